@@ -1,0 +1,208 @@
+//! `tmp/<project>/chats/`: a file per session, and a folder per session for its sub-agents.
+
+use std::borrow::Cow;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::agents::log::{Timeline, UNKNOWN_MODEL, named, read_document, resume};
+use crate::agents::{Findings, Folder, Format, Logged, Logs, RequestId, Rows, Sieve, Tokens};
+use crate::store::Env;
+use crate::units::Time;
+
+pub const LOGS: Logs = Logs {
+    version: 1,
+    variables: &["GEMINI_CLI_HOME"],
+    roots: |env| root(env).into_iter().collect(),
+    folders: |root| vec![Folder { path: root.join("tmp"), depth: 4 }],
+    format: |file| match chats(file) {
+        Some(_) if named(file, ".jsonl") => {
+            Some(Format::Lines(|file, state| Box::new(Reader::open(file, state))))
+        }
+        Some(_) if named(file, ".json") => Some(Format::Document(read_whole)),
+        _ => None,
+    },
+};
+
+pub fn root(env: &Env) -> Option<PathBuf> {
+    Some(env.path_or_home("GEMINI_CLI_HOME", "")?.join(".gemini"))
+}
+
+fn chats(file: &Path) -> Option<&Path> {
+    file.ancestors().take(4).find(|dir| dir.ends_with("chats"))
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Reader {
+    timeline: Timeline,
+    id: String,
+    parent: Option<String>,
+    cwd: Option<String>,
+    /// The first turn since the last request. Compression writes old prompts again, and only then says so.
+    unconfirmed_since: Option<Time>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Row<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    id: Cow<'a, str>,
+    session_id: Option<String>,
+    timestamp: Option<Time>,
+    model: Option<String>,
+    tokens: Option<Usage>,
+    content: Option<Content>,
+    tool_calls: Option<IgnoredAny>,
+    #[serde(rename = "$patch")]
+    patch: Option<Patch>,
+    /// Older releases kept all the rows in one document.
+    messages: Vec<Row<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Patch {
+    remove_ids: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Usage {
+    input: Option<Logged>,
+    output: Logged,
+    cached: Logged,
+    thoughts: Logged,
+    tool: Logged,
+}
+
+impl Usage {
+    fn tokens(self) -> Option<Tokens> {
+        let (input, cache_read) = (self.input?.0 + self.tool.0, self.cached.0);
+        let tokens = Tokens {
+            input,
+            cache_read,
+            output: self.output.0,
+            reasoning: self.thoughts.0,
+            ..Tokens::default()
+        };
+        Some(tokens.less_cache_in_input())
+    }
+}
+
+static SIEVE: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&["tokens", "user", "removeIds", "startTime"]));
+
+impl Rows for Reader {
+    fn sieve(&self) -> &'static Sieve {
+        &SIEVE
+    }
+
+    fn read(&mut self, line: &[u8], found: &mut Findings) -> serde_json::Result<()> {
+        self.row(serde_json::from_slice(line)?, found);
+        Ok(())
+    }
+}
+
+fn read_whole(file: &Path, found: &mut Findings) -> anyhow::Result<()> {
+    Ok(Reader::open(file, "").read(&read_document(file)?, found)?)
+}
+
+impl Reader {
+    fn open(file: &Path, state: &str) -> Self {
+        let reader: Self = resume(state);
+        if !reader.id.is_empty() {
+            return reader;
+        }
+        let name = |path: &Path| path.file_stem().map(|name| name.to_string_lossy().into_owned());
+        let project =
+            chats(file).and_then(|chats| fs::read_to_string(chats.with_file_name(".project_root")).ok());
+        Self {
+            id: name(file).unwrap_or_default(),
+            parent: file.parent().filter(|dir| !dir.ends_with("chats")).and_then(name),
+            cwd: project.map(|path| path.trim().to_owned()),
+            ..reader
+        }
+    }
+
+    fn row(&mut self, row: Row, found: &mut Findings) {
+        if let Some(id) = row.session_id {
+            self.id = id;
+        }
+        let thread = found.thread(&self.id);
+        thread.place(self.parent.as_deref(), self.cwd.as_deref());
+        match (row.r#type, row.tokens, row.content) {
+            ("gemini", Some(usage), content) => {
+                let (when, tokens) = (self.timeline.row(row.timestamp), usage.tokens());
+                let model = row.model.as_deref().unwrap_or(UNKNOWN_MODEL);
+                thread.request(RequestId::of(&["gemini", &row.id]), when, model, tokens.unwrap_or_default());
+                thread.active(when.0, row.tool_calls.is_some() || content != Some(Content::Text));
+                self.unconfirmed_since = None;
+                found.understood = Some(tokens.is_some());
+            }
+            ("user", _, Some(Content::ToolResult)) => thread.active(self.timeline.row(row.timestamp).0, true),
+            ("user", _, Some(Content::Text)) if self.parent.is_none() && !is_opening_context(&row.id) => {
+                let position = self.timeline.turn(row.timestamp);
+                self.unconfirmed_since.get_or_insert(position);
+                thread.turn(position);
+            }
+            _ => {}
+        }
+        if let Some(since) =
+            row.patch.and_then(|patch| patch.remove_ids).and_then(|_| self.unconfirmed_since.take())
+        {
+            found.thread(&self.id).retract(since..=self.timeline.row(None).1);
+        }
+        row.messages.into_iter().for_each(|row| self.row(row, found));
+    }
+}
+
+/// Typed rows have a UUID, with dashes.
+fn is_opening_context(id: &str) -> bool {
+    id.len() == 32 && !id.contains('-')
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Empty,
+    Text,
+    ToolResult,
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // As bytes, because the text need not be valid Unicode.
+        deserializer.deserialize_bytes(Self::Empty)
+    }
+}
+
+impl<'de> Visitor<'de> for Content {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("text or parts")
+    }
+
+    fn visit_bytes<E>(self, text: &[u8]) -> Result<Self, E> {
+        Ok(if text.is_empty() { Self::Empty } else { Self::Text })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut parts: A) -> Result<Self, A::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Part {
+            function_response: Option<IgnoredAny>,
+        }
+
+        while let Some(part) = parts.next_element::<Part>()? {
+            self = if part.function_response.is_some() || self == Self::ToolResult {
+                Self::ToolResult
+            } else {
+                Self::Text
+            };
+        }
+        Ok(self)
+    }
+}

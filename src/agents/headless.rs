@@ -1,0 +1,91 @@
+//! Driving an agent with nobody watching. Exit codes mislead, so each is judged by its structured output.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::store::named_enum;
+use crate::units::Time;
+
+pub struct Headless {
+    /// Where it looks for an API key, given the model.
+    pub key_variables: fn(model: Option<&str>) -> Vec<String>,
+    pub base_url_variable: Option<&'static str>,
+    /// Whether it takes the session id of the brief. If not, it names its own in its output.
+    pub takes_session: bool,
+    /// The prompt goes on stdin.
+    pub configure: fn(&mut Command, &Brief),
+    /// Takes in one line of its output.
+    pub hear: fn(&mut Report, &Value),
+}
+
+named_enum! {
+    pub enum Access {
+        /// Edit its worktree and run the check, as narrowly as the agent allows
+        Edit = "edit",
+        /// Also run any command
+        Shell = "shell",
+        /// Also leave the agent's own sandbox and permissions off
+        Full = "full",
+    }
+}
+
+pub struct Brief<'a> {
+    pub session: &'a str,
+    pub model: Option<&'a str>,
+    pub job: Job<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Job<'a> {
+    /// Answer, with no tools.
+    Plan,
+    Work {
+        access: Access,
+        checks: &'a [&'a str],
+    },
+}
+
+/// What an agent said of its own run.
+#[derive(Default)]
+pub struct Report {
+    pub session: Option<String>,
+    pub answer: String,
+    /// It ended its turn of its own accord.
+    pub finished: bool,
+    pub error: Option<String>,
+    /// The error is only what it printed on its way out.
+    pub is_unexplained: bool,
+    /// The HTTP status behind the error.
+    pub status: Option<u64>,
+    pub limit_resets: Option<Time>,
+    /// The tools that it was not allowed to use.
+    pub denied: Vec<String>,
+}
+
+impl Brief<'_> {
+    pub(super) fn model_flag(&self) -> impl Iterator<Item = &str> {
+        self.model.into_iter().flat_map(|model| ["--model", model])
+    }
+}
+
+/// The simple commands in the checks. Agents match permissions against each part of `a && b` separately.
+pub(super) fn simple_commands<'a>(checks: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
+    let parts =
+        checks.iter().flat_map(|check| check.split("&&")).flat_map(|part| part.split(['|', ';', '\n']));
+    // Rules have no way to quote these.
+    parts.map(str::trim).filter(|part| !part.is_empty() && !part.contains(['(', ')', ',']))
+}
+
+/// For agents that name a model as `provider/model`.
+pub(super) fn key_of_provider(model: Option<&str>) -> Vec<String> {
+    let variable = |(provider, _): (&str, _)| match provider {
+        "google" => vec!["GEMINI_API_KEY".into(), "GOOGLE_GENERATIVE_AI_API_KEY".into()],
+        _ => vec![format!("{}_API_KEY", provider.to_uppercase().replace('-', "_"))],
+    };
+    model.and_then(|model| model.split_once('/')).map(variable).unwrap_or_default()
+}
+
+pub(super) fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}

@@ -1,0 +1,45 @@
+//! All that cuer knows of each agent: its logs, its processes, its hook and its command line.
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+mod pi;
+
+mod headless;
+mod hook;
+mod log;
+mod presence;
+mod refusal;
+mod tokens;
+mod usage;
+
+pub use headless::{Access, Brief, Headless, Job, Report};
+pub use hook::{Hook, Installation};
+pub use log::{Findings, Folder, Format, LONGEST_ROW, Logs, Request, RequestId, Rows, Sieve, Thread};
+pub use presence::{Evidence, Link, Presence, Search};
+pub use refusal::Refusal;
+pub use tokens::{Logged, Tokens};
+pub use usage::AnthropicUsage;
+
+pub static ALL: [&Agent; 5] = [&claude::AGENT, &codex::AGENT, &opencode::AGENT, &pi::AGENT, &gemini::AGENT];
+
+/// Agents that keep no log to meter, and their programs.
+pub const UNMETERED: [(&str, &str); 1] = [("antigravity", "agy")];
+
+pub struct Agent {
+    /// Begins its session keys, and is the name of its program.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// Its name as the provider of an account.
+    pub provider: &'static str,
+    pub logs: Logs,
+    pub presence: Presence,
+    pub hook: Option<Hook>,
+    pub headless: Headless,
+}
+
+/// By its own name, or by its provider's.
+pub fn named(name: &str) -> Option<&'static Agent> {
+    ALL.into_iter().find(|agent| agent.name == name || agent.provider == name)
+}

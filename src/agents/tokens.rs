@@ -1,0 +1,90 @@
+//! Token counts, in buckets that never overlap.
+
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    /// Uncached input.
+    pub input: u64,
+    pub cache_write: u64,
+    pub cache_read: u64,
+    /// Output without reasoning.
+    pub output: u64,
+    pub reasoning: u64,
+    /// The part of `cache_write` that is kept for an hour, at its own price.
+    pub cache_write_1h: u64,
+}
+
+impl Tokens {
+    pub fn fresh(&self) -> u64 {
+        self.input + self.cache_write + self.output + self.reasoning
+    }
+
+    pub fn total(&self) -> u64 {
+        self.fresh() + self.cache_read
+    }
+
+    /// The size of one request's prompt, which picks its price tier.
+    pub fn context(&self) -> u64 {
+        self.input + self.cache_write + self.cache_read
+    }
+
+    /// For providers whose input count includes both cache counts.
+    pub fn less_cache_in_input(self) -> Self {
+        Self { input: self.input.saturating_sub(self.cache_read + self.cache_write), ..self }
+    }
+
+    /// For providers whose output count includes reasoning.
+    pub fn less_reasoning_in_output(self) -> Self {
+        let reasoning = self.reasoning.min(self.output);
+        Self { output: self.output - reasoning, reasoning, ..self }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_sub)
+    }
+
+    fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: operation(self.input, other.input),
+            cache_write: operation(self.cache_write, other.cache_write),
+            cache_read: operation(self.cache_read, other.cache_read),
+            output: operation(self.output, other.output),
+            reasoning: operation(self.reasoning, other.reasoning),
+            cache_write_1h: operation(self.cache_write_1h, other.cache_write_1h),
+        }
+    }
+}
+
+impl Serialize for Tokens {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Tokens", 6)?;
+        fields.serialize_field("input", &self.input)?;
+        fields.serialize_field("cache_write", &self.cache_write)?;
+        fields.serialize_field("cache_read", &self.cache_read)?;
+        fields.serialize_field("output", &self.output)?;
+        fields.serialize_field("reasoning", &self.reasoning)?;
+        fields.serialize_field("fresh", &self.fresh())?;
+        fields.end()
+    }
+}
+
+/// One count as somebody else wrote it: null and negative mean none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Logged(pub u64);
+
+impl<'de> Deserialize<'de> for Logged {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Far above any real request, and low enough that sums cannot overflow.
+        const BELIEVABLE: f64 = 1e11;
+        match Option::<f64>::deserialize(deserializer)?.unwrap_or_default() {
+            count if count > BELIEVABLE => Err(serde::de::Error::custom("an impossible token count")),
+            count => Ok(Self(count as u64)),
+        }
+    }
+}

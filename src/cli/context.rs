@@ -1,0 +1,73 @@
+//! What every command starts from. Nothing is opened until it is needed.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::accounts::Book;
+use crate::meter::{Meter, Reach};
+use crate::store::config::Config;
+use crate::store::{Env, Machine, Workspace};
+use crate::watchdog::Watchdog;
+
+pub struct App {
+    pub env: Env,
+    machine: OnceCell<Machine>,
+    workspace: OnceCell<Workspace>,
+}
+
+impl App {
+    pub fn new() -> Self {
+        Self { env: Env::read(), machine: OnceCell::new(), workspace: OnceCell::new() }
+    }
+
+    pub fn cwd(&self) -> Result<PathBuf> {
+        std::env::current_dir().context("the current directory is gone")
+    }
+
+    pub fn machine(&self) -> Result<&Machine> {
+        cached(&self.machine, || Machine::open(&self.env))
+    }
+
+    pub fn workspace(&self) -> Result<&Workspace> {
+        cached(&self.workspace, || Workspace::require(&self.cwd()?))
+    }
+
+    pub fn workspace_if_any(&self) -> Result<Option<&Workspace>> {
+        Workspace::locate(&self.cwd()?).map(|_| self.workspace()).transpose()
+    }
+
+    pub fn workspace_or_new(&self) -> Result<&Workspace> {
+        cached(&self.workspace, || Workspace::find_or_create(&self.cwd()?, self.machine()?))
+    }
+
+    /// The user's, under the workspace's.
+    pub fn config(&self) -> Result<Config> {
+        let user = self.machine()?.config()?;
+        Workspace::locate(&self.cwd()?).map_or(Ok(user.clone()), |root| Workspace::config(&root, user))
+    }
+
+    pub fn book(&self) -> Result<Book<'_>> {
+        Ok(Book { machine: self.machine()?, workspace: self.workspace_if_any()? })
+    }
+
+    /// Up to date with the logs of the last day or so.
+    pub fn meter(&self) -> Result<Meter<'_>> {
+        let meter = Meter::open(self.machine()?)?;
+        meter.refresh(&Reach::Recent).map(|()| meter)
+    }
+
+    /// Likewise.
+    pub fn watchdog(&self) -> Result<Watchdog<'_>> {
+        let watchdog = Watchdog::open(self.machine()?)?;
+        watchdog.meter.refresh(&Reach::Recent).map(|()| watchdog)
+    }
+}
+
+fn cached<T>(cell: &OnceCell<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(opened) => Ok(opened),
+        None => open().map(|opened| cell.get_or_init(|| opened)),
+    }
+}

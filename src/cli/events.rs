@@ -1,0 +1,38 @@
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+
+use super::flags::When;
+use super::{App, Output, views};
+use crate::overview::Cursor;
+use crate::process::{Catcher, shutting_down};
+use crate::units::Time;
+
+/// Stream the watchdog's ledger, with this workspace's events
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cuer events --since 1d --follow")]
+pub struct Args {
+    /// Only those since then
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
+    /// Go on printing new ones
+    #[arg(long, short)]
+    follow: bool,
+}
+
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
+    let since = args.since.map_or(Ok(Time::MIN), |since| since.start(&TimeZone::system()))?;
+    let (machine, workspace, mut cursor) = (app.machine()?, app.workspace_if_any()?, Cursor::default());
+    let _catcher = args.follow.then(|| Catcher::new(|| ())).transpose()?;
+    loop {
+        out.each(&cursor.next(machine, workspace, since, None)?, views::event)?;
+        if !args.follow || shutting_down() {
+            return Ok(());
+        }
+        out.flush()?;
+        std::thread::sleep(POLL);
+    }
+}

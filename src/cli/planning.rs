@@ -1,0 +1,127 @@
+//! What `plan` and `resume` share: rounds of questions, until there is a plan.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::{App, Output, terminal, views};
+use crate::accounts::Capability;
+use crate::error::{Exit, Failure};
+use crate::planner::{Inquiry, Model, Planned, Request, Response};
+use crate::store::{Workspace, files};
+use crate::text::{join, note, tell};
+use crate::units::Period;
+use crate::watchdog::Watchdog;
+
+/// A response from outside, and the name of its planner.
+pub type External = (Response, &'static str);
+
+#[derive(clap::Args)]
+pub struct Planning {
+    /// Take this reply instead of asking a model; `-` for stdin
+    #[arg(long, alias = "planner-json", value_name = "FILE")]
+    pub planner_response: Option<PathBuf>,
+    /// What to call the planner of that reply
+    #[arg(long, alias = "planner-name", value_name = "NAME")]
+    planner: Option<String>,
+    /// Print what a model would be sent, and stop
+    #[arg(long, conflicts_with = "planner_response")]
+    print_prompt: bool,
+    /// The account to plan with
+    #[arg(long, value_name = "NAME")]
+    account: Option<String>,
+    /// The time allowed for each reply
+    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    timeout: Period,
+    /// Confirm the use of an account that asks for it
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Planning {
+    pub fn external(&self) -> Result<Option<External>> {
+        self.planner_response
+            .as_deref()
+            .map(|file| Ok((Response::parse(&files::read_input(file)?)?, "external-json-v1")))
+            .transpose()
+    }
+
+    pub fn go_on(
+        &self,
+        mut inquiry: Inquiry,
+        mut external: Option<External>,
+        app: &App,
+        out: &mut Output,
+    ) -> Result<()> {
+        if self.print_prompt {
+            let root = app.cwd().map(|cwd| Workspace::locate(&cwd).unwrap_or(cwd))?;
+            return out.raw(&Request::new(&root, &inquiry)?.to_string());
+        }
+        let workspace = app.workspace_or_new()?;
+        loop {
+            let account = self.account.clone().or(inquiry.account.clone());
+            let response = match external.take() {
+                Some((response, name)) => {
+                    app.book()?.resolve(Capability::Planning, self.account.as_deref())?;
+                    inquiry.planner = self
+                        .planner
+                        .clone()
+                        .or(inquiry.id.map(|_| inquiry.planner.clone()))
+                        .unwrap_or(name.into());
+                    response
+                }
+                None => {
+                    let watchdog = Watchdog::open(app.machine()?)?;
+                    Model::engage(
+                        workspace,
+                        &watchdog,
+                        account.as_deref(),
+                        &terminal::consent(self.yes),
+                        self.timeout.0,
+                    )?
+                    .respond(&mut inquiry)?
+                }
+            };
+            inquiry = match response.store(workspace, inquiry)? {
+                Planned::Questions(inquiry) => inquiry,
+                Planned::Plan(queue) => {
+                    out.emit(&queue.plan()?, views::plan)?;
+                    return out.list(&queue.tasks()?, |tasks| format!("\n{}", views::tasks(tasks)));
+                }
+            };
+            if self.planner_response.is_some() {
+                return list(&inquiry, out);
+            }
+            ask_or_list(&mut inquiry, workspace, out)?;
+        }
+    }
+}
+
+/// Returns only once every question has its answer.
+pub fn ask_or_list(inquiry: &mut Inquiry, workspace: &Workspace, out: &mut Output) -> Result<()> {
+    let questions = inquiry.unanswered();
+    if questions.is_empty() {
+        return Ok(());
+    }
+    if !terminal::is_attended() {
+        return list(inquiry, out);
+    }
+    note(&inquiry.summary);
+    for question in questions {
+        tell("why", &question.why);
+        let answer = terminal::ask(&question.question)?;
+        inquiry.answer(workspace, &[(question.id, answer)])?;
+    }
+    Ok(())
+}
+
+fn list(inquiry: &Inquiry, out: &mut Output) -> Result<()> {
+    let questions = inquiry.unanswered();
+    out.each(&questions, views::question)?;
+    let flags = join(questions.iter().map(|question| format!("--answer {}=TEXT", question.id)), " ");
+    let message = format!(
+        "the planner needs an answer to {}",
+        join(questions.iter().map(|question| &question.id), ", ")
+    );
+    bail!(Failure::with(Exit::NeedsAnswers, message).hint(format!("cuer resume {flags}")))
+}

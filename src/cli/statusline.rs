@@ -1,0 +1,57 @@
+//! One line for Claude Code's status line.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+use super::App;
+use crate::meter::{Reach, Spend};
+use crate::store::files;
+use crate::units::{Count, Time};
+use crate::watchdog::Alert;
+
+#[derive(Deserialize)]
+struct Input {
+    session_id: String,
+    transcript_path: Option<PathBuf>,
+}
+
+pub fn line(app: &App) -> Result<String> {
+    let input: Input = serde_json::from_str(&files::read_input(Path::new("-"))?)
+        .ok()
+        .context("stdin is not Claude Code's status-line JSON")?;
+    let watchdog = app.watchdog()?;
+    let meter = &watchdog.meter;
+    // A session that was resumed may not have been written to for days.
+    meter.refresh(&Reach::Paths(
+        input.transcript_path.into_iter().flat_map(|log| [log.with_extension(""), log]).collect(),
+    ))?;
+    let today =
+        format!("today {}", brief(&meter.spend_since(Time::now().start_of_day(&TimeZone::system()))?));
+    let Some(session) = meter.session(&format!("claude:{}", input.session_id))? else {
+        return Ok(format!("turn 0 · session 0 · {today}\n"));
+    };
+    let seen = watchdog.sight(&session, watchdog.hour()?, None)?;
+    let alert = if seen.alert == Alert::Ok {
+        String::new()
+    } else {
+        format!("{} ", seen.alert.name().to_uppercase())
+    };
+    let turn = format!(
+        "{} (warn {}, kill {})",
+        Count(seen.turn_tokens),
+        seen.warn_turn_tokens,
+        seen.kill_turn_tokens
+    );
+    Ok(format!("{alert}turn {turn} · session {} · {today}\n", brief(&meter.session_spend(&session)?)))
+}
+
+fn brief(spend: &Spend) -> String {
+    if spend.requests == 0 {
+        "0".into()
+    } else {
+        format!("{} {}", Count(spend.tokens.fresh()), spend.price_tag())
+    }
+}

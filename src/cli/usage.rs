@@ -1,0 +1,157 @@
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use jiff::tz::TimeZone;
+
+use super::flags::When;
+use super::output::{Format, Table, bar};
+use super::{App, Output, prometheus, statusline};
+use crate::error::Failure;
+use crate::meter::{Group, Meter, Query, Reach, Spend, Usage};
+use crate::units::{Count, Time, Usd};
+
+/// Report what every agent on this machine has spent
+///
+/// Fresh tokens are all but the cache reads. Cost is at API list prices; a `+` after it means that some tokens have
+/// no price. Add one with `cuer config set --price`.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  cuer usage --by day,model --since 30d\n  cuer usage --by task\n  cuer usage --since 1d --fail-over 50"
+)]
+pub struct Args {
+    /// From this long ago, or this date [default: 7d]
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
+    /// Up to this long ago, or through this date
+    #[arg(long, value_name = "WHEN")]
+    until: Option<When>,
+    /// From the very beginning
+    #[arg(long, conflicts_with = "since")]
+    all: bool,
+    /// What to group by; several make a row for each combination
+    #[arg(long, value_name = "GROUPS", value_delimiter = ',', default_value = "session")]
+    by: Vec<Group>,
+    /// For days and dates, such as Europe/Paris [default: the system's]
+    #[arg(long, value_name = "ZONE", value_parser = zone)]
+    timezone: Option<TimeZone>,
+    /// Only these agents
+    #[arg(long, value_delimiter = ',', value_parser = agent)]
+    agent: Vec<String>,
+    /// Only this project: a directory, or the end of its path
+    #[arg(long, value_name = "DIR")]
+    project: Option<String>,
+    /// Only sessions whose key, or id, begins so
+    #[arg(long, value_name = "KEY")]
+    session: Option<String>,
+    /// Exit 5 if the total is over this many dollars, or over a count of fresh tokens such as 3M
+    #[arg(long, value_name = "LIMIT", value_parser = ceiling)]
+    fail_over: Option<Ceiling>,
+    /// Read Claude Code's status-line JSON on stdin, and print one line
+    #[arg(long)]
+    statusline: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Ceiling {
+    Dollars(Usd),
+    Tokens(Count),
+}
+
+const WEEK: Duration = Duration::from_hours(7 * 24);
+
+pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
+    if args.statusline {
+        return out.raw(&statusline::line(app)?);
+    }
+    let zone = args.timezone.unwrap_or_else(TimeZone::system);
+    let until = args.until.map(|until| until.end(&zone)).transpose()?;
+    let default = if args.all { Time::MIN } else { (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN) };
+    let period = args.since.map_or(Ok(default), |since| since.start(&zone))?..until.unwrap_or(Time::MAX);
+    if period.start > period.end {
+        bail!(Failure::usage("--since is after --until"));
+    }
+    let is_path = |project: &String| project.starts_with(['.', '/', '~']);
+    let resolved = args
+        .project
+        .as_ref()
+        .filter(|project| is_path(project))
+        .and_then(|project| app.env.expand(project.as_ref())?.canonicalize().ok());
+    let project = resolved.map(|path| path.to_string_lossy().into_owned()).or(args.project);
+    let query =
+        Query { agents: args.agent, project, session: args.session, ..Query::new(period, args.by, zone) };
+
+    let meter = Meter::open(app.machine()?)?;
+    meter.refresh(&Reach::All)?;
+    let rows = meter.report(&query)?;
+    let total = rows.iter().map(|row| row.spend).sum::<Spend>();
+    match out.format {
+        Format::Prometheus => out.raw(&prometheus::render(&rows, &meter.machine.id()?))?,
+        _ => out.list(&rows, |rows| table(rows, &query.by, total))?,
+    }
+    match args.fail_over {
+        Some(Ceiling::Dollars(limit)) if total.guarded_cost() > limit => {
+            let caveat =
+                if total.unpriced_tokens() > 0 { ", with unpriced tokens at the stand-in rate," } else { "" };
+            bail!(Failure::refused(format!("{}{caveat} is over the limit of {limit}", total.guarded_cost())))
+        }
+        Some(Ceiling::Tokens(limit)) if total.tokens.fresh() > limit.0 => {
+            bail!(Failure::refused(format!(
+                "{} fresh tokens is over the limit of {limit}",
+                Count(total.tokens.fresh())
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn table(rows: &[Usage], by: &[Group], total: Spend) -> String {
+    if rows.is_empty() {
+        return "No usage in that period. `cuer doctor` shows where logs are looked for.".into();
+    }
+    let unpriced = total.unpriced_tokens();
+    let weight =
+        |spend: &Spend| if unpriced > 0 { spend.tokens.fresh() as f64 } else { spend.guarded_cost().0 };
+    let heaviest = rows.iter().map(|row| weight(&row.spend)).fold(f64::MIN_POSITIVE, f64::max);
+    // Each further group takes the room of a column.
+    let shown = [by.len() < 2, by.len() < 3, true, by.len() < 4, true, true];
+    let keep =
+        |cells: [String; 6]| cells.into_iter().zip(shown).filter_map(|(cell, shown)| shown.then_some(cell));
+    let figures = |spend: &Spend, bar: String| {
+        let [requests, output, fresh, cached] = [
+            spend.requests,
+            spend.tokens.output + spend.tokens.reasoning,
+            spend.tokens.fresh(),
+            spend.tokens.cache_read,
+        ]
+        .map(|count| Count(count).to_string());
+        keep([requests, output, fresh, cached, spend.price_tag(), bar])
+    };
+    let headings = by
+        .iter()
+        .map(|group| format!("~{}", group.name().to_uppercase()))
+        .chain(keep([">REQS", ">OUTPUT", ">FRESH", ">CACHED", ">COST", ""].map(String::from)));
+    let body = rows.iter().map(|row| {
+        row.labels.iter().cloned().chain(figures(&row.spend, bar(weight(&row.spend) / heaviest, 8)))
+    });
+    let mut label = vec![String::new(); by.len()];
+    label[0] = "total".into();
+    let footer = (by != [Group::Total]).then(|| label.into_iter().chain(figures(&total, String::new())));
+    let note = (unpriced > 0).then(|| {
+        format!("\n\n{} tokens have no price. Add one: cuer config set --price MODEL=IN,OUT", Count(unpriced))
+    });
+    Table::new(headings).rows(body).rows(footer).render() + &note.unwrap_or_default()
+}
+
+fn zone(name: &str) -> Result<TimeZone, String> {
+    TimeZone::get(name).map_err(|_| "it is not a time zone such as UTC or Europe/Paris".into())
+}
+
+fn agent(name: &str) -> Result<String, String> {
+    Ok(if name == "cuer" { name } else { super::flags::agent(name)?.name }.to_owned())
+}
+
+fn ceiling(text: &str) -> Result<Ceiling, String> {
+    text.parse().map(Ceiling::Dollars).or_else(|fault| {
+        text.parse().ok().filter(|_| text.ends_with(char::is_alphabetic)).map(Ceiling::Tokens).ok_or(fault)
+    })
+}

@@ -1,0 +1,54 @@
+//! `install cron`: one line in the user's crontab.
+
+use std::io::{Seek, Write};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Action, Installed, Invocation, MARK, without_ours};
+use crate::store::Env;
+
+pub fn line(env: &Env) -> Result<String> {
+    // To cron, a bare percent sign is a line break.
+    Ok(format!(
+        "* * * * * {} {MARK}\n",
+        Invocation::for_timer(env)?.shell("watch --once --format table").replace('%', r"\%")
+    ))
+}
+
+pub fn set(line: Option<&str>) -> Result<Installed> {
+    let before = read()?;
+    let mut after = without_ours(&before);
+    if let Some(line) = line {
+        after.extend([if after.is_empty() || after.ends_with('\n') { "" } else { "\n" }, line]);
+    }
+    let installed = |action| Ok(Installed { path: "crontab".into(), action });
+    if after == before || line.is_some_and(|line| before.contains(line)) {
+        return installed(Action::Unchanged);
+    }
+    let mut table = tempfile::tempfile()?;
+    table.write_all(after.as_bytes()).and_then(|()| table.rewind())?;
+    let output = Command::new("crontab").arg("-").stdin(table).output()?;
+    ensure!(output.status.success(), "crontab refused: {}", String::from_utf8_lossy(&output.stderr).trim());
+    installed(if line.is_some() { Action::Written } else { Action::Removed })
+}
+
+pub fn is_installed() -> bool {
+    read().is_ok_and(|table| table.contains(MARK))
+}
+
+/// A table that cannot be read must not be taken for an empty one, and overwritten.
+fn read() -> Result<String> {
+    let output = Command::new("crontab")
+        .arg("-l")
+        .env("LC_ALL", "C")
+        .output()
+        .context("cannot run crontab; is cron installed?")?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success() || complaint.contains("no crontab"),
+        "cannot read your crontab: {}",
+        complaint.trim()
+    );
+    String::from_utf8(output.stdout).context("your crontab is not UTF-8")
+}

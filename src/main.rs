@@ -1,0 +1,37 @@
+//! cuer plans work for coding agents, runs it, meters every agent on the machine, and stops runaways.
+//!
+//! Each room imports only from those below it in `docs/architecture.md`.
+
+mod accounts;
+mod agents;
+mod cli;
+mod error;
+mod git;
+mod install;
+mod meter;
+mod overview;
+mod planner;
+mod process;
+mod queue;
+mod runner;
+mod store;
+mod text;
+mod units;
+mod watchdog;
+
+use std::process::ExitCode;
+
+use error::{Exit, Failure};
+
+fn main() -> ExitCode {
+    process::resolve_without_plugins();
+    match cli::run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<cli::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) => {
+            text::tell("error", Failure::describe(&error));
+            Failure::hint_for(&error).inspect(|hint| text::tell("hint", hint));
+            ExitCode::from(error.downcast_ref().map_or(Exit::Failed, |failure: &Failure| failure.exit) as u8)
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Waiting for logs to grow. File events only wake us early: a timed scan finds whatever they miss.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::{Meter, Reach};
+
+/// Lets a burst of writes become one read.
+const SETTLE: Duration = Duration::from_millis(10);
+/// While an agent's folder does not exist it cannot be watched, so it is looked for this often.
+const LOOK_FOR_FOLDERS: Duration = Duration::from_secs(1);
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
+
+pub struct Follower {
+    watcher: Option<RecommendedWatcher>,
+    watched: HashSet<PathBuf>,
+    waker: Sender<Vec<PathBuf>>,
+    changes: Receiver<Vec<PathBuf>>,
+    interval: Duration,
+    next_scan: Instant,
+}
+
+impl Follower {
+    pub fn new(interval: Duration) -> Self {
+        let (sender, changes) = mpsc::channel();
+        let waker = sender.clone();
+        let forward = move |event: notify::Result<Event>| {
+            let _ = sender.send(event.map(|event| event.paths).unwrap_or_default());
+        };
+        // The default mask reports opens too, with which a reader wakes itself.
+        let watcher =
+            RecommendedWatcher::new(forward, Config::default().with_event_kinds(EventKindMask::CORE)).ok();
+        Self {
+            watcher,
+            watched: HashSet::new(),
+            waker,
+            changes,
+            interval: interval.max(SHORTEST_INTERVAL),
+            next_scan: Instant::now(),
+        }
+    }
+
+    /// Ends a wait from another thread.
+    pub fn waker(&self) -> impl Fn() + Send + Sync + use<> {
+        let sender = self.waker.clone();
+        move || drop(sender.send(Vec::new()))
+    }
+
+    /// Waits until a log changes, a scan is due, the waker is used or `longest` passes, then reads what is new.
+    /// The first call does not wait.
+    pub fn follow(&mut self, meter: &Meter, longest: Duration) -> Result<()> {
+        let deadline = Instant::now() + longest.min(self.interval);
+        let mut changed = BTreeSet::new();
+        loop {
+            changed.extend(self.watch_new_folders(meter));
+            let left = deadline.min(self.next_scan).saturating_duration_since(Instant::now());
+            if left.is_zero() || !changed.is_empty() {
+                break;
+            }
+            if let Ok(paths) = self.changes.recv_timeout(left.min(LOOK_FOR_FOLDERS)) {
+                std::thread::sleep(if paths.is_empty() { Duration::ZERO } else { SETTLE });
+                changed.extend(paths);
+                break;
+            }
+        }
+        changed.extend(self.changes.try_iter().flatten());
+        if Instant::now() < self.next_scan {
+            return meter.refresh(&Reach::Paths(changed.into_iter().collect()));
+        }
+        self.next_scan = Instant::now() + self.interval;
+        meter.refresh(&Reach::Recent)
+    }
+
+    fn watch_new_folders(&mut self, meter: &Meter) -> Vec<PathBuf> {
+        let mut added = Vec::new();
+        for folder in meter.sources.iter().flat_map(|source| &source.folders) {
+            if self.watched.contains(&folder.path) || !folder.path.exists() {
+                continue;
+            }
+            let (path, mode) = match folder.path.parent() {
+                // A database's write-ahead log lies beside it.
+                Some(parent) if folder.path.is_file() => (parent, RecursiveMode::NonRecursive),
+                _ if folder.depth == 0 => (&*folder.path, RecursiveMode::NonRecursive),
+                _ => (&*folder.path, RecursiveMode::Recursive),
+            };
+            // Watches come from a small pool. Without one, the timed scan still does the job.
+            let _ = self.watcher.as_mut().map(|watcher| watcher.watch(path, mode));
+            self.watched.insert(folder.path.clone());
+            added.push(folder.path.clone());
+        }
+        added
+    }
+}

@@ -1,0 +1,108 @@
+//! Splitting a stream into lines with one reused buffer, and salvaging rows from a damaged line.
+
+use std::io::{self, Read};
+
+use memchr::{memchr, memchr_iter};
+use serde::de::IgnoredAny;
+
+use crate::agents::LONGEST_ROW;
+
+/// Small enough to stay in the processor's cache between the read and the search.
+const CHUNK: usize = 128 << 10;
+
+pub enum Line<'a> {
+    Whole(&'a [u8]),
+    TooLong,
+}
+
+#[derive(Default)]
+pub struct Splitter(Vec<u8>);
+
+impl Splitter {
+    /// Gives `each` every line that has its newline, and the offset after it. A last line without one is still
+    /// being written.
+    pub fn split(&mut self, mut source: impl Read, mut each: impl FnMut(Line, u64)) -> io::Result<()> {
+        let buffer = &mut self.0;
+        let (mut offset, mut held, mut too_long) = (0, 0, false);
+        loop {
+            if buffer.len() < held + CHUNK {
+                buffer.resize(held + CHUNK, 0);
+            }
+            let end = match source.read(&mut buffer[held..held + CHUNK]) {
+                Ok(0) => break,
+                Ok(count) => held + count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(error),
+            };
+            let mut start = 0;
+            for newline in memchr_iter(b'\n', &buffer[held..end]).map(|index| held + index) {
+                let line = if std::mem::take(&mut too_long) {
+                    Line::TooLong
+                } else {
+                    Line::Whole(&buffer[start..newline])
+                };
+                start = newline + 1;
+                each(line, offset + start as u64);
+            }
+            if too_long || end - start > LONGEST_ROW {
+                (too_long, start) = (true, end);
+            }
+            if start > 0 {
+                buffer.copy_within(start..end, 0);
+            }
+            (offset, held) = (offset + start as u64, end - start);
+        }
+        if buffer.len() > 64 * CHUNK {
+            *buffer = Vec::new();
+        }
+        Ok(())
+    }
+}
+
+/// The whole rows in a line that is not one: after a run of NULs, or glued on to a row that was cut.
+pub fn salvage(line: &[u8]) -> Vec<&[u8]> {
+    let (mut rows, mut rest) = (Vec::new(), line);
+    // Unclosed nesting is parsed again from each level; this keeps that linear.
+    let mut budget = 16 * line.len();
+    while let Some(start) = memchr(b'{', rest) {
+        rest = &rest[start..];
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
+        let consumed = match values.next() {
+            Some(Err(error)) => {
+                let Some(left) = budget.checked_sub(error.column()) else { break };
+                budget = left;
+                1
+            }
+            _ => {
+                let (value, after) = rest.split_at(values.byte_offset());
+                // An object inside a cut row is followed by a comma or a bracket.
+                if matches!(after.trim_ascii_start().first(), None | Some(b'{' | 0)) {
+                    rows.push(value);
+                }
+                value.len()
+            }
+        };
+        rest = &rest[consumed..];
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_row_survives_being_glued_to_any_cut_of_another() {
+        let cut = br#"{"a":{"b":[{"c":"{\"d\":{}"},1]},"e":"x"}"#;
+        let whole = br#"{"type":"assistant","message":{"content":[{"text":"{"}]}}"#;
+        for length in 0..=cut.len() {
+            let line = [&cut[..length], whole].concat();
+            assert_eq!(salvage(&line).last(), Some(&&whole[..]), "cut at {length}");
+        }
+    }
+
+    #[test]
+    fn endless_nesting_is_given_up() {
+        assert!(salvage(&br#"{"a":"#.repeat(200_000)).is_empty());
+    }
+}

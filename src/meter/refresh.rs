@@ -1,0 +1,164 @@
+//! Bringing the index up to date: readers on every core, and one writer in short transactions.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::discover::{self, LogFile};
+use super::index::Index;
+use super::lines::Splitter;
+use super::read::{self, Cursor, End, Stretch};
+use super::{Meter, Reach};
+use crate::store::files::Lock;
+use crate::store::{Json, Sql};
+use crate::text::{Progress, warn};
+use crate::units::Time;
+
+/// Covers today in any time zone.
+pub(super) const RECENT: Duration = Duration::from_hours(26);
+/// The writer gathers for this long, or this many requests, between transactions. Others write in the gaps.
+const GATHER_FOR: Duration = Duration::from_millis(60);
+const GATHER_REQUESTS: usize = 20_000;
+
+pub(super) fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(16));
+    *CORES
+}
+
+struct Stale {
+    file: LogFile,
+    cursor: Cursor,
+}
+
+impl Meter<'_> {
+    /// Reads whatever is new. A log that cannot be read costs a warning, and the others still count.
+    pub fn refresh(&self, reach: &Reach) -> Result<()> {
+        let horizon = if matches!(reach, Reach::All) { Time::MIN } else { Time::now() - RECENT };
+        let (mut files, known) = thread::scope(|scope| {
+            if let Reach::Paths(_) = reach {
+                return (discover::find(&self.sources, reach), Ok(HashMap::new()));
+            }
+            let sources = &self.sources;
+            let files = scope.spawn(move || discover::find(sources, reach));
+            let known = self.stamps(horizon);
+            (files.join().unwrap_or_default(), known)
+        });
+        let known = known?;
+        files.retain(|file| {
+            known.get(file.path.as_os_str().as_bytes()) != Some(&(file.stamp, file.agent.logs.version))
+        });
+
+        // With a lock each, nothing is read twice, and a long read of old logs holds up nobody who needs new ones.
+        let (recent, old) = files.into_iter().partition(|file| file.modified >= Time::now() - RECENT);
+        match reach {
+            Reach::Paths(_) => self.read([recent, old].into_iter().flatten().collect(), None),
+            Reach::Recent => self.read(recent, Some("recent")),
+            Reach::All => self.read(recent, Some("recent")).and_then(|()| self.read(old, Some("history"))),
+        }
+    }
+
+    fn stamps(&self, since: Time) -> Result<HashMap<Vec<u8>, (i64, u32)>> {
+        let sql = "SELECT path, stamp, version FROM log WHERE modified >= ? AND path IS NOT NULL";
+        let rows = self.machine.db.rows(sql, [since], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?;
+        Ok(rows.into_iter().collect())
+    }
+
+    fn read(&self, files: Vec<LogFile>, lock: Option<&str>) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let _reading = lock.map(|name| Lock::wait(&self.machine.lock_file(name))).transpose()?;
+        let mut stale = self.stale(files)?;
+        stale.sort_by_key(|log| Reverse(log.file.size));
+        let progress = Progress::bytes("reading logs", stale.iter().map(|log| log.file.size).sum());
+        let next = AtomicUsize::new(0);
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(256);
+            for _ in 0..cores().min(stale.len()) {
+                let (sender, stale, next, progress) = (sender.clone(), &stale, &next, &progress);
+                scope.spawn(move || {
+                    let (mut splitter, mut wanted) = (Splitter::default(), true);
+                    while wanted
+                        && let Some(Stale { file, cursor }) = stale.get(next.fetch_add(1, Ordering::Relaxed))
+                    {
+                        let mut emit = |stretch| wanted = sender.send((file, stretch)).is_ok();
+                        read::read(file, cursor.clone(), &mut splitter, &mut emit);
+                        progress.advance(file.size);
+                    }
+                });
+            }
+            drop(sender);
+            self.store(receiver)
+        })
+    }
+
+    /// Asks again, since whoever held the lock may have read them, and forgets what an older reader made of them.
+    fn stale(&self, files: Vec<LogFile>) -> Result<Vec<Stale>> {
+        let db = &self.machine.db;
+        let (mut stale, mut outdated) = (Vec::new(), Vec::new());
+        db.snapshot(|| {
+            for file in files {
+                let sql = "SELECT id, stamp, version, cursor FROM log WHERE path = ?";
+                let known: Option<(i64, i64, u32, Option<Json<Cursor>>)> =
+                    db.row(sql, [file.path.as_os_str().as_bytes()], |row| row.try_into())?;
+                let cursor = match known {
+                    Some((id, _, version, _)) if version != file.agent.logs.version => {
+                        outdated.push((id, file.agent.logs.version));
+                        None
+                    }
+                    Some((_, stamp, ..)) if stamp == file.stamp => continue,
+                    known => known.and_then(|(.., cursor)| cursor),
+                };
+                stale.push(Stale { file, cursor: cursor.map(|json| json.0).unwrap_or_default() });
+            }
+            Ok(())
+        })?;
+        if !outdated.is_empty() {
+            Index::write(db, |index| index.forget(&outdated))?;
+        }
+        Ok(stale)
+    }
+
+    fn store(&self, stretches: Receiver<(&LogFile, Stretch)>) -> Result<()> {
+        while let Ok(first) = stretches.recv() {
+            let deadline = Instant::now() + GATHER_FOR;
+            let (mut batch, mut requests) = (vec![first], 0);
+            while requests < GATHER_REQUESTS
+                && let Some(left) = deadline.checked_duration_since(Instant::now())
+                && let Ok((file, stretch)) = stretches.recv_timeout(left)
+            {
+                requests += stretch.found.threads.iter().map(|thread| thread.requests.len()).sum::<usize>();
+                batch.push((file, stretch));
+            }
+            let news = Index::write(&self.machine.db, |index| {
+                batch
+                    .iter()
+                    .map(|(file, stretch)| index.add_stretch(file, stretch))
+                    .collect::<Result<Vec<_>>>()
+            })?;
+            for ((file, stretch), newly_blind) in batch.iter().zip(news) {
+                report(file, stretch, newly_blind);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn report(file: &LogFile, stretch: &Stretch, newly_blind: bool) {
+    let path = file.path.display();
+    if let Some(loss) = &stretch.loss {
+        warn(format_args!("{path}: skipped {loss}; every whole row is counted"));
+    }
+    if let Some(reason) = stretch.end.as_ref().and_then(End::blindness).filter(|_| newly_blind) {
+        warn(format_args!("cuer is blind to {path}: {reason}"));
+    }
+}

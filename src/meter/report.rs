@@ -1,0 +1,257 @@
+//! `usage`: spend over a period, in groups.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
+
+use anyhow::Result;
+use jiff::ToSpan;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use super::spend::{OF_REQUEST, Slice};
+use super::{Meter, Spend};
+use crate::store::{Sql, named_enum};
+use crate::text::join;
+use crate::units::Time;
+
+named_enum! {
+    pub enum Group {
+        Session = "session",
+        Turn = "turn",
+        Day = "day",
+        Week = "week",
+        Month = "month",
+        Model = "model",
+        Agent = "agent",
+        Project = "project",
+        Task = "task",
+        Account = "account",
+        Total = "total",
+    }
+}
+
+/// The key of spend that belongs to no task, account or project.
+const NONE: &str = "(none)";
+
+pub struct Query {
+    pub period: Range<Time>,
+    pub by: Vec<Group>,
+    pub zone: TimeZone,
+    pub agents: Vec<String>,
+    /// A directory, or the last parts of its path.
+    pub project: Option<String>,
+    /// The beginning of a session's key or id.
+    pub session: Option<String>,
+}
+
+impl Query {
+    pub fn new(period: Range<Time>, by: Vec<Group>, zone: TimeZone) -> Self {
+        Self { period, by, zone, agents: Vec::new(), project: None, session: None }
+    }
+
+    fn admits(&self, owner: &Owner) -> bool {
+        let (agent, id) = owner.session.split_once(':').unwrap_or_default();
+        let project = std::path::Path::new(&*owner.project);
+        (self.agents.is_empty() || self.agents.iter().any(|wanted| wanted == agent))
+            && self
+                .project
+                .as_ref()
+                .is_none_or(|wanted| project.starts_with(wanted) || project.ends_with(wanted))
+            && self
+                .session
+                .as_ref()
+                .is_none_or(|wanted| owner.session.starts_with(wanted) || id.starts_with(wanted))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "usage")]
+pub struct Usage {
+    pub key: String,
+    /// What the key is made of, a field each.
+    #[serde(flatten)]
+    pub parts: BTreeMap<&'static str, Part>,
+    #[serde(flatten)]
+    pub spend: Spend,
+    #[serde(skip)]
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(untagged)]
+pub enum Part {
+    Number(usize),
+    Text(Rc<str>),
+}
+
+impl std::fmt::Display for Part {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// Whose a thread's spend is.
+struct Owner {
+    session_id: i64,
+    session: Rc<str>,
+    project: Rc<str>,
+    plan: Rc<str>,
+    task: Rc<str>,
+    account: Rc<str>,
+}
+
+struct Grouper<'a> {
+    meter: &'a Meter<'a>,
+    query: &'a Query,
+    owners: HashMap<i64, Option<Owner>>,
+    /// Where each session's turns start.
+    turns: HashMap<i64, Vec<Time>>,
+    /// The last label made for each group. Rows come in time order, so it usually serves again.
+    labels: HashMap<Group, (Range<Time>, Rc<str>)>,
+    sums: HashMap<Vec<Part>, (Spend, Time)>,
+    key: Vec<Part>,
+}
+
+impl Meter<'_> {
+    /// Periods are in time order, sessions by their latest request, turns in order, and the rest by name.
+    pub fn report(&self, query: &Query) -> Result<Vec<Usage>> {
+        let mut grouper = Grouper {
+            meter: self,
+            query,
+            owners: HashMap::new(),
+            turns: HashMap::new(),
+            labels: HashMap::new(),
+            sums: HashMap::new(),
+            key: Vec::new(),
+        };
+        self.machine.db.snapshot(|| {
+            if !query.by.contains(&Group::Turn) {
+                return self.slices_during(&query.period, |slice| grouper.add(&slice));
+            }
+            let (start, end) = (query.period.start, query.period.end);
+            let sql = format!("SELECT {OF_REQUEST} FROM request WHERE thread = ?1 AND position >= ?2 AND at >= ?2 AND at < ?3");
+            for thread in self.machine.db.values::<i64>("SELECT id FROM thread WHERE active >= ?", [start])? {
+                if grouper.admits(thread)? {
+                    self.slices(&sql, (thread, start, end), |slice| grouper.add(&slice))?;
+                }
+            }
+            Ok(())
+        })?;
+        let mut sums: Vec<_> = grouper.sums.into_iter().collect();
+        let by_recency = query.by == [Group::Session];
+        sums.sort_by_cached_key(|(parts, (_, latest))| {
+            (by_recency.then_some(*latest), parts.iter().map(natural).collect::<Vec<_>>())
+        });
+        Ok(sums.into_iter().map(|(parts, (spend, _))| usage(&query.by, parts, spend)).collect())
+    }
+}
+
+/// Puts T2 before T10.
+fn natural(part: &Part) -> Part {
+    match part {
+        Part::Text(text) => {
+            text.strip_prefix('T').and_then(|number| number.parse().ok()).map_or(part.clone(), Part::Number)
+        }
+        Part::Number(_) => part.clone(),
+    }
+}
+
+fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> Usage {
+    let (mut parts, mut fields, mut labels) = (parts.into_iter(), BTreeMap::new(), Vec::new());
+    for group in by {
+        let names: &[&str] = match group {
+            Group::Turn => &["session", "turn"],
+            Group::Task => &["plan", "task"],
+            _ => &[group.name()],
+        };
+        let values: Vec<_> = parts.by_ref().take(names.len()).collect();
+        labels.push(if *group == Group::Task { values[1].to_string() } else { join(&values, "#") });
+        fields.extend(names.iter().copied().zip(values).filter(|_| *group != Group::Total));
+    }
+    Usage { key: labels.join(","), parts: fields, spend, labels }
+}
+
+impl Grouper<'_> {
+    fn admits(&mut self, thread: i64) -> Result<bool> {
+        let owner = match self.owners.entry(thread) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let sql = "SELECT session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
+                           FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
+                           LEFT JOIN job ON job.id = session.job WHERE thread.id = ?";
+                let owner = self.meter.machine.db.row(sql, [thread], |row| {
+                    let text = |column| {
+                        rusqlite::Result::<Rc<str>>::Ok(row.get_ref(column)?.as_str().unwrap_or(NONE).into())
+                    };
+                    let (session, project, plan, task, account) =
+                        (text(1)?, text(2)?, text(3)?, text(4)?, text(5)?);
+                    Ok(Owner { session_id: row.get(0)?, session, project, plan, task, account })
+                })?;
+                new.insert(owner.filter(|owner| self.query.admits(owner)))
+            }
+        };
+        Ok(owner.is_some())
+    }
+
+    fn add(&mut self, slice: &Slice) -> Result<()> {
+        self.admits(slice.thread)?;
+        let Some(owner) = &self.owners[&slice.thread] else { return Ok(()) };
+        self.key.clear();
+        for &group in &self.query.by {
+            let text = match group {
+                Group::Session | Group::Turn => owner.session.clone(),
+                Group::Task => owner.plan.clone(),
+                Group::Project => owner.project.clone(),
+                Group::Account => owner.account.clone(),
+                Group::Agent => owner.session.split(':').next().unwrap_or_default().into(),
+                Group::Model => slice.model.into(),
+                Group::Total => "total".into(),
+                Group::Day | Group::Week | Group::Month => match self.labels.get(&group) {
+                    Some((period, label)) if period.contains(&slice.at) => label.clone(),
+                    _ => self
+                        .labels
+                        .entry(group)
+                        .insert_entry(calendar(group, slice.at, &self.query.zone)?)
+                        .get()
+                        .1
+                        .clone(),
+                },
+            };
+            self.key.push(Part::Text(text));
+            if group == Group::Task {
+                self.key.push(Part::Text(owner.task.clone()));
+            } else if group == Group::Turn {
+                let starts = match self.turns.entry(owner.session_id) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(self.meter.turn_starts(owner.session_id)?),
+                };
+                let position = slice.identity()?.0;
+                self.key.push(Part::Number(starts.partition_point(|start| *start <= position)));
+            }
+        }
+        let (spend, latest) = match self.sums.get_mut(&self.key) {
+            Some(sum) => sum,
+            None => self.sums.entry(self.key.clone()).or_default(),
+        };
+        *spend += slice.spend;
+        *latest = slice.at.max(*latest);
+        Ok(())
+    }
+}
+
+/// The label of the day, week or month that holds `at`, and the rest of that day. A week is named by its Monday.
+fn calendar(group: Group, at: Time, zone: &TimeZone) -> Result<(Range<Time>, Rc<str>)> {
+    let moment = at.in_zone(zone);
+    let date = moment.date();
+    let label = match group {
+        Group::Month => date.strftime("%Y-%m").to_string(),
+        Group::Week => date.checked_sub(date.weekday().to_monday_zero_offset().days())?.to_string(),
+        _ => date.to_string(),
+    };
+    Ok((at..moment.end_of_day()?.timestamp().into(), label.into()))
+}

@@ -1,0 +1,106 @@
+//! The requests that have landed since the last look, whichever process read them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Meter;
+use super::prices::tier;
+use super::sessions::THREADS;
+use super::spend::OF_REQUEST;
+use crate::agents::Tokens;
+use crate::store::Sql;
+use crate::units::{Time, Usd};
+
+/// No reply is still being written this long after it began.
+const GROWS_FOR: Duration = Duration::from_hours(2);
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "request")]
+pub struct Landed {
+    pub session: String,
+    pub at: Time,
+    pub model: String,
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    pub cost_usd: Option<Usd>,
+    /// The fresh tokens of its turn, up to and including it.
+    pub turn_tokens: u64,
+    /// Holds only what a request that was shown before has added since, so that records always sum right.
+    pub continued: bool,
+}
+
+pub struct Tail {
+    since: Time,
+    revision: i64,
+    shown: HashMap<i64, (Time, Tokens)>,
+}
+
+impl Tail {
+    pub fn new(since: Time) -> Self {
+        Self { since, revision: 0, shown: HashMap::new() }
+    }
+
+    /// Whether `Reach::Recent` covers it.
+    pub fn is_recent(&self) -> bool {
+        Time::now().since(self.since) < super::refresh::RECENT
+    }
+
+    /// Oldest first.
+    pub fn next(&mut self, meter: &Meter) -> Result<Vec<Landed>> {
+        let db = &meter.machine.db;
+        let mut landed = Vec::new();
+        db.snapshot(|| {
+            let sql = "SELECT DISTINCT session.id, session.key
+                       FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
+                       WHERE thread.revision > ? AND +thread.active >= ?";
+            for (id, key) in
+                db.rows(sql, (self.revision, self.since), |row| <(i64, String)>::try_from(row))?
+            {
+                self.session(meter, id, &key, &mut landed)?;
+            }
+            self.revision = db.value("SELECT max(revision) FROM thread", [])?.unwrap_or(0);
+            Ok(())
+        })?;
+        let horizon = Time::now() - GROWS_FOR;
+        self.shown.retain(|_, (at, _)| *at >= horizon);
+        landed.sort_by_key(|request| request.at);
+        Ok(landed)
+    }
+
+    fn session(&mut self, meter: &Meter, id: i64, key: &str, landed: &mut Vec<Landed>) -> Result<()> {
+        let starts = meter.turn_starts(id)?;
+        let turn_of = |position| starts.partition_point(|start| *start <= position);
+        let from = turn_of(self.since).checked_sub(1).map_or(Time::MIN, |turn| starts[turn]);
+        let sql = format!(
+            "SELECT {OF_REQUEST}, revision > ?3 FROM request WHERE {THREADS} AND position >= ?2 ORDER BY position, at"
+        );
+        let (mut turn, mut turn_tokens) = (0, 0);
+        meter.slices(&sql, (id, from, self.revision), |slice| {
+            let ((position, request), tokens) = (slice.identity()?, slice.spend.tokens);
+            if std::mem::replace(&mut turn, turn_of(position)) != turn {
+                turn_tokens = 0;
+            }
+            turn_tokens += tokens.fresh();
+            if slice.at < self.since || !slice.row.get::<_, bool>(13)? {
+                return Ok(());
+            }
+            let before = self.shown.insert(request, (slice.at, tokens)).map(|(_, tokens)| tokens);
+            let added = tokens.minus(before.unwrap_or_default());
+            if added.total() > 0 {
+                landed.push(Landed {
+                    session: key.to_owned(),
+                    at: slice.at,
+                    model: slice.model.to_owned(),
+                    tokens: added,
+                    cost_usd: meter.price(slice.model, slice.at, tier(&tokens), added).cost(),
+                    turn_tokens,
+                    continued: before.is_some(),
+                });
+            }
+            Ok(())
+        })
+    }
+}

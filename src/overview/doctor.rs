@@ -1,0 +1,229 @@
+//! Whether everything that cuer relies on is in order, and what to do where it is not.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use rusqlite::Connection;
+use serde::Serialize;
+
+use crate::accounts::{Book, Engine, check_keychain};
+use crate::agents;
+use crate::error::Failure;
+use crate::install::{cron, hook, timer::Manager};
+use crate::meter::Reach;
+use crate::store::{Env, Machine, Sql, Workspace, named_enum};
+use crate::text::plural;
+use crate::units::Time;
+use crate::watchdog::Watchdog;
+
+named_enum! {
+    pub enum Health {
+        Ok = "ok",
+        Warn = "warn",
+        Fail = "fail",
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "check")]
+pub struct Check {
+    pub name: String,
+    pub status: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    /// A failure's own hint is the better fix.
+    fn add(
+        &mut self,
+        name: impl Display,
+        outcome: Result<impl Display>,
+        otherwise: Health,
+        fix: impl Display,
+    ) {
+        let (status, detail, fix) = match outcome {
+            Ok(detail) => (Health::Ok, detail.to_string(), None),
+            Err(error) => {
+                (otherwise, format!("{error:#}"), Failure::hint_for(&error).or(Some(fix.to_string())))
+            }
+        };
+        self.0.push(Check { name: name.to_string(), status, detail, fix });
+    }
+
+    /// Adds a check only if it fails.
+    fn need<T>(&mut self, name: &str, outcome: Result<T>) -> Option<T> {
+        outcome
+            .map_err(|error| {
+                self.add(
+                    name,
+                    Err::<&str, _>(error),
+                    Health::Fail,
+                    "correct that, and run `cuer doctor` again",
+                )
+            })
+            .ok()
+    }
+}
+
+pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
+    let mut checks = Checks::default();
+    if let Some(machine) = checks.need("machine store", Machine::open(env)) {
+        checks.add("machine store", examine(&machine.db, &machine.dir), Health::Fail, RESTORE);
+        let workspace = checks.need("workspace store", Workspace::find(directory)).flatten();
+        if let Some(workspace) = &workspace {
+            checks.add("workspace store", examine(&workspace.db, &workspace.dir), Health::Fail, RESTORE);
+            checks.add(
+                "workspace trust",
+                workspace.require_trust(&machine).map(|()| "you initialised it"),
+                Health::Warn,
+                "cuer init",
+            );
+            let config = machine.config().and_then(|user| Workspace::config(&workspace.root, user));
+            checks.add(
+                "workspace configuration",
+                config.map(|_| "valid"),
+                Health::Fail,
+                "cuer config validate",
+            );
+        }
+        if let Some(watchdog) = checks.need("configuration", Watchdog::open(&machine)) {
+            checks.add(
+                "configuration",
+                Ok(format!("valid; the mode is {}", watchdog.settings.mode)),
+                Health::Fail,
+                "",
+            );
+            let examined = logs(&mut checks, &watchdog).and_then(|()| {
+                accounts(&mut checks, Book { machine: &machine, workspace: workspace.as_ref() })
+            });
+            checks.need("machine store", examined);
+            let desktop = if watchdog.settings.desktop_notifications {
+                Watchdog::check_desktop().map(|()| "a service answers")
+            } else {
+                Ok("turned off")
+            };
+            checks.add(
+                "notifications",
+                desktop,
+                Health::Warn,
+                "without a desktop: cuer config set --notify-command CMD --desktop-notifications=false",
+            );
+        }
+    }
+    checks.add(
+        "keychain",
+        check_keychain().map(|()| "it answers"),
+        Health::Warn,
+        "unlock it, or give accounts --secret-env or --secret-command",
+    );
+    for agent in agents::ALL.into_iter().filter(|agent| hook::is_installed(agent, env)) {
+        let is_current = hook::wanted(agent, env, true)
+            .and_then(|wanted| Ok(wanted.contents == Some(std::fs::read(&wanted.path)?)));
+        let outcome = is_current.and_then(|is_current| {
+            is_current
+                .then_some("installed")
+                .ok_or(anyhow::anyhow!("it calls another cuer, or with other variables"))
+        });
+        checks.add(
+            format!("{} hook", agent.name),
+            outcome,
+            Health::Warn,
+            format!("cuer install hook {}", agent.name),
+        );
+    }
+    for agent in hook::lacking(env) {
+        let lack = Err::<&str, _>(anyhow::anyhow!("without it, {} often cannot be stopped", agent.title));
+        checks.add(
+            format!("{} hook", agent.name),
+            lack,
+            Health::Warn,
+            format!("cuer install hook {}", agent.name),
+        );
+    }
+    let timer = Manager::native()
+        .is_installed(env)
+        .then_some("installed")
+        .or_else(|| cron::is_installed().then_some("in your crontab"));
+    checks.add(
+        "timer",
+        timer.ok_or(anyhow::anyhow!("nothing runs `cuer watch` by itself")),
+        Health::Warn,
+        "cuer install timer, or cuer install cron",
+    );
+    checks.0
+}
+
+const RESTORE: &str = "restore it from a backup, or salvage it with `sqlite3 FILE .recover`";
+
+fn examine(db: &Connection, directory: &Path) -> Result<String> {
+    let verdict: String = db.value("PRAGMA quick_check(1)", [])?.unwrap_or_default();
+    ensure!(verdict == "ok", "the store in {} is damaged: {verdict}", directory.display());
+    db.write(|| Ok(directory.display().to_string()))
+}
+
+fn logs(checks: &mut Checks, watchdog: &Watchdog) -> Result<()> {
+    let meter = &watchdog.meter;
+    meter.refresh(&Reach::All)?;
+    let blind = meter.blind_logs(Time::MIN)?;
+    for source in &meter.sources {
+        let (agent, root) = (source.agent.name, &source.root);
+        let is_configured = watchdog
+            .settings
+            .roots
+            .get(agent)
+            .into_iter()
+            .flatten()
+            .any(|named| watchdog.machine.env.expand(named).as_ref() == Some(root));
+        let outcome = || {
+            if !root.exists() {
+                ensure!(!is_configured, "{} does not exist", root.display());
+                return Ok(format!("none in {}", root.display()));
+            }
+            source
+                .folders
+                .iter()
+                .filter(|folder| folder.path.is_dir())
+                .try_for_each(|folder| folder.path.read_dir().map(drop))?;
+            let blind: Vec<_> =
+                blind.iter().filter(|log| log.agent == agent && log.path.starts_with(root)).collect();
+            blind.last().map_or(Ok(root.display().to_string()), |log| {
+                Err(anyhow::anyhow!(
+                    "{} not metered, such as {}: {}",
+                    plural(blind.len(), "log"),
+                    log.path.display(),
+                    log.reason
+                ))
+            })
+        };
+        checks.add(
+            format!("{agent} logs"),
+            outcome(),
+            Health::Fail,
+            "check the path and its permissions; for a new log format, upgrade cuer",
+        );
+    }
+    Ok(())
+}
+
+fn accounts(checks: &mut Checks, book: Book) -> Result<()> {
+    for account in book.all()?.into_iter().filter(|account| account.enabled) {
+        let outcome = || {
+            if let Engine::Agent(agent) = account.engine() {
+                ensure!(book.machine.env.has_program(agent.name), "`{}` is not on the PATH", agent.name);
+            }
+            account.check_secret(&book.machine.env).map(|()| &account.provider)
+        };
+        checks.add(
+            format!("account {}", account.name),
+            outcome(),
+            Health::Fail,
+            format!("provide it, or: cuer update-account --name {} --help", account.name),
+        );
+    }
+    Ok(())
+}

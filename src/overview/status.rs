@@ -1,0 +1,114 @@
+//! How things stand, in one workspace and on the machine.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::accounts::{Book, Capability, Listed};
+use crate::meter::{Charged, Spend};
+use crate::planner::{Inquiry, Question};
+use crate::queue::{Plan, Queue};
+use crate::store::config::Mode;
+use crate::store::{Machine, Workspace};
+use crate::units::{Time, Usd};
+use crate::watchdog::{Activity, Event, Journal, Sighting, Watchdog};
+
+const RECENT: Duration = Duration::from_hours(1);
+const EVENTS: u32 = 8;
+
+pub struct Overview {
+    pub status: Status,
+    pub accounts: Vec<Listed>,
+    pub plan: Option<Plan>,
+    pub questions: Vec<Question>,
+    pub alerts: Vec<Sighting>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "status")]
+pub struct Status {
+    pub workspace: Option<String>,
+    /// The accounts that would be used; null if none may be.
+    pub planning: Option<String>,
+    pub execution: Option<String>,
+    pub mode: Mode,
+    pub working: usize,
+    pub alerts: usize,
+    pub questions: usize,
+    pub today_usd: Option<Usd>,
+    pub today_tokens: u64,
+    pub plan_usd: Option<Usd>,
+    pub plan_tokens: u64,
+    #[serde(skip)]
+    pub today: Spend,
+    #[serde(skip)]
+    pub plan: Spend,
+}
+
+impl Overview {
+    pub fn read(watchdog: &Watchdog, workspace: Option<&Workspace>) -> Result<Self> {
+        let (meter, book) = (&watchdog.meter, Book { machine: watchdog.machine, workspace });
+        let gateway = |capability| book.resolve(capability, None).ok().map(|account| account.name);
+        let plan =
+            workspace.map(Queue::current).transpose()?.flatten().map(|queue| queue.plan()).transpose()?;
+        let questions = workspace
+            .map(Inquiry::pending)
+            .transpose()?
+            .flatten()
+            .map(|inquiry| inquiry.questions)
+            .unwrap_or_default();
+        let mut alerts = watchdog.scan(Time::now() - RECENT, None)?;
+        let working = alerts.iter().filter(|session| session.activity == Activity::Working).count();
+        alerts.retain(Sighting::needs_attention);
+        let today = meter.spend_since(Time::now().start_of_day(&TimeZone::system()))?;
+        let spend = plan
+            .as_ref()
+            .map(|plan| meter.charged(&Charged::Plan(&plan.id)))
+            .transpose()?
+            .unwrap_or_default();
+        let status = Status {
+            workspace: workspace.map(|workspace| workspace.root.to_string_lossy().into_owned()),
+            planning: gateway(Capability::Planning),
+            execution: gateway(Capability::Execution),
+            mode: watchdog.settings.mode,
+            working,
+            alerts: alerts.len(),
+            questions: questions.len(),
+            today_usd: today.cost(),
+            today_tokens: today.tokens.fresh(),
+            plan_usd: spend.cost(),
+            plan_tokens: spend.tokens.fresh(),
+            today,
+            plan: spend,
+        };
+        let events = Cursor::default().next(watchdog.machine, workspace, Time::MIN, Some(EVENTS))?;
+        Ok(Self { status, accounts: book.list(book.all()?, meter)?, plan, questions, alerts, events })
+    }
+}
+
+/// A place in both the ledger and a workspace's events.
+#[derive(Default)]
+pub struct Cursor([i64; 2]);
+
+impl Cursor {
+    /// Those that it has not given yet, oldest first; at most the last `limit`.
+    pub fn next(
+        &mut self,
+        machine: &Machine,
+        workspace: Option<&Workspace>,
+        since: Time,
+        limit: Option<u32>,
+    ) -> Result<Vec<Event>> {
+        let (machine_id, mut events) = (machine.id()?, Vec::new());
+        for (db, after) in
+            std::iter::once(&machine.db).chain(workspace.map(|workspace| &workspace.db)).zip(&mut self.0)
+        {
+            events.extend(Journal(db).read(&machine_id, since, after, limit)?);
+        }
+        events.sort_by_key(|event| event.at);
+        Ok(events.split_off(limit.map_or(0, |limit| events.len().saturating_sub(limit as usize))))
+    }
+}

@@ -1,0 +1,60 @@
+//! From a goal to a valid task graph, by a model, an agent, or somebody else's reply.
+
+mod answers;
+mod contract;
+mod dialect;
+mod export;
+mod extract;
+mod http;
+mod import;
+mod inquiry;
+mod model;
+mod request;
+
+use anyhow::Result;
+
+pub use answers::parse_answers;
+pub use export::export;
+pub use import::import;
+pub use inquiry::{Inquiry, Question};
+pub use model::Model;
+pub use request::Request;
+
+use crate::queue::Queue;
+use crate::store::{Sql, Workspace};
+use crate::units::Time;
+use contract::Reply;
+
+pub enum Planned<'a> {
+    Plan(Queue<'a>),
+    Questions(Inquiry),
+}
+
+/// A reply that has passed the contract.
+pub struct Response(Reply);
+
+impl Response {
+    pub fn parse(text: &str) -> Result<Self> {
+        Ok(Self(contract::read(text).map_err(contract::Faults::into_failure)?))
+    }
+
+    /// Stores the plan and closes the inquiry, or keeps the inquiry with its new questions: wholly or not at all.
+    pub fn store(self, workspace: &Workspace, mut inquiry: Inquiry) -> Result<Planned<'_>> {
+        workspace.db.write(|| {
+            inquiry.close(workspace)?;
+            match self.0 {
+                Reply::Questions { summary, questions } => {
+                    inquiry.goal.get_or_insert(summary.clone());
+                    Ok(Planned::Questions(Inquiry { summary, questions, ..inquiry }.open(workspace)?))
+                }
+                Reply::Plan(mut plan) => {
+                    let body = &mut plan.body;
+                    body.goal = inquiry.goal.unwrap_or_else(|| body.summary.clone());
+                    (body.planner, body.answers, body.created) =
+                        (inquiry.planner, inquiry.answers, Time::now());
+                    Ok(Planned::Plan(Queue::create(workspace, &plan)?))
+                }
+            }
+        })
+    }
+}

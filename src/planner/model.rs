@@ -1,0 +1,179 @@
+//! Asking an account for a plan, until its reply passes the contract or the rounds run out.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::contract::{self, Faults};
+use super::dialect::{self, Completion};
+use super::{Inquiry, Request, Response, http};
+use crate::accounts::{Assignment, Book, Capability, Consent, Dialect, Engine, Worker};
+use crate::agents;
+use crate::error::{Exit, Failure};
+use crate::meter::Job;
+use crate::process::{Catcher, Ending};
+use crate::queue;
+use crate::store::{Workspace, files};
+use crate::text::{Progress, beginning, note};
+use crate::watchdog::{Event, Line, Verdict, Ward, Watchdog};
+
+/// In `.cuer/`, for whoever wants to see what the model really said.
+pub const LAST_RESPONSE: &str = "logs/planner-response.txt";
+/// The first, and the repairs.
+const ROUNDS: usize = 3;
+const QUOTED_BYTES: usize = 200_000;
+
+pub struct Model<'a> {
+    workspace: &'a Workspace,
+    watchdog: &'a Watchdog<'a>,
+    worker: Worker,
+    timeout: Duration,
+}
+
+impl<'a> Model<'a> {
+    pub fn engage(
+        workspace: &'a Workspace,
+        watchdog: &'a Watchdog,
+        account: Option<&str>,
+        consent: Consent,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let book = Book { machine: watchdog.machine, workspace: Some(workspace) };
+        let account = book.resolve(Capability::Planning, account)?;
+        if let Engine::Manual = account.engine() {
+            let hint = "add one, such as `cuer add-account --provider claude-code --name main`, or import a reply with --planner-response";
+            bail!(Failure::new("there is no account to plan with").hint(hint));
+        }
+        let worker = book.engage(account, Capability::Planning, &watchdog.meter, consent)?;
+        Ok(Self { workspace, watchdog, worker, timeout })
+    }
+
+    pub fn respond(&self, inquiry: &mut Inquiry) -> Result<Response> {
+        let account = &self.worker.account;
+        inquiry.account = Some(account.name.clone());
+        inquiry.planner = account
+            .model
+            .as_ref()
+            .map_or(account.provider.clone(), |model| format!("{}:{model}", account.provider));
+        let first = Request::new(&self.workspace.root, inquiry)?;
+        let mut request = first.clone();
+        for round in 1.. {
+            account.check_caps(&self.watchdog.meter)?;
+            let completion = self.complete(&request)?;
+            files::replace(&self.workspace.file(LAST_RESPONSE)?, &completion.text)?;
+            if let Some(refusal) = completion.refusal {
+                bail!(
+                    Failure::new(format!("the model refused: {}", beginning(&refusal, 500)))
+                        .hint("reword the goal, or try another model")
+                );
+            }
+            let cut_off = || {
+                Err(Faults::of("it was cut off at the model's token limit; use fewer words, or fewer tasks"))
+            };
+            let faults =
+                match if completion.is_cut_off { cut_off() } else { contract::read(&completion.text) } {
+                    Ok(reply) => return Ok(Response(reply)),
+                    Err(faults) if round == ROUNDS => {
+                        let hint = if completion.is_cut_off {
+                            "narrow the goal, or raise the account's --max-output-tokens"
+                        } else {
+                            "try again, or another model"
+                        };
+                        bail!(
+                            faults
+                                .into_failure()
+                                .hint(format!("{hint}; the reply is in .cuer/{LAST_RESPONSE}"))
+                        );
+                    }
+                    Err(faults) => faults.list(),
+                };
+            note(format_args!("asking the model to repair its reply:\n{faults}"));
+            let quoted = beginning(&completion.text, if completion.is_cut_off { 500 } else { QUOTED_BYTES });
+            request.user = format!(
+                "{}\n\nYou replied:\n\n{quoted}\n\nThat has these faults. Reply again, in full, without them.\n\n{faults}",
+                first.user
+            );
+        }
+        unreachable!("the last round returns")
+    }
+
+    fn complete(&self, request: &Request) -> Result<Completion> {
+        let account = &self.worker.account;
+        let _spinner = Progress::spinner(format!("planning with {}", crate::text::printable(&account.name)));
+        // An empty directory, so that an agent finds no project to read and no project's settings to obey.
+        let directory = tempfile::Builder::new()
+            .prefix("planning-")
+            .tempdir_in(self.watchdog.machine.dir.canonicalize()?)?;
+        let job = Job {
+            project: &self.workspace.root,
+            plan: None,
+            task: None,
+            account: &account.name,
+            account_id: &account.id,
+            directory: Some(directory.path()),
+        };
+        let mut ward = Ward::open(
+            self.watchdog,
+            &job,
+            account.budget().limit(Line::Timeout, Some(self.timeout.as_secs_f64())),
+        )?;
+        if let Engine::Http(dialect) = account.engine() {
+            return self.over_http(dialect, request, &ward);
+        }
+        // A command may be a script that is named from the project's root.
+        let place = if account.command.is_some() { &self.workspace.root } else { directory.path() };
+        let _catcher = Catcher::new(|| ())?;
+        let assignment = Assignment {
+            job: agents::Job::Plan,
+            directory: place,
+            prompt: request.to_string(),
+            variables: &[],
+        };
+        let (ending, report) = self.worker.run(&mut ward, assignment, |_| (), || Ok(true))?;
+        self.note_call(
+            &ending.to_string(),
+            self.watchdog.meter.charged(&crate::meter::Charged::Job(ward.job()))?.tokens,
+        )?;
+        match (ending, report.error) {
+            (Ending::Stopped(Verdict::Over(breach)), _) if breach.line == Line::Timeout => {
+                bail!(
+                    Failure::new(format!("the planner timed out after {}s", breach.limit))
+                        .hint("allow more with --timeout")
+                )
+            }
+            (Ending::Stopped(verdict), _) => bail!(Failure::with(
+                if let Verdict::Over(_) = verdict { Exit::Refused } else { Exit::Failed },
+                verdict
+            )),
+            (_, Some(error)) => bail!("account `{}` could not plan: {error}", account.name),
+            _ => Ok(Completion { text: report.answer, ..Completion::default() }),
+        }
+    }
+
+    fn over_http(&self, dialect: Dialect, request: &Request, ward: &Ward) -> Result<Completion> {
+        let Worker { account, secret, .. } = &self.worker;
+        let no_model = || {
+            Failure::new(format!("account `{}` has no model", account.name))
+                .hint(format!("cuer update-account --name {} --model MODEL", account.name))
+        };
+        let (model, mut calls) = (account.model.as_deref().ok_or_else(no_model)?, 0);
+        let account_for = |outcome: &str, reply: &Value| {
+            let Completion { model: served, tokens, .. } = dialect::completion(dialect, reply);
+            calls += 1;
+            self.watchdog
+                .meter
+                .record(ward.job(), [(calls, served.unwrap_or_else(|| model.to_owned()), tokens)])?;
+            self.note_call(outcome, tokens)
+        };
+        let call = dialect::call(dialect, account, secret.as_deref(), model, request);
+        Ok(dialect::completion(dialect, &http::post(call, &self.worker, self.timeout, account_for)?))
+    }
+
+    fn note_call(&self, outcome: &str, tokens: agents::Tokens) -> Result<()> {
+        let name = &self.worker.account.name;
+        let event =
+            Event::new("planner.called", None, format!("{name}: {outcome}")).with(json!({ "account": name }));
+        queue::note(self.workspace, event.with(tokens))
+    }
+}

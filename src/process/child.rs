@@ -1,0 +1,170 @@
+//! A process that cuer starts, listens to, and leaves nothing of.
+
+use std::fmt::{self, Display};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+use super::{Identity, Mark};
+
+/// A longer line is passed on in pieces.
+const LONGEST_LINE: u64 = 16 << 20;
+const TICK: Duration = Duration::from_millis(25);
+/// Something that escaped us may hold a pipe open for ever.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+pub enum Ending<T> {
+    Exited(ExitStatus),
+    Stopped(T),
+}
+
+enum News {
+    Line(Stream, Vec<u8>),
+    Exited,
+}
+
+pub struct Child {
+    process: std::process::Child,
+    /// None if it exited before we could look.
+    pub identity: Option<Identity>,
+    mark: Mark,
+    news: Receiver<News>,
+    status: Option<ExitStatus>,
+}
+
+pub fn shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", script]);
+    command
+}
+
+/// Some programs believe `PWD`, and under a git hook the `GIT_` variables would point any git at the user's checkout.
+pub fn work_in<'a>(command: &'a mut Command, directory: &Path) -> &'a mut Command {
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"] {
+        command.env_remove(name);
+    }
+    command.current_dir(directory).env("PWD", directory)
+}
+
+impl Child {
+    /// It gets a process group of its own, so that a Ctrl-C reaches cuer alone, which ends it in order.
+    pub fn start(mut command: Command, input: String, mark: &Mark) -> Result<Self> {
+        command.env(Mark::VARIABLE, &mark.value).process_group(0);
+        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut process =
+            started.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let (sender, news) = mpsc::sync_channel(16);
+        let (stdin, pid) = (process.stdin.take(), Pid::from_child(&process));
+        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        forward(process.stdout.take(), Stream::Out, sender.clone());
+        forward(process.stderr.take(), Stream::Err, sender.clone());
+        thread::spawn(move || {
+            let _ = rustix::io::retry_on_intr(|| {
+                waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+            });
+            sender.send(News::Exited)
+        });
+        Ok(Self { identity: Identity::of(process.id()), process, mark: mark.clone(), news, status: None })
+    }
+
+    /// Passes on its output until it exits or `veto` gives a reason to stop it. Its descendants end either way.
+    pub fn attend<T>(
+        mut self,
+        mut hear: impl FnMut(Stream, &[u8]),
+        mut veto: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Ending<T>> {
+        let mut next_tick = Instant::now();
+        let reason = loop {
+            match self.news.recv_timeout(next_tick.saturating_duration_since(Instant::now())) {
+                Ok(News::Line(stream, line)) => hear(stream, &line),
+                Ok(News::Exited) => break None,
+                Err(_) => {}
+            }
+            if Instant::now() >= next_tick {
+                if let Some(reason) = veto()? {
+                    break Some(reason);
+                }
+                next_tick = Instant::now() + TICK;
+            }
+        };
+        let status = self.end()?;
+        let deadline = Instant::now() + LAST_WORDS;
+        while let Some(Ok(news)) =
+            deadline.checked_duration_since(Instant::now()).map(|left| self.news.recv_timeout(left))
+        {
+            if let News::Line(stream, line) = news {
+                hear(stream, &line);
+            }
+        }
+        Ok(reason.map_or(Ending::Exited(status), Ending::Stopped))
+    }
+
+    fn end(&mut self) -> Result<ExitStatus> {
+        if let Some(status) = self.status {
+            return Ok(status);
+        }
+        let stopped = self.mark.stop_with_group(self.identity.as_ref(), Some(self.process.id()));
+        let status = self.process.try_wait()?.filter(|_| stopped.survivors.is_empty());
+        Ok(*self
+            .status
+            .insert(status.with_context(|| format!("process {} would not end", self.process.id()))?))
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}
+
+fn forward(pipe: Option<impl Read + Send + 'static>, stream: Stream, sender: SyncSender<News>) {
+    thread::spawn(move || -> Option<()> {
+        let mut pipe = BufReader::new(pipe?);
+        loop {
+            let mut line = Vec::new();
+            pipe.by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut line)
+                .ok()
+                .filter(|length| *length > 0)?;
+            sender.send(News::Line(stream, line)).ok()?;
+        }
+    });
+}
+
+/// Waits for one of the user's helper commands. What it leaves in the background is the user's business.
+pub fn await_briefly(child: &mut std::process::Child, timeout: Duration) -> Result<()> {
+    let deadline = Instant::now() + timeout;
+    while Instant::now() < deadline {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => bail!("it ended with {status}"),
+            None => thread::sleep(Duration::from_millis(2)),
+        }
+    }
+    Mark::random().stop(Identity::of(child.id()).as_ref());
+    child.try_wait()?;
+    bail!("it was stopped after {} seconds", timeout.as_secs())
+}
+
+impl<T: Display> Display for Ending<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "ended with {status}"),
+            Self::Stopped(reason) => reason.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! A task, and the ways to look one up.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use anyhow::{Result, bail};
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
+use rusqlite::{Params, Row};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::Queue;
+use crate::error::{Exit, Failure};
+use crate::store::{Json, Sql, named_enum};
+use crate::text::join;
+
+named_enum! {
+    pub enum Status {
+        Draft = "draft",
+        Blocked = "blocked",
+        Ready = "ready",
+        Running = "running",
+        Done = "done",
+        Failed = "failed",
+    }
+}
+
+named_enum! {
+    pub enum Kind {
+        Clarification = "clarification",
+        Analysis = "analysis",
+        Implementation = "implementation",
+        Test = "test",
+        Documentation = "documentation",
+        Deployment = "deployment",
+    }
+}
+
+impl Kind {
+    pub fn must_change_files(self) -> bool {
+        matches!(self, Self::Implementation | Self::Test | Self::Documentation)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub u32);
+
+/// `T3`, or `plan-0123abcd/T3` as in a commit's trailer.
+#[derive(Clone)]
+pub struct TaskRef {
+    pub plan: Option<String>,
+    pub task: TaskId,
+}
+
+/// What is to be done.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spec {
+    pub title: String,
+    pub kind: Kind,
+    pub goal: String,
+    pub input: String,
+    pub action: String,
+    pub output: String,
+    pub validation: String,
+    /// Its own check. Only a person sets this, never a planner.
+    pub verify: Option<String>,
+    #[serde(flatten)]
+    pub search: Search,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Search {
+    pub keywords: Vec<String>,
+    pub domains: Vec<String>,
+    pub intent: String,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "type", rename = "task")]
+pub struct Task {
+    pub id: TaskId,
+    pub plan: String,
+    pub status: Status,
+    pub depends_on: Vec<TaskId>,
+    #[serde(flatten)]
+    pub spec: Spec,
+    pub priority: i64,
+    pub held: bool,
+    pub attempts: u32,
+    /// For its latest change of status.
+    pub reason: Option<String>,
+    #[serde(skip)]
+    pub failures: u32,
+    #[serde(skip)]
+    pub runner: Option<String>,
+    #[serde(skip)]
+    pub waiting: u32,
+}
+
+impl Spec {
+    /// With every text that the planner's contract requires taken from the title.
+    pub fn titled(title: &str, kind: Kind) -> Self {
+        let [title, goal, action, intent] = [title; 4].map(crate::text::one_line);
+        let [input, output, validation] =
+            ["The repository.", "What the goal asks for.", "The goal is met."].map(String::from);
+        Self {
+            title,
+            kind,
+            goal,
+            input,
+            action,
+            output,
+            validation,
+            verify: None,
+            search: Search { intent, ..Search::default() },
+        }
+    }
+}
+
+impl Queue<'_> {
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        let missing = || Failure::new(format!("{} has no task {id}", self.id)).hint("list them: cuer tasks");
+        Ok(self.select("id = ?2", (self.number, id))?.pop().ok_or_else(missing)?)
+    }
+
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        self.select("true ORDER BY id", [self.number])
+    }
+
+    /// By priority.
+    pub fn ids_in(&self, status: Status, limit: Option<u32>) -> Result<Vec<TaskId>> {
+        let sql =
+            "SELECT id FROM task WHERE plan = ? AND status = ? AND (status != 'ready' OR runner IS NULL)
+                   ORDER BY priority, id LIMIT coalesce(?, -1)";
+        self.db.values(sql, (self.number, status, limit))
+    }
+
+    pub fn nothing_to_run(&self) -> Failure {
+        let progress = self.progress().map(|progress| format!(": {progress}")).unwrap_or_default();
+        Failure::with(Exit::NothingToRun, format!("no task is ready{progress}"))
+            .hint("see where they stand: cuer tasks")
+    }
+
+    /// The task that a command means when it names none.
+    pub fn only_running(&self) -> Result<TaskId> {
+        match self.ids_in(Status::Running, Some(9))?[..] {
+            [only] => Ok(only),
+            [] => bail!(Failure::usage("no task is running").hint("name one with --task")),
+            ref several => bail!(
+                Failure::usage(format!("several tasks are running: {}", join(several, ", ")))
+                    .hint("name one with --task")
+            ),
+        }
+    }
+
+    pub(super) fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Task>> {
+        let sql = format!(
+            "SELECT id, status, (SELECT group_concat(needs) FROM dependency d WHERE d.plan = ?1 AND d.task = task.id),
+                    spec, priority, held, attempts, reason, failures, runner, waiting
+             FROM task WHERE plan = ?1 AND {condition}"
+        );
+        self.db.rows(&sql, params, |row: &Row| {
+            let (id, status, needs, Json(spec), priority, held, attempts, reason, failures, runner, waiting): (_, _, Option<String>, _, _, _, _, _, _, _, _) =
+                row.try_into()?;
+            let depends_on = needs.iter().flat_map(|needs| needs.split(',')).flat_map(str::parse).collect();
+            Ok(Task { id, plan: self.id.clone(), status, depends_on, spec, priority, held, attempts, reason, failures, runner, waiting })
+        })
+    }
+}
+
+impl Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "T{}", self.0)
+    }
+}
+
+impl FromStr for TaskId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.trim().strip_prefix(['T', 't']).unwrap_or(text).parse();
+        number.map(Self).map_err(|_| format!("`{text}` is not a task id such as T3"))
+    }
+}
+
+impl FromStr for TaskRef {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (plan, task) = text.trim().rsplit_once(['/', ' ']).unzip();
+        Ok(Self { plan: plan.map(|plan| plan.trim().to_owned()), task: task.unwrap_or(text).parse()? })
+    }
+}
+
+impl Serialize for TaskId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for TaskId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+impl ToSql for TaskId {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(target)
+    }
+}
+
+impl FromSql for TaskId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        u32::column_result(value).map(Self)
+    }
+}

@@ -1,0 +1,61 @@
+//! Having agents work through a plan, so that only checked work lands and the bill stays bounded.
+
+mod attempt;
+mod branch;
+mod check;
+mod forecast;
+mod in_place;
+mod log;
+mod recover;
+mod review;
+mod roster;
+mod schedule;
+mod worktree;
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub use forecast::forecast;
+pub use recover::recover;
+pub use review::{Review, accept, reject, review};
+pub use schedule::Observer;
+
+use crate::accounts::{Account, Worker};
+use crate::queue::{Queue, TaskId};
+use crate::store::config::Settings;
+use crate::watchdog::{Budget, Line, Watchdog};
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub queue: &'a Queue<'a>,
+    pub watchdog: &'a Watchdog<'a>,
+    pub settings: &'a Settings,
+    /// The account, then its fallbacks.
+    pub workers: &'a [Worker],
+    pub scope: Scope,
+    pub jobs: usize,
+    pub in_place: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Next,
+    Task(TaskId),
+    All,
+}
+
+/// Without a task, only the plan's and the account's limits.
+pub fn budget(queue: &Queue, settings: &Settings, account: &Account, task: Option<TaskId>) -> Result<Budget> {
+    let shared = Budget { plan: Some(queue.id.clone()), ..account.budget() }
+        .limit(Line::PlanUsd, settings.plan_usd.amount());
+    let Some(task) = task else { return Ok(shared) };
+    let time_spent = Duration::from_secs_f64(
+        queue.attempts(task)?.iter().map(|attempt| attempt.agent_seconds).sum::<f64>().abs(),
+    );
+    let own = Budget { task: Some(task.to_string()), time_spent, ..shared };
+    let own = own
+        .limit(Line::TaskTokens, settings.task_tokens.amount())
+        .limit(Line::TaskUsd, settings.task_usd.amount());
+    Ok(own.limit(Line::Timeout, settings.timeout.amount()))
+}

@@ -1,0 +1,313 @@
+//! Keeping agents busy until the plan is done, or nothing more can be.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::attempt::{Order, Settled, carry_out};
+use super::branch::Branch;
+use super::roster::Standing;
+use super::worktree::Worktree;
+use super::{Run, Scope, budget, recover};
+use crate::accounts::Engine;
+use crate::error::{Exit, Failure};
+use crate::meter::{Charged, Follower, Meter, Reach, Spend};
+use crate::process::{self, Catcher};
+use crate::queue::{self, Outcome, Progress, Status, Task, TaskId};
+use crate::store::files::{Lease, Lock};
+use crate::store::{Env, Machine, Sql};
+use crate::text::plural;
+use crate::units::Time;
+use crate::watchdog::Event;
+
+/// How often the queue is looked at for what other processes have changed.
+const TICK: Duration = Duration::from_millis(100);
+const SCAN: Duration = Duration::from_secs(2);
+
+pub trait Observer {
+    /// A task has been started or settled.
+    fn changed(&mut self, task: &Task) -> Result<()>;
+    fn tick(&mut self) -> Result<()>;
+    fn note(&mut self, message: &str);
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "summary")]
+pub struct Summary {
+    pub plan: String,
+    pub branch: Option<String>,
+    #[serde(flatten)]
+    pub progress: Progress,
+    /// These, and the spend, are this run's own.
+    pub attempts: usize,
+    pub unverified: usize,
+    pub seconds: f64,
+    #[serde(flatten)]
+    pub spend: Spend,
+    /// Why it ended before its work was done.
+    pub stopped: Option<String>,
+    #[serde(skip)]
+    pub exit: Option<Exit>,
+}
+
+struct Scheduler<'a> {
+    run: &'a Run<'a>,
+    lease: &'a Lease,
+    observer: &'a mut dyn Observer,
+    scope: Scope,
+    chains: BTreeMap<TaskId, usize>,
+    standings: Vec<Standing>,
+    running: usize,
+    summary: Summary,
+}
+
+impl Run<'_> {
+    pub fn execute(&self, observer: &mut dyn Observer) -> Result<Summary> {
+        let (queue, machine, began) = (self.queue, self.watchdog.machine, Instant::now());
+        for worker in self.workers {
+            if let Engine::Agent(agent) = worker.account.engine()
+                && !machine.env.has_program(agent.name)
+            {
+                bail!(
+                    Failure::new(format!("`{}` is not on the PATH", agent.name))
+                        .hint(format!("install {}, or choose another --account", agent.title))
+                );
+            }
+        }
+        let branch = if self.in_place { None } else { Branch::of(queue, machine)? };
+        let _alone =
+            branch.is_none().then(|| Lock::wait(&queue.workspace.locks().join("in-place"))).transpose()?;
+        self.watchdog.meter.refresh(&Reach::Recent)?;
+        self.watchdog.keep_wards()?;
+        recover(queue, self.watchdog)?.iter().try_for_each(|task| observer.changed(task))?;
+        branch.iter().try_for_each(|branch| branch.clear_worktrees().and_then(|()| branch.prepare()))?;
+
+        let (lease, _catcher) = (Lease::take(&queue.workspace.locks())?, Catcher::new(|| ())?);
+        let sites: Vec<_> = match &branch {
+            Some(branch) => {
+                (0..self.jobs).rev().map(|number| Some(Worktree::new(branch, &lease, number))).collect()
+            }
+            None => vec![None],
+        };
+        let mut scheduler = Scheduler {
+            run: self,
+            lease: &lease,
+            observer,
+            scope: self.scope,
+            chains: if sites.len() > 1 { queue.graph()?.chains() } else { BTreeMap::new() },
+            standings: self.workers.iter().map(|_| Standing::default()).collect(),
+            running: 0,
+            summary: Summary {
+                plan: queue.id.clone(),
+                branch: branch.as_ref().map(|branch| branch.name.clone()),
+                progress: Progress::default(),
+                attempts: 0,
+                unverified: 0,
+                seconds: 0.0,
+                spend: Spend::default(),
+                stopped: None,
+                exit: None,
+            },
+        };
+        scheduler.drive(sites)?;
+        branch.iter().try_for_each(Branch::clear_worktrees)?;
+        scheduler.conclude(began.elapsed())
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    fn drive(&mut self, mut sites: Vec<Option<Worktree>>) -> Result<()> {
+        let (mut follower, is_over, env) =
+            (Follower::new(SCAN), AtomicBool::new(false), &self.run.watchdog.machine.env);
+        let (wake, (sender, results)) = (follower.waker(), mpsc::channel());
+        thread::scope(|threads| {
+            let (is_over, follower) = (&is_over, &mut follower);
+            // Budgets cannot be kept without the meter.
+            let metering =
+                threads.spawn(move || follow(env, follower, is_over).inspect_err(|_| process::shut_down()));
+            let mut work = || loop {
+                let mut is_coming = false;
+                while !sites.is_empty()
+                    && let Some((account, order)) = self.next_order(&mut is_coming)?
+                {
+                    let (mut site, sender) = (sites.pop().flatten(), sender.clone());
+                    let started = order.task.clone();
+                    threads.spawn(move || {
+                        sender.send((account, carry_out(&order, site.as_mut()), site)).is_ok()
+                    });
+                    self.running += 1;
+                    self.observer.changed(&started)?;
+                }
+                if self.running == 0 && !is_coming {
+                    return Ok(());
+                }
+                if let Ok((account, settled, site)) = results.recv_timeout(TICK) {
+                    sites.push(site);
+                    self.running -= 1;
+                    self.absorb(account, settled?)?;
+                }
+                self.observer.tick()?;
+            };
+            let worked: Result<()> = work().inspect_err(|_| process::shut_down());
+            is_over.store(true, Ordering::SeqCst);
+            wake();
+            for site in sites.into_iter().flatten() {
+                threads.spawn(move || drop(site));
+            }
+            worked.and(metering.join().unwrap_or(Ok(())))
+        })
+    }
+
+    /// Claims the next task. If there is none now, `is_coming` says whether one is worth waiting for.
+    fn next_order(&mut self, is_coming: &mut bool) -> Result<Option<(usize, Order<'a>)>> {
+        let Run { queue, watchdog, settings, workers, .. } = *self.run;
+        if process::shutting_down() {
+            return Ok(None);
+        }
+        recover(queue, watchdog)?.iter().try_for_each(|task| self.observer.changed(task))?;
+        // One view: between two, another runner could settle its last task and ready the next.
+        let (is_ready, is_shared) =
+            queue.workspace.db.snapshot(|| Ok((self.pick()?.is_some(), !queue.owned()?.is_empty())))?;
+        if !is_ready {
+            *is_coming = self.scope == Scope::All && is_shared;
+            return Ok(None);
+        }
+        let usable = || {
+            self.standings
+                .iter()
+                .enumerate()
+                .filter(|(_, standing)| !standing.is_lost(settings.attempts.get()))
+        };
+        let Some((index, _)) = usable().find(|(_, standing)| standing.paused_until <= Time::now()) else {
+            *is_coming = usable().next().is_some();
+            return Ok(None);
+        };
+        let worker = &workers[index];
+        if let Some(breach) =
+            budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter, Duration::ZERO)?
+        {
+            (self.summary.stopped, self.summary.exit) =
+                (Some(format!("{breach} ({})", breach.line.flag())), Some(Exit::Refused));
+            return Ok(None);
+        }
+        let claim =
+            |id| queue.claim(Some(id), &worker.account.name, Some(&self.lease.name), &[&settings.verify]);
+        let Some((task, attempt, prompt)) =
+            queue.workspace.db.write(|| self.pick()?.map_or(Ok(None), claim))?
+        else {
+            *is_coming = true;
+            return Ok(None);
+        };
+        if self.scope == Scope::Next {
+            self.scope = Scope::Task(task.id);
+        }
+        let budget = budget(queue, settings, &worker.account, Some(task.id))?;
+        Ok(Some((
+            index,
+            Order {
+                env: &watchdog.machine.env,
+                root: &queue.workspace.root,
+                settings,
+                worker,
+                task,
+                attempt,
+                prompt,
+                budget,
+            },
+        )))
+    }
+
+    /// By priority; with several jobs, the longest chain first.
+    fn pick(&self) -> Result<Option<TaskId>> {
+        let ready = self.run.queue.ids_in(Status::Ready, None)?.into_iter();
+        Ok(ready
+            .filter(|id| !matches!(self.scope, Scope::Task(only) if only != *id))
+            .min_by_key(|id| Reverse(self.chains.get(id))))
+    }
+
+    fn absorb(&mut self, index: usize, Settled { task, attempt, health, fault }: Settled) -> Result<()> {
+        let (summary, standing, now) = (&mut self.summary, &mut self.standings[index], Time::now());
+        summary.attempts += 1;
+        summary.unverified += usize::from(task.status == Status::Done && !attempt.verified);
+        summary.spend += attempt
+            .job
+            .map(|job| self.run.watchdog.meter.charged(&Charged::Job(job)))
+            .transpose()?
+            .unwrap_or_default();
+        if attempt.outcome == Some(Outcome::OverBudget) {
+            (summary.stopped, summary.exit) =
+                (attempt.reason.as_ref().map(|reason| format!("{}: {reason}", task.id)), Some(Exit::Refused));
+        }
+        let was_paused_until = standing.paused_until;
+        standing.learn(health, &attempt, now);
+        self.observer.changed(&task)?;
+        if standing.paused_until > was_paused_until.max(now) && !standing.is_lost(u32::MAX) {
+            self.observer
+                .note(&format!("account `{}` rests until {}", attempt.account, standing.paused_until));
+        }
+        fault.map_or(Ok(()), Err)
+    }
+
+    fn conclude(mut self, elapsed: Duration) -> Result<Summary> {
+        let (Run { queue, watchdog, settings, workers, .. }, summary) = (*self.run, &mut self.summary);
+        (summary.progress, summary.seconds) = (queue.progress()?, elapsed.as_millis() as f64 / 1000.0);
+        let lost = self
+            .standings
+            .iter()
+            .zip(workers)
+            .rfind(|(standing, _)| standing.is_lost(settings.attempts.get()));
+        let lost = lost.map(|(standing, worker)| {
+            format!("account `{}` was given up: {}", worker.account.name, standing.complaint)
+        });
+        let is_done = match self.scope {
+            Scope::All => summary.progress.done == summary.progress.tasks,
+            Scope::Task(id) => queue.task(id)?.status == Status::Done,
+            Scope::Next if summary.stopped.is_some() || process::shutting_down() => false,
+            Scope::Next => bail!(queue.nothing_to_run()),
+        };
+        summary.stopped = process::shutting_down()
+            .then(|| "cuer was interrupted".to_owned())
+            .or(summary.stopped.take())
+            .or(lost)
+            .filter(|_| !is_done);
+        summary.exit = (!is_done).then_some(summary.exit.unwrap_or(Exit::Failed));
+        if summary.attempts > 0 {
+            let event = Event::new("run.finished", None, &summary).with(&summary);
+            queue::note(queue.workspace, event.clone())?;
+            watchdog.announce(&[Event { machine_id: watchdog.machine.id()?, ..event }]);
+        }
+        Ok(self.summary)
+    }
+}
+
+fn follow(env: &Env, follower: &mut Follower, is_over: &AtomicBool) -> Result<()> {
+    let machine = Machine::open(env)?;
+    let meter = Meter::open(&machine)?;
+    while !is_over.load(Ordering::SeqCst) {
+        follower.follow(&meter, SCAN)?;
+    }
+    Ok(())
+}
+
+impl std::fmt::Display for Summary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{}: {}; {} in this run spent {}",
+            self.plan,
+            self.progress,
+            plural(self.attempts, "attempt"),
+            self.spend
+        )?;
+        if self.unverified > 0 {
+            write!(f, "; {} unverified", self.unverified)?;
+        }
+        self.stopped.iter().try_for_each(|reason| write!(f, "; {reason}"))
+    }
+}

@@ -1,0 +1,48 @@
+//! The environment, read once.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, access};
+
+#[derive(Clone)]
+pub struct Env(HashMap<OsString, OsString>);
+
+impl Env {
+    pub fn read() -> Self {
+        Self(std::env::vars_os().filter(|(_, value)| !value.is_empty()).collect())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str()
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.expand(Path::new(self.0.get(OsStr::new(name))?))
+    }
+
+    /// The path in the variable `name`, or else `default` under the home directory.
+    pub fn path_or_home(&self, name: &str, default: &str) -> Option<PathBuf> {
+        self.path(name).or_else(|| Some(self.home()?.join(default)))
+    }
+
+    pub fn home(&self) -> Option<&Path> {
+        self.0.get(OsStr::new("HOME")).map(Path::new)
+    }
+
+    /// Makes a path absolute, reading a leading `~` as the home directory.
+    pub fn expand(&self, path: &Path) -> Option<PathBuf> {
+        match path.strip_prefix("~") {
+            Ok(rest) => Some(self.home()?.join(rest)),
+            Err(_) => std::path::absolute(path).ok(),
+        }
+    }
+
+    pub fn has_program(&self, name: &str) -> bool {
+        let directories = self.0.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
+        directories
+            .map(|dir| dir.join(name))
+            .any(|path| path.is_file() && access(&path, Access::EXEC_OK).is_ok())
+    }
+}

@@ -1,0 +1,60 @@
+//! What a job that cuer starts may spend, counting all that its task, plan and account have spent before.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use super::{Breach, Line};
+use crate::meter::{Charged, Meter};
+use crate::units::Time;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Budget {
+    pub account_id: String,
+    pub plan: Option<String>,
+    pub task: Option<String>,
+    pub limits: Vec<(Line, f64)>,
+    /// By earlier attempts.
+    pub time_spent: Duration,
+}
+
+impl Budget {
+    pub fn limit(mut self, line: Line, limit: Option<f64>) -> Self {
+        self.limits.extend(limit.map(|limit| (line, limit)));
+        self
+    }
+
+    /// The first limit that is reached, `elapsed` into the job.
+    pub fn breach(&self, meter: &Meter, elapsed: Duration) -> Result<Option<Breach>> {
+        let (plan, task) =
+            (self.plan.as_deref().unwrap_or_default(), self.task.as_deref().unwrap_or_default());
+        for &(line, limit) in &self.limits {
+            let charged = match line {
+                Line::TaskTokens | Line::TaskUsd => Charged::Task { plan, task },
+                Line::PlanUsd => Charged::Plan(plan),
+                Line::DailyUsd => Charged::Account {
+                    id: &self.account_id,
+                    since: Time::now().start_of_day(&TimeZone::system()),
+                },
+                Line::MonthlyUsd => Charged::Account {
+                    id: &self.account_id,
+                    since: Time::now().start_of_month(&TimeZone::system()),
+                },
+                _ => continue,
+            };
+            if let Some(breach) = line.crossed(limit, &meter.charged(&charged)?) {
+                return Ok(Some(breach));
+            }
+        }
+        Ok(self.overtime(elapsed))
+    }
+
+    pub fn overtime(&self, elapsed: Duration) -> Option<Breach> {
+        let spent = (self.time_spent + elapsed).as_secs_f64();
+        let &(line, limit) =
+            self.limits.iter().find(|(line, limit)| *line == Line::Timeout && spent >= *limit)?;
+        Some(Breach { line, spent, limit, stand_in_rate: false })
+    }
+}

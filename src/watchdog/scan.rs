@@ -1,0 +1,181 @@
+//! How each session stands against its lines.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Watchdog;
+use super::lines::{Alert, Excess};
+use super::policy::{Memory, State};
+use crate::agents::{Evidence, UNMETERED};
+use crate::meter::Session;
+use crate::process::Table;
+use crate::store::config::Mode;
+use crate::store::named_enum;
+use crate::units::{Count, Limit, Time, Usd};
+
+pub(super) const HOUR: Duration = Duration::from_hours(1);
+
+named_enum! {
+    pub enum Activity {
+        Working = "working",
+        Idle = "idle",
+    }
+}
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "type", rename = "session")]
+pub struct Sighting {
+    pub key: String,
+    pub agent: String,
+    pub cwd: Option<String>,
+    pub activity: Activity,
+    pub alert: Alert,
+    /// Why the alert is not `ok`.
+    pub reason: Option<String>,
+    pub turn_tokens: u64,
+    /// Tokens with no price count at the stand-in rate.
+    pub turn_usd: Usd,
+    pub warn_turn_tokens: Limit<Count>,
+    pub kill_turn_tokens: Limit<Count>,
+    pub last_active: Option<Time>,
+    pub acked_until: Option<Time>,
+    pub pid: Option<u32>,
+    pub evidence: Option<Evidence>,
+}
+
+impl Sighting {
+    pub fn needs_attention(&self) -> bool {
+        self.alert != Alert::Ok
+    }
+}
+
+impl Watchdog<'_> {
+    pub fn hour(&self) -> Result<Option<Excess>> {
+        Ok(Excess::of_hour(&self.settings, &self.meter.spend_since(Time::now() - HOUR)?))
+    }
+
+    pub(super) fn assess(&self, session: &Session, hour: Option<Excess>) -> Result<(State, Memory)> {
+        let mut memory: Memory = self.recall(&session.key)?;
+        if memory.turn_start != session.turn_start {
+            // A new prompt is a new turn, but no escape from the grace that the hourly line began.
+            memory = Memory {
+                turn_start: session.turn_start,
+                grace_began: memory
+                    .grace_began
+                    .filter(|_| hour.is_some_and(|hour| hour.alert == Alert::Kill)),
+                ..Memory::default()
+            };
+        }
+        // A turn that was stopped never closes. Only a new request shows that it goes on.
+        memory.stopped = memory.stopped.filter(|stopped| session.last_request <= *stopped);
+        let own = self.settings_at(session.cwd.as_deref());
+        let settings = own.unwrap_or(&self.settings);
+        let state = State {
+            turn: Excess::of_turn(settings, &session.turn),
+            hour,
+            working: session.working && memory.stopped.is_none(),
+            enforced: own.is_some() && settings.mode == Mode::Enforce && session.job.is_none(),
+            acked_until: self.acked_until(&session.key)?,
+            grace: settings.grace.0,
+        };
+        Ok((state, memory))
+    }
+
+    /// The sessions with a row since then, oldest first; then what cannot be metered. Without a table, no
+    /// process is looked for.
+    pub fn scan(&self, since: Time, table: Option<&Table>) -> Result<Vec<Sighting>> {
+        let (hour, sessions) = (self.hour()?, self.meter.sessions(since)?);
+        let mut sightings =
+            sessions.iter().map(|session| self.sight(session, hour, table)).collect::<Result<Vec<_>>>()?;
+        for log in self.meter.blind_logs(since)? {
+            if sessions.iter().all(|session| session.log.as_ref() != Some(&log.path)) {
+                let name = log.path.file_prefix().unwrap_or_default().to_string_lossy();
+                let unseen = self.unseen(
+                    &log.agent,
+                    &name,
+                    format!("{} is not metered: {}", log.path.display(), log.reason),
+                );
+                let activity = if log.is_live() { Activity::Working } else { Activity::Idle };
+                sightings.push(Sighting { activity, last_active: Some(log.modified), ..unseen });
+            }
+        }
+        sightings.extend(table.into_iter().flat_map(|table| self.unmetered(table)));
+        Ok(sightings)
+    }
+
+    pub fn sight(&self, session: &Session, hour: Option<Excess>, table: Option<&Table>) -> Result<Sighting> {
+        let (mut state, _) = self.assess(session, hour)?;
+        let is_recent = Time::now().since(session.last_active) < 24 * HOUR;
+        let link = table.filter(|_| is_recent).map(|table| self.link(session, table)).transpose()?.flatten();
+        state.working &= link.as_ref().is_none_or(|link| !link.is_idle);
+        let excess = Excess::worst([hour.filter(|_| state.working), state.turn]);
+        let settings = self.settings_at(session.cwd.as_deref()).unwrap_or(&self.settings);
+        Ok(Sighting {
+            key: session.key.clone(),
+            agent: session.agent().to_owned(),
+            cwd: session.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),
+            activity: if state.working { Activity::Working } else { Activity::Idle },
+            alert: excess
+                .map(|excess| excess.alert)
+                .or(session.blind.as_ref().map(|_| Alert::Blind))
+                .unwrap_or(Alert::Ok),
+            reason: excess
+                .map(|excess| excess.breach.to_string())
+                .or(session.blind.as_ref().map(|why| format!("its log is not metered: {why}"))),
+            turn_tokens: session.turn.tokens.fresh(),
+            turn_usd: session.turn.guarded_cost(),
+            warn_turn_tokens: settings.warn_turn_tokens,
+            kill_turn_tokens: settings.kill_turn_tokens,
+            last_active: Some(session.last_active),
+            acked_until: state.acked_until,
+            pid: link.as_ref().map(|link| link.process.pid),
+            evidence: link.map(|link| link.evidence),
+        })
+    }
+
+    fn unmetered(&self, table: &Table) -> Vec<Sighting> {
+        let added = self
+            .settings
+            .matchers
+            .keys()
+            .filter(|name| crate::agents::named(name).is_none())
+            .map(|name| (name.as_str(), name.as_str()));
+        let agents: Vec<_> = UNMETERED.into_iter().chain(added).collect();
+        let agent_of =
+            |process| agents.iter().find(|(agent, program)| self.is_program(agent, program, process));
+        let sight = |process: &'_ crate::process::Process, agent| Sighting {
+            cwd: process.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),
+            pid: Some(process.pid),
+            ..self.unseen(
+                agent,
+                &format!("pid-{}", process.pid),
+                "it keeps no log that cuer can meter".into(),
+            )
+        };
+        let outermost = table
+            .all()
+            .filter(|process| process.is_ours && table.parent(process).and_then(agent_of).is_none());
+        outermost.filter_map(|process| Some(sight(process, agent_of(process)?.0))).collect()
+    }
+
+    fn unseen(&self, agent: &str, name: &str, reason: String) -> Sighting {
+        Sighting {
+            key: format!("{agent}:{name}"),
+            agent: agent.to_owned(),
+            cwd: None,
+            activity: Activity::Working,
+            alert: Alert::Blind,
+            reason: Some(reason),
+            turn_tokens: 0,
+            turn_usd: Usd(0.0),
+            warn_turn_tokens: self.settings.warn_turn_tokens,
+            kill_turn_tokens: self.settings.kill_turn_tokens,
+            last_active: None,
+            acked_until: None,
+            pid: None,
+            evidence: None,
+        }
+    }
+}
