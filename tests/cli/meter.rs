@@ -1,0 +1,182 @@
+//! Reading logs as they really are: repeated, damaged, huge and shared.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{Lab, column, eventually, sum};
+
+#[test]
+fn rows_of_one_reply_are_one_request_even_across_reads() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    let mut row = session.reply(json!({ "input_tokens": 0, "output_tokens": 9 }));
+    for output in [9, 9, 159, 9] {
+        row["message"]["usage"]["output_tokens"] = output.into();
+        session.add(&row);
+        lab.fresh();
+    }
+    let total = lab.one("cuer usage --by total");
+    assert_eq!((&total["requests"], &total["output"]), (&json!(1), &json!(159)));
+}
+
+#[test]
+fn a_fork_pays_only_for_its_own_requests_whenever_its_parent_is_read() {
+    for order in [&["parent", "fork"][..], &["fork", "parent"], &["fork"]] {
+        let lab = Lab::new();
+        let mut paid = Lab::new().session("parent").input(5_000_000);
+        paid["requestSessionId"] = "parent".into();
+        for id in order {
+            let session = lab.session(id);
+            paid["sessionId"] = (*id).into();
+            session.add(&paid);
+            session.spend(7);
+            lab.fresh();
+        }
+        assert_eq!(lab.one("cuer usage --session fork")["fresh"], 7);
+        assert_eq!(lab.fresh(), if order.len() == 2 { 5_000_014 } else { 7 });
+        assert!(!lab.text("cuer scan --state attention").contains("claude:fork"));
+    }
+}
+
+#[test]
+fn a_last_line_counts_once_it_is_complete() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    let row = session.input(5).to_string();
+    lab.append(&session.file, &row[..40]);
+    assert_eq!(lab.ok("cuer usage").stderr, "");
+    lab.append(&session.file, format!("{}\n", &row[40..]));
+    assert_eq!((lab.fresh(), lab.fresh()), (5, 5));
+}
+
+#[test]
+fn every_whole_row_of_a_damaged_log_counts_and_the_loss_is_reported_once() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    let cut = &session.input(1000).to_string()[..150];
+    lab.append(
+        &session.file,
+        format!("not json CANARY-CONTENT\n\0\0\0{}\n{cut}{}\n", session.input(1), session.input(2)),
+    );
+    let with_text = |tokens, text: &[u8]| {
+        session
+            .input(tokens)
+            .to_string()
+            .split("CANARY-CONTENT")
+            .map(str::as_bytes)
+            .collect::<Vec<_>>()
+            .join(text)
+    };
+    lab.append(&session.file, [with_text(4, b"\xff\xfe"), with_text(8, br"\ud83d"), Vec::new()].join(&b'\n'));
+    let quoted = session.input(1000);
+    session.add(&session.row(
+        json!({ "type": "user", "toolUseResult": quoted, "message": { "content": quoted.to_string() } }),
+    ));
+
+    let first = lab.fails(0, "cuer usage", "3 malformed lines");
+    assert!(!first.stderr.contains("CANARY"));
+    assert_eq!(first.records()[0]["fresh"], 15);
+    assert_eq!(lab.ok("cuer usage").stderr, "");
+}
+
+#[test]
+fn a_line_of_43_mb_counts_and_one_past_the_limit_is_skipped_with_a_warning() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    lab.append(
+        &session.file,
+        session.input(1).to_string().replace("CANARY-CONTENT", &"x".repeat(43 << 20)) + "\n",
+    );
+    lab.ok(&format!("truncate -s +130M ~/{0} && echo >> ~/{0}", session.file));
+    session.spend(2);
+    assert_eq!(lab.fails(0, "cuer usage", "1 line longer than 128 MB").records()[0]["fresh"], 3);
+}
+
+#[test]
+fn old_codex_totals_that_repeat_are_one_request() {
+    let lab = Lab::new();
+    let count = |total: [u64; 3], last: [u64; 3]| {
+        let usage = |[input, output, reasoning]: [u64; 3]| json!({ "input_tokens": input, "output_tokens": output, "reasoning_output_tokens": reasoning });
+        let info = json!({ "total_token_usage": usage(total), "last_token_usage": usage(last) });
+        json!({ "timestamp": "2027-01-01T00:00:00Z", "type": "event_msg", "payload": { "type": "token_count", "info": info } })
+    };
+    let first = count([100, 0, 0], [100, 0, 0]);
+    lab.write(
+        ".codex/sessions/rollout-a.jsonl",
+        format!("{first}\n{first}\n{}\n", count([100, 200, 150], [0, 200, 150])),
+    );
+    let total = lab.records("cuer usage --all");
+    assert_eq!(
+        ["requests", "input", "output", "reasoning"].map(|field| sum(&total, field)),
+        [2, 100, 50, 150]
+    );
+}
+
+#[test]
+fn a_better_reader_reads_live_logs_again_and_keeps_the_history_of_deleted_ones() {
+    let lab = Lab::new();
+    lab.session("live").spend(10);
+    lab.session("gone").spend(200);
+    lab.fresh();
+    lab.ok("rm ~/.claude/projects/app/gone.jsonl");
+    lab.sql(".cuer/meter.db", "UPDATE log SET version = 0; UPDATE request SET input = 99 WHERE input = 10; UPDATE rollup SET input = 99 WHERE input = 10");
+    assert_eq!(lab.fresh(), 210);
+}
+
+#[test]
+fn logs_are_found_through_links_and_configured_roots() {
+    let lab = Lab::new();
+    assert_eq!(lab.ok("cuer usage").stdout, "");
+    for (tokens, moved) in
+        [(1, "mv .claude work"), (2, "mv .claude play"), (4, "mv .claude/projects/app far")]
+    {
+        lab.session(&format!("s{tokens}")).spend(tokens);
+        lab.ok(&format!("cd && {moved}"));
+    }
+    lab.ok("cd && mv .claude/projects elsewhere && ln -s ~/elsewhere .claude/projects && ln -s ~/far elsewhere/app && ln -s . far/loop");
+    assert_eq!(lab.fresh(), 4);
+    lab.ok("cuer config set --root claude=~/work && cuer config set --root claude=~/play");
+    assert_eq!(lab.fresh(), 7);
+}
+
+#[test]
+fn twenty_status_lines_on_an_empty_store_all_answer_alike() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    session.spend(500_000).prompt();
+    session.spend(1_500_000);
+    let lines = lab.text(
+        r#"for i in $(seq 20); do echo '{"session_id":"a"}' | cuer usage --statusline & done | uniq -c"#,
+    );
+    assert_eq!(lines.trim(), "20 WARN turn 1.5M (warn 1M, kill 3M) · session 2M $2.00 · today 2M $2.00");
+}
+
+#[test]
+fn a_read_that_is_killed_loses_and_doubles_nothing() {
+    let lab = Lab::new();
+    for id in 0..30 {
+        let session = lab.session(&format!("s{id}"));
+        lab.append(&session.file, (0..400).map(|_| format!("{}\n", session.input(3))).collect::<String>());
+    }
+    lab.ok("for wait in 01 03 06 10 15 22; do cuer usage & sleep 0.$wait; kill -9 $!; wait; done; true");
+    assert_eq!(lab.fresh(), 30 * 400 * 3);
+}
+
+#[test]
+fn tail_streams_each_request_once_and_ends_cleanly() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    session.spend_at("2020-01-01T00:00:00Z", 1);
+    session.spend(10);
+    let mut tail = lab.spawn("exec cuer tail --interval 1h");
+    eventually("the first request", || tail.stdout().lines().count() == 1);
+    session.spend(20).prompt();
+    session.spend(40);
+    eventually("the others", || tail.stdout().lines().count() == 3);
+    tail.signal(Signal::TERM);
+    let ran = tail.finish();
+    assert_eq!(
+        (ran.code, column(&ran.records(), "fresh"), column(&ran.records(), "turn_tokens")),
+        (0, "10 20 40".into(), "11 31 40".into())
+    );
+}

@@ -1,0 +1,123 @@
+//! Reports: groups, periods, prices and formats.
+
+use serde_json::{Value, json};
+
+use crate::support::{Lab, column, sum};
+
+#[test]
+fn days_follow_the_time_zone_and_dates_are_taken_in_whole() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    session.spend_at("2026-03-02T04:08:00Z", 1);
+    session.spend_at("2026-03-02T18:20:00Z", 2);
+    let days = |flags: &str| {
+        let rows = lab.records(&format!("cuer usage {flags}"));
+        format!("{}: {}", column(&rows, "key"), column(&rows, "fresh"))
+    };
+    assert_eq!(days("--all --by day"), "2026-03-02: 3");
+    assert_eq!(days("--all --by day --timezone America/Los_Angeles"), "2026-03-01 2026-03-02: 1 2");
+    assert_eq!(days("--all --by day --timezone Asia/Kathmandu"), "2026-03-02 2026-03-03: 1 2");
+    assert_eq!(
+        days("--all --by week,month --timezone America/Los_Angeles"),
+        "2026-02-23,2026-03 2026-03-02,2026-03: 1 2"
+    );
+    assert_eq!(days("--since 2026-03-02 --until 2026-03-02 --by total"), "total: 3");
+    assert_eq!(days("--since 2026-03-02T04:08:01Z --by total"), "total: 2");
+    assert_eq!(days("--until 2026-03-02T18:20 --by total"), "total: 1");
+    assert_eq!(days("--by total"), ": ");
+    lab.fails(2, "cuer usage --since yesterday", "neither a duration");
+    lab.fails(2, "cuer usage --timezone Mars/Olympus", "not a time zone");
+}
+
+#[test]
+fn every_grouping_has_the_same_sum_and_filters_narrow_it() {
+    let lab = Lab::new();
+    lab.ok("for name in claude-blocks-subagent codex-tool-loop opencode-fork pi-resume-fork; do cp -R $DATA/recordings/$name/home/. ~; done");
+    let total = lab.fresh();
+    for by in [
+        "session",
+        "turn",
+        "day",
+        "week",
+        "month",
+        "model",
+        "agent",
+        "project",
+        "task",
+        "account",
+        "day,model,agent",
+    ] {
+        assert_eq!(sum(&lab.records(&format!("cuer usage --all --by {by}")), "fresh"), total, "{by}");
+    }
+    assert_eq!(column(&lab.records("cuer usage --all --by agent --agent pi,codex"), "key"), "codex pi");
+    lab.session("mine").spend(5);
+    for filter in ["--project .", "--session mi", "--session claude:mine"] {
+        assert_eq!(lab.one(&format!("cuer usage --all {filter}"))["fresh"], 5, "{filter}");
+    }
+    for by in ["session", "turn", "day,model", "project,agent,day"] {
+        let table = lab.text(&format!("cuer usage --all --by {by} --format table"));
+        assert!(
+            table.lines().all(|line| line.chars().count() <= 80)
+                && table.contains("\ntotal")
+                && table.contains('█'),
+            "{table}"
+        );
+    }
+}
+
+#[test]
+fn cost_counts_cache_lifetimes_and_long_context() {
+    let cost = |model, usage: Value| {
+        let lab = Lab::new();
+        let mut session = lab.session("a");
+        session.model = model;
+        session.add(&session.reply(usage));
+        lab.one("cuer usage")["cost_usd"].as_f64().unwrap()
+    };
+    let written = |brief, long| {
+        let split = json!({ "ephemeral_5m_input_tokens": brief, "ephemeral_1h_input_tokens": long });
+        json!({ "output_tokens": 0, "cache_creation_input_tokens": 100_000, "cache_creation": split })
+    };
+    assert_eq!(cost("claude-haiku-4-5", written(0, 100_000)), 0.2);
+    assert_eq!(cost("claude-haiku-4-5", written(0, 0)), 0.125);
+    assert_eq!(cost("claude-sonnet-4-5", json!({ "input_tokens": 100_000, "output_tokens": 1000 })), 0.315);
+    assert_eq!(cost("claude-sonnet-4-5", json!({ "input_tokens": 300_000, "output_tokens": 1000 })), 1.8225);
+}
+
+#[test]
+fn an_unknown_model_is_unpriced_until_the_user_prices_it() {
+    let lab = Lab::new();
+    let mut session = lab.session("a");
+    session.model = "brand-new";
+    session.spend(1_000_000);
+    let row = lab.one("cuer usage");
+    assert_eq!((&row["cost_usd"], &row["unpriced_tokens"]), (&Value::Null, &json!(1_000_000)));
+    assert!(lab.text("cuer usage --format table").contains("1M tokens have no price"));
+    lab.fails(5, "cuer usage --fail-over 10", "stand-in rate");
+    lab.ok("cuer config set --price brand-new=2,8");
+    let row = lab.one("cuer usage --fail-over 10");
+    assert_eq!((&row["cost_usd"], &row["unpriced_tokens"]), (&json!(2.0), &json!(0)));
+    lab.fails(5, "cuer usage --fail-over 900k", "1M fresh tokens is over");
+}
+
+#[test]
+fn text_from_logs_stays_text_in_tables_csv_and_metrics() {
+    let lab = Lab::new();
+    let mut session = lab.session("a");
+    session.model = "=cmd|\"x\"\u{1b}[2J\u{9b}";
+    session.spend(5);
+    for format in ["table", "csv", "prometheus"] {
+        let text = lab.text(&format!("cuer usage --by model --format {format}"));
+        assert!(text.contains("cmd|") && !text.contains(['\u{1b}', '\u{9b}']), "{text}");
+    }
+    assert!(lab.text("cuer usage --by model --format csv").contains("\nusage,\"'=cmd|\"\"x\"\""));
+    assert!(lab.text("cuer usage --by model --format prometheus").contains(r#"model="=cmd|\"x\""#));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    lab.append(&session.file, (0..2000).map(|_| format!("{}\n", session.input(3))).collect::<String>());
+    assert_eq!(lab.ok("cuer tail --once | head -1").stderr, "");
+}
