@@ -3,7 +3,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accounts;
+mod install;
 mod manual;
 mod meter;
+mod night;
+mod planner;
+mod providers;
+mod queue;
 mod recordings;
+mod runner;
+mod stores;
 mod usage;
+mod watchdog;
