@@ -3,11 +3,10 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-use super::flags::When;
 use super::{App, Output, views};
 use crate::overview::Cursor;
 use crate::process::{Catcher, shutting_down};
-use crate::units::Time;
+use crate::units::{Time, When};
 
 /// Stream the watchdog's ledger, with this workspace's events
 #[derive(clap::Args)]

@@ -2,22 +2,18 @@
 
 use std::num::NonZeroU32;
 use std::path::Path;
-use std::str::FromStr;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan, civil};
 use serde::Serialize;
 
 use super::App;
 use crate::accounts::NewSecret;
 use crate::agents::{self, Agent};
-use crate::error::Failure;
 use crate::queue::{Queue, TaskId, TaskRef};
 use crate::store::config::Mode;
 use crate::store::files;
 use crate::text::join;
-use crate::units::{Count, Limit, Period, Time, Usd};
+use crate::units::{Count, Limit, Period, Usd};
 
 #[derive(clap::Args)]
 pub struct InPlan {
@@ -171,50 +167,4 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .ok_or("it needs the form NAME=VALUE")
-}
-
-/// A moment as users type it: `7d` ago, a date, a local time, or a time with its offset.
-#[derive(Clone, Copy)]
-pub enum When {
-    Ago(Period),
-    Day(civil::Date),
-    Local(civil::DateTime),
-    At(Timestamp),
-}
-
-impl FromStr for When {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let civil = || {
-            if text.contains(':') {
-                text.parse().ok().map(Self::Local)
-            } else {
-                text.parse().ok().map(Self::Day)
-            }
-        };
-        let parsed = text.parse().ok().map(Self::Ago).or(text.parse().ok().map(Self::At)).or_else(civil);
-        parsed.ok_or_else(|| {
-            format!(
-                "`{text}` is neither a duration such as 7d nor a time such as 2027-01-31 or 2027-01-31T09:00"
-            )
-        })
-    }
-}
-
-impl When {
-    pub fn start(self, zone: &TimeZone) -> Result<Time> {
-        let local = match self {
-            Self::Ago(period) => return Ok((Time::now() - period.0).max(Time::MIN)),
-            Self::At(timestamp) => return Ok(timestamp.into()),
-            Self::Day(date) => date.to_zoned_datetime(zone.clone()),
-            Self::Local(time) => time.to_zoned_datetime(zone.clone()),
-        };
-        Ok(local.map_err(Failure::usage)?.timestamp().into())
-    }
-
-    /// A date is taken in whole.
-    pub fn end(self, zone: &TimeZone) -> Result<Time> {
-        if let Self::Day(date) = self { Self::Day(date.saturating_add(1.day())) } else { self }.start(zone)
-    }
 }

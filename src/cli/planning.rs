@@ -5,16 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::{App, Output, terminal, views};
-use crate::accounts::Capability;
 use crate::error::{Exit, Failure};
-use crate::planner::{Inquiry, Model, Planned, Request, Response};
+use crate::planner::{External, Inquiry, Planned, Request, Response, Round};
 use crate::store::{Workspace, files};
 use crate::text::{join, note, tell};
 use crate::units::Period;
-use crate::watchdog::Watchdog;
-
-/// A response from outside, and the name of its planner.
-pub type External = (Response, &'static str);
 
 #[derive(clap::Args)]
 pub struct Planning {
@@ -40,10 +35,7 @@ pub struct Planning {
 
 impl Planning {
     pub fn external(&self) -> Result<Option<External>> {
-        self.planner_response
-            .as_deref()
-            .map(|file| Ok((Response::parse(&files::read_input(file)?)?, "external-json-v1")))
-            .transpose()
+        self.planner_response.as_deref().map(|file| Response::external(&files::read_input(file)?)).transpose()
     }
 
     pub fn go_on(
@@ -58,31 +50,16 @@ impl Planning {
             return out.raw(&Request::new(&root, &inquiry)?.to_string());
         }
         let workspace = app.workspace_or_new()?;
+        let round = Round {
+            machine: app.machine()?,
+            workspace,
+            account: self.account.as_deref(),
+            planner: self.planner.as_deref(),
+            consent: &terminal::consent(self.yes),
+            timeout: self.timeout.0,
+        };
         loop {
-            let account = self.account.clone().or(inquiry.account.clone());
-            let response = match external.take() {
-                Some((response, name)) => {
-                    app.book()?.resolve(Capability::Planning, self.account.as_deref())?;
-                    inquiry.planner = self
-                        .planner
-                        .clone()
-                        .or(inquiry.id.map(|_| inquiry.planner.clone()))
-                        .unwrap_or(name.into());
-                    response
-                }
-                None => {
-                    let watchdog = Watchdog::open(app.machine()?)?;
-                    Model::engage(
-                        workspace,
-                        &watchdog,
-                        account.as_deref(),
-                        &terminal::consent(self.yes),
-                        self.timeout.0,
-                    )?
-                    .respond(&mut inquiry)?
-                }
-            };
-            inquiry = match response.store(workspace, inquiry)? {
+            inquiry = match round.play(inquiry, external.take())? {
                 Planned::Questions(inquiry) => inquiry,
                 Planned::Plan(queue) => {
                     out.emit(&queue.plan()?, views::plan)?;

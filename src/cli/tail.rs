@@ -1,12 +1,11 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-use super::flags::When;
 use super::output::clip;
 use super::{App, Output, views};
 use crate::meter::{Follower, Landed, Meter, Reach, Tail};
 use crate::process::{Catcher, shutting_down};
-use crate::units::{Count, Period};
+use crate::units::{Count, Period, When};
 
 /// Stream each request to a model as it lands
 #[derive(clap::Args)]

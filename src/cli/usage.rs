@@ -1,14 +1,11 @@
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
 
-use super::flags::When;
 use super::output::{Format, Table, bar};
 use super::{App, Output, prometheus, statusline};
 use crate::error::Failure;
 use crate::meter::{Group, Meter, Query, Reach, Spend, Usage};
-use crate::units::{Count, Time, Usd};
+use crate::units::{Count, Usd, When};
 
 /// Report what every agent on this machine has spent
 ///
@@ -57,19 +54,12 @@ enum Ceiling {
     Tokens(Count),
 }
 
-const WEEK: Duration = Duration::from_hours(7 * 24);
-
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     if args.statusline {
         return out.raw(&statusline::line(app)?);
     }
     let zone = args.timezone.unwrap_or_else(TimeZone::system);
-    let until = args.until.map(|until| until.end(&zone)).transpose()?;
-    let default = if args.all { Time::MIN } else { (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN) };
-    let period = args.since.map_or(Ok(default), |since| since.start(&zone))?..until.unwrap_or(Time::MAX);
-    if period.start > period.end {
-        bail!(Failure::usage("--since is after --until"));
-    }
+    let period = When::period(args.since, args.until, args.all, &zone)?;
     let is_path = |project: &String| project.starts_with(['.', '/', '~']);
     let resolved = args
         .project

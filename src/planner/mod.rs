@@ -10,6 +10,7 @@ mod import;
 mod inquiry;
 mod model;
 mod request;
+mod round;
 
 use anyhow::Result;
 
@@ -17,8 +18,8 @@ pub use answers::parse_answers;
 pub use export::export;
 pub use import::import;
 pub use inquiry::{Inquiry, Question};
-pub use model::Model;
 pub use request::Request;
+pub use round::Round;
 
 use crate::queue::Queue;
 use crate::store::{Sql, Workspace};
@@ -33,7 +34,14 @@ pub enum Planned<'a> {
 /// A reply that has passed the contract.
 pub struct Response(Reply);
 
+/// A response from outside, and the name of its planner.
+pub type External = (Response, &'static str);
+
 impl Response {
+    pub fn external(text: &str) -> Result<External> {
+        Ok((Self::parse(text)?, "external-json-v1"))
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         Ok(Self(contract::read(text).map_err(contract::Faults::into_failure)?))
     }

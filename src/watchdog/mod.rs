@@ -23,7 +23,7 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use budget::Budget;
 pub use event::{Event, Journal};
 pub use lines::{Alert, Breach, Line};
-pub use scan::{Activity, Sighting};
+pub use scan::{Activity, Sighting, Standing};
 pub use ward::{Verdict, Ward};
 
 use crate::meter::Meter;

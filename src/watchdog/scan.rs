@@ -9,7 +9,7 @@ use super::Watchdog;
 use super::lines::{Alert, Excess};
 use super::policy::{Memory, State};
 use crate::agents::{Evidence, UNMETERED};
-use crate::meter::Session;
+use crate::meter::{Reach, Session};
 use crate::process::Table;
 use crate::store::config::Mode;
 use crate::store::named_enum;
@@ -19,6 +19,15 @@ pub(super) const HOUR: Duration = Duration::from_hours(1);
 
 named_enum! {
     pub enum Activity {
+        Working = "working",
+        Idle = "idle",
+    }
+}
+
+named_enum! {
+    pub enum Standing {
+        /// Over a line, or not metered
+        Attention = "attention",
         Working = "working",
         Idle = "idle",
     }
@@ -81,6 +90,21 @@ impl Watchdog<'_> {
             grace: settings.grace.0,
         };
         Ok((state, memory))
+    }
+
+    /// Reads the logs, then gives the last day's sessions, or all, each with its process.
+    pub fn survey(&self, all: bool, only: Option<Standing>) -> Result<Vec<Sighting>> {
+        let (reach, since) =
+            if all { (Reach::All, Time::MIN) } else { (Reach::Recent, Time::now() - 24 * HOUR) };
+        self.meter.refresh(&reach)?;
+        let mut sessions = self.scan(since, Some(&Table::read()))?;
+        sessions.retain(|session| match only {
+            Some(Standing::Attention) => session.needs_attention(),
+            Some(Standing::Working) => session.activity == Activity::Working,
+            Some(Standing::Idle) => session.activity == Activity::Idle,
+            None => true,
+        });
+        Ok(sessions)
     }
 
     /// The sessions with a row since then, oldest first; then what cannot be metered. Without a table, no

@@ -1,5 +1,7 @@
 //! Times and quantities, as users type them, the stores keep them and records print them.
 
+mod when;
+
 use std::fmt::{self, Display};
 use std::ops::{Add, Sub};
 use std::str::FromStr;
@@ -9,6 +11,8 @@ use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime, tz::TimeZone};
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub use when::When;
 
 /// A moment, in Unix milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

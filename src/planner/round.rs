@@ -1,0 +1,43 @@
+//! One exchange with a planner, which ends in a plan or in questions.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::model::Model;
+use super::{External, Inquiry, Planned};
+use crate::accounts::{Book, Capability, Consent};
+use crate::store::{Machine, Workspace};
+use crate::watchdog::Watchdog;
+
+pub struct Round<'a> {
+    pub machine: &'a Machine,
+    pub workspace: &'a Workspace,
+    pub account: Option<&'a str>,
+    /// What to call the planner of an external response.
+    pub planner: Option<&'a str>,
+    pub consent: Consent<'a>,
+    pub timeout: Duration,
+}
+
+impl<'a> Round<'a> {
+    /// Stores the external response, or else a model's.
+    pub fn play(&self, mut inquiry: Inquiry, external: Option<External>) -> Result<Planned<'a>> {
+        let Self { machine, workspace, .. } = *self;
+        let response = match external {
+            Some((response, name)) => {
+                Book { machine, workspace: Some(workspace) }.resolve(Capability::Planning, self.account)?;
+                let earlier = inquiry.id.map(|_| inquiry.planner.as_str());
+                inquiry.planner = self.planner.or(earlier).unwrap_or(name).to_owned();
+                response
+            }
+            None => {
+                let (watchdog, account) =
+                    (Watchdog::open(machine)?, self.account.or(inquiry.account.as_deref()));
+                Model::engage(workspace, &watchdog, account, self.consent, self.timeout)?
+                    .respond(&mut inquiry)?
+            }
+        };
+        response.store(workspace, inquiry)
+    }
+}
