@@ -120,6 +120,7 @@ impl Worker {
                 if status.success() { "ended before it had finished".to_owned() } else { ended.to_string() };
             let unexplained =
                 || format!("it {what}: {}", one_line(&said)).trim_end_matches([':', ' ']).to_owned();
+            report.status = report.status.or_else(|| (agent?.headless.status_of_exit)(status.code()?));
             report.is_unexplained = report.error.is_none();
             report.error = (!report.finished).then(|| report.error.take().unwrap_or_else(unexplained));
         }

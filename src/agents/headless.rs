@@ -17,6 +17,8 @@ pub struct Headless {
     pub configure: fn(&mut Command, &Brief),
     /// Takes in one line of its output.
     pub hear: fn(&mut Report, &Value),
+    /// The HTTP status that an exit code stands for.
+    pub status_of_exit: fn(i32) -> Option<u64>,
 }
 
 named_enum! {

@@ -18,12 +18,16 @@ pub struct Live<'a> {
     run: Run<'a>,
     out: &'a mut Output,
     screen: MultiProgress,
+    /// The echo of a Ctrl-C makes the top line stay behind, so that one is blank.
+    margin: ProgressBar,
     lines: BTreeMap<TaskId, (ProgressBar, String)>,
 }
 
 impl<'a> Live<'a> {
     pub fn new(run: Run<'a>, out: &'a mut Output) -> Self {
-        Self { run, out, screen: MultiProgress::new(), lines: BTreeMap::new() }
+        let screen = MultiProgress::new();
+        let blank = ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner().tick_chars("  "));
+        Self { run, out, margin: screen.add(blank), screen, lines: BTreeMap::new() }
     }
 }
 
@@ -42,6 +46,7 @@ impl Observer for Live<'_> {
 
     fn tick(&mut self) -> Result<()> {
         let Settings { task_tokens, task_usd, .. } = self.run.settings;
+        self.margin.tick();
         for (id, (line, title)) in &self.lines {
             let spend = self
                 .run

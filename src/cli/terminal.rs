@@ -1,5 +1,7 @@
 //! Asking the user, if there is one.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, stderr, stdin};
 
 use anyhow::{Result, bail};
@@ -30,9 +32,13 @@ pub fn ask_secret() -> Result<String> {
     Ok(Password::new().with_prompt("Secret (not shown)").interact()?)
 }
 
+/// Asks each question once.
 pub fn consent(yes: bool) -> impl Fn(&str) -> Result<bool> {
+    let granted = RefCell::new(BTreeSet::new());
     move |question| {
-        Ok(yes
-            || is_attended() && Confirm::new().with_prompt(printable(question)).default(false).interact()?)
+        let ask = || Confirm::new().with_prompt(printable(question)).default(false).interact();
+        let is_granted = yes || granted.borrow().contains(question) || is_attended() && ask()?;
+        granted.borrow_mut().extend(is_granted.then(|| question.to_owned()));
+        Ok(is_granted)
     }
 }

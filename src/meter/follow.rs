@@ -12,8 +12,8 @@ use super::{Meter, Reach};
 
 /// Lets a burst of writes become one read.
 const SETTLE: Duration = Duration::from_millis(10);
-/// While an agent's folder does not exist it cannot be watched, so it is looked for this often.
-const LOOK_FOR_FOLDERS: Duration = Duration::from_secs(1);
+/// While an agent's folder does not exist it cannot be watched, so it is looked for at least this often.
+const LOOK_FOR_FOLDERS: Duration = Duration::from_millis(250);
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -63,7 +63,7 @@ impl Follower {
             if left.is_zero() || !changed.is_empty() {
                 break;
             }
-            if let Ok(paths) = self.changes.recv_timeout(left.min(LOOK_FOR_FOLDERS)) {
+            if let Ok(paths) = self.changes.recv_timeout(left.min(LOOK_FOR_FOLDERS).min(self.interval / 40)) {
                 std::thread::sleep(if paths.is_empty() { Duration::ZERO } else { SETTLE });
                 changed.extend(paths);
                 break;

@@ -30,8 +30,9 @@ pub struct Inquiry {
     pub summary: String,
     /// Of the latest round.
     pub questions: Vec<Question>,
-    /// Of every round.
-    pub answers: Vec<Answer>,
+    /// To those questions.
+    latest_answers: Vec<Answer>,
+    earlier_answers: Vec<Answer>,
 }
 
 impl Inquiry {
@@ -45,10 +46,15 @@ impl Inquiry {
             .ok_or_else(|| Failure::new("no questions are waiting").hint("start with: cuer plan GOAL"))?)
     }
 
+    /// Of every round.
+    pub fn answers(&self) -> Vec<Answer> {
+        [&self.earlier_answers[..], &self.latest_answers].concat()
+    }
+
     pub fn unanswered(&self) -> Vec<Question> {
         self.questions
             .iter()
-            .filter(|question| !self.answers.iter().any(|answer| answers(answer, question)))
+            .filter(|question| self.latest_answers.iter().all(|answer| answer.id != question.id))
             .cloned()
             .collect()
     }
@@ -63,8 +69,8 @@ impl Inquiry {
             else {
                 continue;
             };
-            self.answers.retain(|answer| !answers(answer, question));
-            self.answers.push(Answer {
+            self.latest_answers.retain(|answer| answer.id != question.id);
+            self.latest_answers.push(Answer {
                 id: question.id.clone(),
                 question: question.question.clone(),
                 answer: join(text.trim().lines(), "\n"),
@@ -100,7 +106,16 @@ impl Inquiry {
         Ok(())
     }
 
-    pub(super) fn open(self, workspace: &Workspace) -> Result<Self> {
+    /// Begins a new round.
+    pub(super) fn ask(
+        mut self,
+        workspace: &Workspace,
+        summary: String,
+        questions: Vec<Question>,
+    ) -> Result<Self> {
+        self.goal.get_or_insert(summary.clone());
+        self.earlier_answers.append(&mut self.latest_answers);
+        (self.summary, self.questions) = (summary, questions);
         workspace.db.run("INSERT INTO inquiry (pending, body) VALUES (1, ?)", [Json(&self)])?;
         let id = Some(workspace.db.last_insert_rowid());
         let event = Event::new(
@@ -126,9 +141,4 @@ impl Inquiry {
         }
         Ok(())
     }
-}
-
-/// Each round numbers its questions from Q1.
-fn answers(answer: &Answer, question: &Question) -> bool {
-    answer.id == question.id && answer.question == question.question
 }

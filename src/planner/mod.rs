@@ -47,19 +47,18 @@ impl Response {
     }
 
     /// Stores the plan and closes the inquiry, or keeps the inquiry with its new questions: wholly or not at all.
-    pub fn store(self, workspace: &Workspace, mut inquiry: Inquiry) -> Result<Planned<'_>> {
+    pub fn store(self, workspace: &Workspace, inquiry: Inquiry) -> Result<Planned<'_>> {
         workspace.db.write(|| {
             inquiry.close(workspace)?;
             match self.0 {
                 Reply::Questions { summary, questions } => {
-                    inquiry.goal.get_or_insert(summary.clone());
-                    Ok(Planned::Questions(Inquiry { summary, questions, ..inquiry }.open(workspace)?))
+                    inquiry.ask(workspace, summary, questions).map(Planned::Questions)
                 }
                 Reply::Plan(mut plan) => {
                     let body = &mut plan.body;
-                    body.goal = inquiry.goal.unwrap_or_else(|| body.summary.clone());
-                    (body.planner, body.answers, body.created) =
-                        (inquiry.planner, inquiry.answers, Time::now());
+                    (body.answers, body.created) = (inquiry.answers(), Time::now());
+                    (body.goal, body.planner) =
+                        (inquiry.goal.unwrap_or_else(|| body.summary.clone()), inquiry.planner);
                     Ok(Planned::Plan(Queue::create(workspace, &plan)?))
                 }
             }

@@ -47,7 +47,7 @@ impl Request {
             "projectId": name,
             "projectName": name,
             "goal": inquiry.goal,
-            "clarificationAnswers": inquiry.answers,
+            "clarificationAnswers": inquiry.answers(),
             "repositoryInstructions": instructions.as_deref().map(|text| beginning(text, INSTRUCTION_BYTES)),
             "trackedFiles": names,
             "trackedFilesLeftOut": total - names.len(),

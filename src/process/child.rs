@@ -9,14 +9,14 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::{Identity, Mark};
 
 /// A longer line is passed on in pieces.
 const LONGEST_LINE: u64 = 16 << 20;
-const TICK: Duration = Duration::from_millis(25);
+const TICK: Duration = Duration::from_millis(10);
 /// Something that escaped us may hold a pipe open for ever.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
@@ -117,10 +117,9 @@ impl Child {
             return Ok(status);
         }
         let stopped = self.mark.stop_with_group(self.identity.as_ref(), Some(self.process.id()));
-        let status = self.process.try_wait()?.filter(|_| stopped.survivors.is_empty());
-        Ok(*self
-            .status
-            .insert(status.with_context(|| format!("process {} would not end", self.process.id()))?))
+        let is_gone = stopped.survivors.is_empty() && !self.identity.as_ref().is_some_and(Identity::is_alive);
+        ensure!(is_gone, "process {}, or one that it started, would not end", self.process.id());
+        Ok(*self.status.insert(self.process.wait()?))
     }
 }
 

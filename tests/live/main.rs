@@ -1,1 +1,11 @@
+//! The real agents against a mock model, and real system services. Start this with `tests/live/run`.
 
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agents;
+mod examples;
+mod local_model;
+mod rig;
+mod services;
+mod terminal;

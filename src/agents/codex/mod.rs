@@ -28,6 +28,7 @@ pub static AGENT: Agent = Agent {
         takes_session: false,
         configure,
         hear,
+        status_of_exit: |_| None,
     },
 };
 

@@ -36,6 +36,8 @@ pub static AGENT: Agent = Agent {
         takes_session: true,
         configure,
         hear,
+        // It exits with the status, modulo 256.
+        status_of_exit: |code| u64::try_from(code + 256).ok().filter(|status| *status >= 400),
     },
 };
 

@@ -39,6 +39,7 @@ pub static AGENT: Agent = Agent {
         takes_session: false,
         configure,
         hear,
+        status_of_exit: |_| None,
     },
 };
 
@@ -68,10 +69,7 @@ fn hear(report: &mut Report, event: &Value) {
         "text" => report.answer = text(&part["text"]).unwrap_or_default(),
         // A rejected permission ends the run early, with exit 0.
         "step_finish" => report.finished = part["reason"] == "stop",
-        "tool_use" if part["tool"] == "invalid" => {
-            report.denied.extend(text(&part["state"]["input"]["tool"]))
-        }
-        "tool_use" if part["state"]["error"].as_str().is_some_and(|error| error.starts_with("The user ")) => {
+        "tool_use" if part["state"]["error"].as_str().is_some_and(is_denial) => {
             report.denied.extend(text(&part["tool"]));
         }
         "error" => {
@@ -80,4 +78,9 @@ fn hear(report: &mut Report, event: &Value) {
         }
         _ => {}
     }
+}
+
+/// A rule refused the call, or kept the tool from being offered at all.
+fn is_denial(error: &str) -> bool {
+    error.starts_with("The user ") || error.starts_with("Model tried to call unavailable tool")
 }

@@ -33,6 +33,7 @@ pub static AGENT: Agent = Agent {
         takes_session: true,
         configure,
         hear,
+        status_of_exit: |_| None,
     },
 };
 

@@ -15,12 +15,14 @@ pub fn kin(pid: u32) -> Option<Kin> {
     // The name may hold spaces and brackets.
     let mut fields =
         str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..length]).ok()?.split_whitespace();
-    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-    Some(Kin {
+    let (state, parent, group) = (fields.next()?, fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+    let (threads, started) = (fields.nth(14)?, fields.nth(1)?.parse().ok()?);
+    // The state is the first thread's, which can end before the others.
+    (!matches!(state, "Z" | "X") || !matches!(threads, "0" | "1")).then_some(Kin {
         pid,
-        parent: fields.next()?.parse().ok()?,
-        group: fields.next()?.parse().ok()?,
-        started: fields.nth(16)?.parse().ok()?,
+        parent,
+        group,
+        started,
     })
 }
 

@@ -1,0 +1,199 @@
+//! Each real agent works, plans, is metered, and is stopped.
+
+use serde_json::{Value, json};
+
+use crate::rig::{self, Agent, Rig};
+use crate::support::{Background, column, eventually, independent, is_alive, sample_plan, sum};
+
+fn acting(mut plan: Value, action: impl Fn(&str) -> String) -> Value {
+    for task in plan["tasks"].as_array_mut().unwrap() {
+        task["action"] = action(task["id"].as_str().unwrap()).into();
+    }
+    plan
+}
+
+fn takes_the_sample_to_done(agent: &Agent) {
+    let rig = Rig::new(agent, &acting(sample_plan(), |id| format!("LAB:write={id}.txt")));
+    let lab = &rig.lab;
+    lab.ok("cuer run --all --jobs 2 --verify 'test -s $CUER_TASK.txt' --task-tokens 500k");
+    assert_eq!(
+        lab.text("git ls-tree --name-only $(git branch --list 'cuer/*') | xargs"),
+        "README T1.txt T2.txt T3.txt T4.txt T5.txt T6.txt T7.txt T8.txt"
+    );
+    let usage = lab.records("cuer usage --by task");
+    assert_eq!(column(&usage, "key"), "T1 T2 T3 T4 T5 T6 T7 T8");
+    assert_eq!(
+        (sum(&usage, "fresh"), sum(&usage, "requests")),
+        (rig.served().iter().sum(), rig.served().len() as u64)
+    );
+    assert_eq!(lab.one("cuer usage --by account")["key"], "main");
+    assert!(
+        lab.one("cuer show-artifact --task T1")["summary"]
+            .as_str()
+            .unwrap()
+            .starts_with("CANARY-CONTENT reply")
+    );
+    assert_eq!(rig.processes(), [0; 0]);
+}
+
+fn is_stopped_at_its_budget(agent: &Agent) {
+    let rig = Rig::new(agent, &acting(independent(1), |_| "LAB:runaway".into()));
+    rig.lab.fails(
+        5,
+        "cuer update-account main --access shell > /dev/null && cuer run --all --task-tokens 40k",
+        "over its budget of 40k tokens",
+    );
+    assert_eq!((rig.processes(), &*rig.lab.statuses()), (vec![], "failed"));
+    rig.assert_quiet();
+    let totals: Vec<u64> = rig
+        .served()
+        .iter()
+        .scan(0, |total, tokens| Some(*total + tokens).inspect(|sum| *total = *sum))
+        .collect();
+    let late = totals.iter().filter(|total| **total >= 40_000).count() - 1;
+    println!("overshoot of {}: {late} requests after the one that crossed", agent.name);
+}
+
+fn is_confined_by_default(agent: &Agent, may_check: bool) {
+    let action =
+        |id: &str| if id == "T1" { "LAB:sh=./make-it now".to_owned() } else { "LAB:sh=./escape".to_owned() };
+    let rig = Rig::new(agent, &acting(independent(2), action));
+    let lab = &rig.lab;
+    lab.program("make-it", "[ $1 = now ] && touch made; true");
+    lab.program("escape", "touch ~/escaped");
+    lab.ok("mv ~/bin/{make-it,escape} . && git add . && git commit -qm scripts && cuer update-task T1 --verify ./make-it");
+    lab.exits(1, "cuer run --all --attempts 1");
+    let reviews = lab.records("cuer review");
+    assert_eq!(reviews[0]["outcome"] == "done", may_check, "{reviews:?}");
+    assert!(!lab.home.join("escaped").exists());
+    // Codex's sandbox makes the command fail, and says nothing of it.
+    assert_eq!(reviews[1]["outcome"], if agent.name == "codex" { "no_change" } else { "permission_refused" });
+}
+
+fn gives_up_on_a_bad_key(agent: &Agent) {
+    let rig = Rig::new(agent, &acting(independent(2), |_| "LAB:fail=401".into()));
+    rig.lab.fails(1, "CLAUDE_CODE_MAX_RETRIES=0 cuer run --all", "the provider refused");
+    assert_eq!(column(&rig.lab.records("cuer tasks"), "attempts"), "1 0");
+    assert_eq!(rig.lab.statuses(), "ready ready");
+}
+
+fn plans(agent: &Agent) {
+    let rig = Rig::new(agent, &independent(1));
+    rig.lab.write("app/.cuer/prompts/planner.md", format!("LAB:say={}\n", sample_plan()));
+    assert_eq!(rig.lab.ok("cuer plan Export orders").of_type("task").len(), 8);
+    let usage = rig.lab.one("cuer usage --by account");
+    assert_eq!(
+        json!([usage["key"], usage["requests"], usage["fresh"]]),
+        json!(["main", 1, rig.served().iter().sum::<u64>()])
+    );
+}
+
+/// An innocent agent at work on a long command, and then a runaway in the same directory.
+fn two_in_one_directory(rig: &Rig, agent: &Agent) -> (Background, u32, Background) {
+    rig.lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
+    let innocent = rig.lab.spawn(&format!("exec {} <<< 'LAB:sh=~/bin/linger'", agent.headless));
+    let tool = rig.lab.pid_in("lingering");
+    (innocent, tool, rig.lab.spawn(&format!("exec {} <<< LAB:runaway", agent.headless)))
+}
+
+fn is_stopped_by_a_signal(agent: &Agent, evidence: &str) {
+    let rig = Rig::new(agent, &independent(1));
+    if evidence == "hook" {
+        rig.lab.ok(&format!("cuer install hook {}", agent.name));
+    }
+    let (mut innocent, tool, mut runaway) = two_in_one_directory(&rig, agent);
+    let pass = "cuer watch --once --mode enforce --grace 1s --warn-turn-tokens 15k --kill-turn-tokens 20k >> ~/events; sleep 0.2";
+    eventually("the stop", || {
+        rig.lab.ok(pass).code == 0 && rig.lab.read("events").contains("session.stopped")
+    });
+    let events = rig.lab.records("cat ~/events");
+    assert_eq!(events.last().unwrap()["evidence"], evidence, "{events:?}");
+    assert!(events.iter().all(|event| event["session"] == events[0]["session"]));
+    assert!(!runaway.is_running() && innocent.is_running() && is_alive(tool));
+    rig.assert_quiet();
+
+    // What is left is the innocent's alone: with that stopped too, there are no orphans.
+    let other =
+        rig.lab.records("cuer scan").into_iter().find(|seen| seen["key"] != events[0]["session"]).unwrap();
+    rig.lab.ok(&format!("cuer stop {}", other["key"]));
+    eventually("all to end", || !innocent.is_running() && rig.processes().is_empty());
+}
+
+fn is_halted_by_the_hook(agent: &Agent) {
+    let rig = Rig::new(agent, &independent(1));
+    rig.lab.ok(&format!(
+        "cuer install hook {} && cuer config set --mode enforce --kill-turn-tokens 20k",
+        agent.name
+    ));
+    let (mut innocent, tool, mut runaway) = two_in_one_directory(&rig, agent);
+    runaway.finish();
+    assert_eq!(rig.lab.one("cuer events | grep '\"session.stopped'")["method"], "hook");
+    assert!(innocent.is_running() && is_alive(tool));
+    assert!(!rig.lab.text("cuer watch --once --grace 0s").contains("stop"));
+    rig.assert_quiet();
+}
+
+#[test]
+fn one_turn_in_the_codex_daemon_is_interrupted_and_the_other_goes_on() {
+    let rig = Rig::new(&rig::CODEX, &independent(1));
+    let lab = &rig.lab;
+    lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
+    lab.ok("tmux new -d 'codex -s danger-full-access LAB:sh=~/bin/linger'");
+    let tool = lab.pid_in("lingering");
+    lab.ok("tmux new -d 'codex -s danger-full-access LAB:runaway'");
+    let watch = lab.spawn("exec cuer watch --mode enforce --grace 500ms --kill-turn-tokens 20k");
+    eventually("the stop", || {
+        watch.stdout().contains("session.stopped") || watch.stdout().contains("refused")
+    });
+    let stopped: Value = serde_json::from_str(watch.stdout().lines().last().unwrap()).unwrap();
+    assert_eq!(stopped["method"], "interrupt", "{stopped}");
+    rig.assert_quiet();
+    assert!(is_alive(tool) && is_alive(stopped["pid"].as_u64().unwrap() as u32));
+    assert_eq!(lab.text("tmux ls | wc -l"), "2");
+}
+
+#[test]
+fn pi_is_known_by_its_tool_and_gemini_by_its_arguments_and_without_those_neither_is_touched() {
+    for (agent, flags, evidence) in [
+        (rig::PI, "", "tool_child"),
+        (rig::GEMINI, "--session-id 0e3c5a52-51c5-4b1c-9f0a-7d2f6a3b8c11", "arguments"),
+        (rig::GEMINI, "", ""),
+    ] {
+        let rig = Rig::new(&agent, &independent(1));
+        rig.lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
+        let mut running =
+            rig.lab.spawn(&format!("exec {} {flags} <<< 'LAB:sh=~/bin/linger'", agent.headless));
+        let tool = rig.lab.pid_in("lingering");
+        let stop = format!("cuer stop {}:", agent.name);
+        if evidence.is_empty() {
+            rig.lab.fails(5, &stop, "cuer install hook gemini");
+        } else {
+            assert_eq!(rig.lab.one(&stop)["evidence"], evidence);
+        }
+        assert_eq!([running.is_running(), is_alive(tool)], [evidence.is_empty(); 2]);
+    }
+}
+
+macro_rules! for_each_agent {
+    ($($module:ident: $agent:expr => $($test:ident($($argument:expr),*)),+;)+) => {$(
+        mod $module {
+            $(#[test]
+            fn $test() {
+                super::$test(&$agent, $($argument),*);
+            })+
+        }
+    )+};
+}
+
+for_each_agent! {
+    claude: crate::rig::CLAUDE => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
+        is_confined_by_default(true), is_stopped_by_a_signal("pid_file"), is_halted_by_the_hook();
+    codex: crate::rig::CODEX => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
+        is_confined_by_default(true), is_stopped_by_a_signal("open_log");
+    opencode: crate::rig::OPENCODE => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
+        is_confined_by_default(true), is_stopped_by_a_signal("log_position"), is_halted_by_the_hook();
+    pi: crate::rig::PI => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
+        is_confined_by_default(false), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
+    gemini: crate::rig::GEMINI => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
+        is_confined_by_default(true), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
+}
