@@ -18,6 +18,7 @@ mod store;
 mod text;
 mod units;
 mod watchdog;
+mod web;
 
 use std::process::ExitCode;
 

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "key")]
     all: bool,
     /// For how long from now, up to a day; 0 ends an ack
-    #[arg(long, value_name = "DURATION", default_value = "30m")]
+    #[arg(long, value_name = "DURATION", default_value_t = Watchdog::USUAL_ACK)]
     extend: Period,
     /// Why, for the ledger
     #[arg(long)]

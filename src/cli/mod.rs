@@ -16,7 +16,9 @@ mod accounts;
 mod ack;
 mod add_account;
 mod add_task;
+mod app;
 mod config;
+mod dashboard;
 mod doctor;
 mod events;
 mod hook;
@@ -28,6 +30,7 @@ mod resume;
 mod review;
 mod run;
 mod scan;
+mod serve;
 mod show_artifact;
 mod show_plan;
 mod show_task;
@@ -84,6 +87,9 @@ enum Command {
     Stop(stop::Args),
     Events(events::Args),
     Status(status::Args),
+    Dashboard(dashboard::Args),
+    App(app::Args),
+    Serve(serve::Args),
     Tasks(tasks::Args),
     ShowPlan(show_plan::Args),
     ShowTask(show_task::Args),
@@ -117,6 +123,9 @@ impl Command {
             Self::Stop(args) => stop::run(args, app, out),
             Self::Events(args) => events::run(args, app, out),
             Self::Status(args) => status::run(args, app, out),
+            Self::Dashboard(args) => dashboard::run(args, app, out),
+            Self::App(args) => app::run(args, app, out),
+            Self::Serve(args) => serve::run(args, app, out),
             Self::Tasks(args) => tasks::run(args, app, out),
             Self::ShowPlan(args) => show_plan::run(args, app, out),
             Self::ShowTask(args) => show_task::run(args, app, out),

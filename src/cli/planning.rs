@@ -26,7 +26,7 @@ pub struct Planning {
     #[arg(long, value_name = "NAME")]
     account: Option<String>,
     /// The time allowed for each reply
-    #[arg(long, value_name = "DURATION", default_value = "10m")]
+    #[arg(long, value_name = "DURATION", default_value_t = Round::USUAL_TIMEOUT)]
     timeout: Period,
     /// Confirm the use of an account that asks for it
     #[arg(long, short)]

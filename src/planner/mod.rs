@@ -18,6 +18,7 @@ pub use answers::parse_answers;
 pub use export::export;
 pub use import::import;
 pub use inquiry::{Inquiry, Question};
+pub use model::LAST_RESPONSE;
 pub use request::Request;
 pub use round::Round;
 

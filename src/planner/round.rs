@@ -8,6 +8,7 @@ use super::model::Model;
 use super::{External, Inquiry, Planned};
 use crate::accounts::{Book, Capability, Consent};
 use crate::store::{Machine, Workspace};
+use crate::units::Period;
 use crate::watchdog::Watchdog;
 
 pub struct Round<'a> {
@@ -21,6 +22,8 @@ pub struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
+    pub const USUAL_TIMEOUT: Period = Period(Duration::from_mins(10));
+
     /// Stores the external response, or else a model's.
     pub fn play(&self, mut inquiry: Inquiry, external: Option<External>) -> Result<Planned<'a>> {
         let Self { machine, workspace, .. } = *self;

@@ -15,6 +15,8 @@ use crate::units::{Period, Time};
 const LONGEST: Period = Period(Duration::from_hours(24));
 
 impl Watchdog<'_> {
+    pub const USUAL_ACK: Period = Period(Duration::from_mins(30));
+
     /// The one session whose key, or id, begins so.
     pub fn find(&self, prefix: &str) -> Result<Session> {
         let prefix = prefix.trim_end_matches('…');

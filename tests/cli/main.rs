@@ -4,6 +4,8 @@
 mod support;
 
 mod accounts;
+mod api;
+mod dashboard;
 mod install;
 mod manual;
 mod meter;

@@ -11,7 +11,7 @@ use crate::support::{Background, Lab, column, eventually, is_alive};
 const ENFORCE: &str = "cuer watch --once --mode enforce --grace 0s";
 
 /// Its tool runs in a session of its own, as the real one's does. `prelude` can spoil a field of the pid file.
-fn agent(session: &Session, prelude: &str) -> (Background, u32) {
+pub fn agent(session: &Session, prelude: &str) -> (Background, u32) {
     let (lab, id) = (session.lab, &session.id);
     lab.ok(&format!("mkdir -p ~/.claude/sessions && rm -f ~/{id}.tool"));
     let agent = lab.spawn(&format!(

@@ -69,6 +69,11 @@ impl Output {
     /// Text that is itself the result, such as a prompt. Only a terminal is shielded from it.
     pub fn raw(&mut self, text: &str) -> Result<()> {
         let text = if self.is_terminal { printable(text) } else { text.into() };
+        self.styled(&text)
+    }
+
+    /// Text whose escapes are cuer's own. Its caller has shielded whatever came from others.
+    pub fn styled(&mut self, text: &str) -> Result<()> {
         self.sink.write_all(text.as_bytes()).map_err(explain)
     }
 

@@ -1,0 +1,135 @@
+//! The meter and the watchdog.
+
+use anyhow::{Result, bail, ensure};
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Call, Records, accounts, list_of};
+use crate::error::Failure;
+use crate::meter::{Meter, Query, Reach};
+use crate::overview::{self, Cursor, Overview};
+use crate::store::Workspace;
+use crate::store::config::{Layer, Settings};
+use crate::units::{Period, Time, When};
+use crate::watchdog::{Standing, Watchdog};
+
+pub fn status(call: &Call) -> Result<Records> {
+    let Overview { status, accounts, plan, questions, alerts, events } =
+        Overview::read(&call.watchdog()?, call.workspace_if_any()?.as_ref())?;
+    accounts::masked(accounts)?.and(plan)?.and(questions)?.and([status])?.and(alerts)?.and(events)
+}
+
+pub fn sessions(call: &Call) -> Result<Records> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Input {
+        all: bool,
+        state: Option<Standing>,
+    }
+    let Input { all, state } = call.input()?;
+    Records::of(Watchdog::open(&call.machine)?.survey(all, state)?)
+}
+
+pub fn usage(call: &Call) -> Result<Records> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Input {
+        since: Option<When>,
+        until: Option<When>,
+        all: bool,
+        by: Option<String>,
+        timezone: Option<String>,
+        agent: String,
+        project: Option<String>,
+        session: Option<String>,
+    }
+    let Input { since, until, all, by, timezone, agent, project, session } = call.input()?;
+    let zone =
+        timezone.map_or(Ok(TimeZone::system()), |name| TimeZone::get(&name)).map_err(Failure::usage)?;
+    let by = list_of(by.as_deref().filter(|by| !by.is_empty()).unwrap_or("session"))?;
+    let agents = agent.split_terminator(',').map(String::from).collect();
+    let query =
+        Query { agents, project, session, ..Query::new(When::period(since, until, all, &zone)?, by, zone) };
+    let meter = Meter::open(&call.machine)?;
+    meter.refresh(&Reach::All)?;
+    Records::of(meter.report(&query)?)
+}
+
+pub fn events(call: &Call) -> Result<Records> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Input {
+        since: Option<When>,
+        limit: Option<u32>,
+        /// Leaves out the workspace's events.
+        #[serde(default)]
+        ledger: bool,
+    }
+    let Input { since, limit, ledger } = call.input()?;
+    let since = since.map_or(Ok(Time::MIN), |since| since.start(&TimeZone::system()))?;
+    let workspace = if ledger { None } else { call.workspace_if_any()? };
+    Records::of(Cursor::default().next(&call.machine, workspace.as_ref(), since, limit)?)
+}
+
+pub fn doctor(call: &Call) -> Result<Records> {
+    Records::of(overview::doctor(&call.machine.env, call.directory()?))
+}
+
+/// Only the mode, the lines and the grace period: the other settings include commands, which may hold a key.
+pub fn policy(call: &Call) -> Result<Records> {
+    let mut config = call.machine.config()?;
+    if let Some(root) = Workspace::locate(call.directory()?) {
+        config = Workspace::config(&root, config)?;
+    }
+    let policy = Settings::default().policy()?;
+    Records::of(config.explain()?.iter().filter(|setting| policy.contains_key(&setting.key)))
+}
+
+pub fn set_policy(call: &Call) -> Result<Records> {
+    #[derive(Deserialize)]
+    struct Input {
+        #[serde(default)]
+        global: bool,
+        #[serde(flatten)]
+        changes: Map<String, Value>,
+    }
+    let (Input { global, changes }, allowed) = (call.input()?, Settings::default().policy()?);
+    for key in changes.keys() {
+        let refusal = Failure::refused(format!("`{key}` cannot be set from here"));
+        ensure!(allowed.contains_key(key), refusal.hint("use `cuer config set` in a terminal"));
+    }
+    let root = Workspace::locate(call.directory()?).filter(|_| !global);
+    Layer::of_flags(&changes)?.save(&call.machine, root.as_deref())?;
+    Watchdog::open(&call.machine)?.note_policies()?;
+    policy(call)
+}
+
+pub fn ack(call: &Call) -> Result<Records> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Input {
+        session: String,
+        extend: Option<Period>,
+        reason: Option<String>,
+    }
+    let (Input { session, extend, reason }, watchdog) = (call.input()?, Watchdog::open(&call.machine)?);
+    let keys = [watchdog.find(&session)?.key];
+    Records::of(watchdog.ack(&keys, extend.unwrap_or(Watchdog::USUAL_ACK), reason.as_deref())?)
+}
+
+pub fn stop(call: &Call) -> Result<Records> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Input {
+        session: String,
+        #[serde(default)]
+        dry_run: bool,
+    }
+    let (Input { session, dry_run }, watchdog) = (call.input()?, call.watchdog()?);
+    let events = watchdog.stop(&watchdog.find(&session)?, dry_run)?;
+    if let Some(refusal) = events.iter().find(|event| event.event == "session.stop_refused") {
+        bail!(Failure::refused(&refusal.message));
+    }
+    Records::of(events)
+}

@@ -1,0 +1,92 @@
+// The Accounts tab: who does the work, and a form to add one.
+
+import { only } from "./api.js";
+import { badge, card, chosenIn, done, draw, empty, field, form, h, prose, select, table } from "./dom.js";
+import { cost, words } from "./format.js";
+
+/** @import { Api } from "./api.js" */
+
+/** @param {HTMLElement} root @param {Api} api @returns {Refresh} */
+export function accounts(root, api) {
+  return async () => {
+    const [listed, providers] = await Promise.all([api.get("accounts"), api.get("providers")]);
+    const rows = only("account", listed).map((account) => [
+      [h("b", {}, account.name), account.global && h("small", {}, "in every project")],
+      [account.provider, h("small", {}, account.model)],
+      account.secret ? `${account.secret} ${account.hint ?? ""}` : words(account.auth),
+      h(
+        "span",
+        { class: "row" },
+        account.enabled ? account.gateway.map((role) => badge(role, "ok")) : badge("disabled"),
+      ),
+      cost(account),
+    ]);
+    const advice = "Add the agent that you already use, or a model's API. Until then, tasks are handed to you.";
+    draw(
+      root,
+      card(
+        "Accounts",
+        null,
+        rows.length
+          ? table(["Name", "Provider", "Signs in with", "Used for", ">Spent"], rows)
+          : empty("No account yet", advice),
+      ),
+      card("Add an account", null, accountForm(only("provider", providers), api)),
+    );
+  };
+}
+
+/** @param {Records["provider"][]} providers @param {Api} api */
+function accountForm(providers, api) {
+  const particulars = h("div", {}, providerFields(providers[0]));
+  /** A key typed for one provider must not go to the next. @param {string} name */
+  const choose = (name) =>
+    particulars.replaceChildren(...providers.filter((provider) => provider.name === name).map(providerFields));
+  const options = providers.map(
+    ({ name, is_agent }) =>
+      /** @type {[string, string]} */ ([name, `${name} (${is_agent ? "plans and works" : "plans"})`]),
+  );
+  return form(
+    { id: "account", action: "Add account" },
+    async (fields, element) => {
+      await api.post("accounts", { ...fields, global: Boolean(fields.global) || !api.workspace });
+      element.reset();
+      choose(providers[0].name);
+      done(`${fields.name} was added.`);
+    },
+    h(
+      "div",
+      { class: "pairs" },
+      field("Provider", select({ name: "provider", onchange: (event) => choose(chosenIn(event)) }, options)),
+      field("Name", h("input", { name: "name", required: true, placeholder: "main" })),
+    ),
+    particulars,
+    api.workspace &&
+      h("label", { class: "row" }, h("input", { type: "checkbox", name: "global" }), "Use it in every project"),
+    h("small", {}, prose("An account that runs a command of yours is added in a terminal: `cuer add-account --help`.")),
+  );
+}
+
+/** @param {Records["provider"]} provider */
+function providerFields({ is_agent, base_url, needs_secret, takes_variable }) {
+  const without = is_agent ? " Without one, the agent uses its own login." : needs_secret ? "" : " Optional.";
+  return h(
+    "div",
+    { class: "pairs" },
+    field("Model", h("input", { name: "model", required: !is_agent, placeholder: is_agent && "The agent's default" })),
+    field("Daily cap in dollars", h("input", { name: "daily_usd", placeholder: "off" })),
+    field(
+      "Key",
+      h("input", { name: "secret", type: "password", autocomplete: "new-password" }),
+      `Goes to the system's keychain.${without}`,
+    ),
+    takes_variable &&
+      field(
+        "Or its variable",
+        h("input", { name: "secret_env", placeholder: "PROVIDER_API_KEY" }),
+        "One that was set when `cuer app` started.",
+      ),
+    !is_agent &&
+      field("Base URL", h("input", { name: "base_url", type: "url", required: !base_url, placeholder: base_url })),
+  );
+}

@@ -1,0 +1,51 @@
+// Talking to /v1/.
+
+export class Failure extends Error {
+  /** @param {string} message @param {string | null} hint */
+  constructor(message, hint) {
+    super(message);
+    this.hint = hint;
+  }
+}
+
+/** The API, as seen from one workspace or from none. */
+export class Api {
+  /** @param {string} [workspace] */
+  constructor(workspace) {
+    this.workspace = workspace;
+  }
+
+  /** @param {string} route @param {Record<string, string>} [query] */
+  url(route, query = {}) {
+    return `/v1/${route}?${new URLSearchParams(this.workspace ? { ...query, workspace: this.workspace } : query)}`;
+  }
+
+  /** @param {string} route @param {Record<string, string>} [query] */
+  get(route, query) {
+    return send(this.url(route, query), {});
+  }
+
+  /** @param {string} route @param {object} fields */
+  post(route, fields) {
+    const headers = { "Content-Type": "application/json" };
+    return send(this.url(route), { method: "POST", headers, body: JSON.stringify(fields) });
+  }
+}
+
+/** @param {string} url @param {RequestInit} options @returns {Promise<AnyRecord[]>} */
+async function send(url, options) {
+  const response = await fetch(url, options).catch(() => {
+    throw new Failure("cuer is not answering.", "Start it again with `cuer app`. This page will carry on by itself.");
+  });
+  if (response.status === 401) {
+    throw new Failure("This browser is not signed in.", "Run `cuer app`, and open the link that it prints.");
+  }
+  const body = await response.json();
+  if (!response.ok) throw new Failure(body.message, body.hint);
+  return body;
+}
+
+/** @template {keyof Records} Type @param {Type} type @param {AnyRecord[]} records */
+export function only(type, records) {
+  return /** @type {Records[Type][]} */ (/** @type {unknown} */ (records.filter((record) => record.type === type)));
+}

@@ -1,0 +1,114 @@
+// The frame around the tabs: where we are, which project it is about, and keeping it up to date.
+
+import { accounts } from "./accounts.js";
+import { agents } from "./agents.js";
+import { Api, only } from "./api.js";
+import { button, changed, chosenIn, draw, h, problem, select } from "./dom.js";
+import { plan } from "./plan.js";
+import { addProject, go, link, place } from "./place.js";
+import { usage } from "./usage.js";
+
+/** @type {Record<string, (root: HTMLElement, api: Api) => Refresh>} */
+const TABS = { agents, usage, plan, accounts };
+const RECONNECT_MS = 2000;
+
+const [masthead, fault, main] = ["masthead", "fault", "view"].map(
+  (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
+);
+/** Kept when out of sight, with whatever was typed or is under way in them. @type {Map<string, { root: HTMLElement, refresh: Refresh }>} */
+const views = new Map();
+/** @type {EventSource | undefined} */
+let stream;
+
+async function show() {
+  const workspaces = only("workspace", await new Api().get("workspaces"));
+  const { tab, workspace } = place();
+  const api = new Api((workspaces.find(({ root }) => root === workspace) ?? workspaces.at(0))?.root);
+  follow(api);
+  if (!Object.hasOwn(TABS, tab)) {
+    // A fault is for the tab to show.
+    const lacksAccount = api.workspace && (await api.get("accounts").catch(() => undefined))?.length === 0;
+    if (place().tab === tab) history.replaceState(null, "", link({ tab: lacksAccount ? "accounts" : "agents" }));
+    return show();
+  }
+  drawMasthead(tab, workspaces, api);
+  const key = `${tab} ${api.workspace}`;
+  const root = views.get(key)?.root ?? h("div", { class: "stack" }, h("p", { class: "quiet" }, "Loading…"));
+  const view = views.get(key) ?? { root, refresh: TABS[tab](root, api) };
+  views.set(key, view);
+  if (!root.isConnected) main.replaceChildren(root);
+  return inTurn(view.refresh);
+}
+
+/** @param {string} current @param {Records["workspace"][]} workspaces @param {Api} api */
+function drawMasthead(current, workspaces, api) {
+  /** @param {string} tab */
+  const title = (tab) => tab[0].toUpperCase() + tab.slice(1);
+  const tabs = Object.keys(TABS).map((tab) =>
+    h("a", { href: link({ tab }), "aria-current": tab === current && "page" }, title(tab)),
+  );
+  /** @param {Records["workspace"]} workspace @returns {[string, string]} */
+  const option = ({ root, name }) => [root, workspaces.filter((other) => other.name === name).length > 1 ? root : name];
+  const switcher = select(
+    { "aria-label": "Project", title: api.workspace, onchange: (event) => go({ workspace: chosenIn(event) }) },
+    workspaces.map(option),
+    api.workspace,
+  );
+  draw(
+    masthead,
+    h("h1", {}, h("img", { src: "/icon.svg", alt: "" }), "cuer"),
+    h("nav", {}, tabs),
+    h("div", { class: "row" }, workspaces.length > 0 && switcher, button("Add project", addProject)),
+  );
+  const shown = masthead.querySelector("select");
+  if (shown && shown.value !== api.workspace) shown.value = api.workspace ?? "";
+  document.title = `${title(current)} · cuer`;
+}
+
+/** @type {WeakMap<Refresh, boolean>} */
+const isAskedAgain = new WeakMap();
+
+/** One at a time, so that a slow answer neither piles up requests nor overwrites a newer one. @param {Refresh} refresh */
+async function inTurn(refresh) {
+  if (isAskedAgain.has(refresh)) return void isAskedAgain.set(refresh, true);
+  try {
+    do {
+      isAskedAgain.set(refresh, false);
+      await refresh();
+    } while (isAskedAgain.get(refresh));
+    draw(fault);
+  } finally {
+    isAskedAgain.delete(refresh);
+  }
+}
+
+/** A hidden page asks for nothing. @param {Api} api */
+function follow(api) {
+  const url = new URL(api.url("changes"), location.href).href;
+  if (!document.hidden && stream?.url === url && stream.readyState !== EventSource.CLOSED) return;
+  stream?.close();
+  if (document.hidden) return;
+  stream = new EventSource(url);
+  stream.onmessage = changed;
+  stream.onerror = () => {
+    stream?.close();
+    refreshSoon();
+  };
+}
+
+let retry = 0;
+
+function refreshSoon() {
+  clearTimeout(retry);
+  retry = window.setTimeout(refresh, RECONNECT_MS);
+}
+
+function refresh() {
+  show().catch((error) => {
+    draw(fault, problem(error));
+    if (!document.hidden) refreshSoon();
+  });
+}
+
+for (const event of ["changed", "hashchange", "visibilitychange"]) addEventListener(event, refresh);
+refresh();

@@ -1,0 +1,75 @@
+// One task: what it asks for, each attempt at it, and what was reported.
+
+import { only } from "./api.js";
+import { badge, done, facts, form, h, sheet } from "./dom.js";
+import { clock, cost, count, words } from "./format.js";
+
+/** @import { Api } from "./api.js" */
+
+/** @param {Records["task"]} task @param {Api} api */
+export function showTask({ id, plan, title }, api) {
+  const retry = async () => {
+    await api.post("retry", { plan, task: id });
+    done(`${id} is back in the queue. cuer run will take it.`);
+  };
+  sheet(`${id}: ${title}`, async () => {
+    const records = await api.get("task", { plan, task: id });
+    const [[task], attempts, artifacts] = [only("task", records), only("attempt", records), only("artifact", records)];
+    return [
+      h("p", { class: "row" }, badge(task.held ? "held" : task.status), h("span", { class: "quiet" }, task.reason)),
+      task.status === "failed" && form({ id: "retry", action: "Retry" }, retry),
+      facts({
+        Kind: task.kind,
+        After: task.depends_on.join(", "),
+        Goal: task.goal,
+        Input: task.input,
+        Action: task.action,
+        Output: task.output,
+        "Done when": task.validation,
+        Spent: task.fresh > 0 && `${count(task.fresh)} tokens, ${cost(task)}`,
+      }),
+      history("Attempts", attempts.reverse().map(attempt)),
+      history("Artifacts", artifacts.map(artifact)),
+    ];
+  });
+}
+
+/** @param {string} title @param {Child[]} entries */
+function history(title, entries) {
+  const list = entries.length ? h("ol", { class: "history" }, entries) : h("p", { class: "quiet" }, "None yet.");
+  return h("section", { id: title }, h("h3", {}, title), list);
+}
+
+/** @param {Records["attempt"]} attempt */
+function attempt({ number, account, started, outcome, reason, session, branch, log, check_output }) {
+  const state = outcome === "done" || outcome === null ? (outcome ?? "running") : "failed";
+  return h(
+    "li",
+    {},
+    h(
+      "p",
+      { class: "row" },
+      h("b", {}, `Attempt ${number}`),
+      badge(words(outcome ?? state), state),
+      h("small", {}, `by ${account}, ${clock(started)}`),
+    ),
+    facts({ Reason: reason, Session: session, Branch: branch, Log: log }),
+    check_output && h("pre", { tabindex: 0 }, check_output),
+  );
+}
+
+/** @param {Records["artifact"]} artifact */
+function artifact({ id, at, previous_status, next_status, summary, commit, path }) {
+  return h(
+    "li",
+    {},
+    h(
+      "p",
+      { class: "row" },
+      h("b", {}, id),
+      badge(`${previous_status} → ${next_status}`, next_status),
+      h("small", {}, clock(at)),
+    ),
+    facts({ Summary: summary, Commit: commit, File: path }),
+  );
+}
