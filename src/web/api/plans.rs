@@ -79,12 +79,12 @@ pub fn retry(call: &Call) -> Result<Records> {
 
 /// The waiting inquiry, with the answers that it has so far, then its questions.
 pub fn questions(call: &Call) -> Result<Records> {
-    let Some(Inquiry { goal, summary, questions, answers, .. }) = Inquiry::pending(&call.workspace()?)?
-    else {
-        return Ok(Records::default());
-    };
-    Records::of([json!({ "type": "inquiry", "goal": goal, "summary": summary, "answers": answers })])?
-        .and(questions)
+    let Some(inquiry) = Inquiry::pending(&call.workspace()?)? else { return Ok(Records::default()) };
+    let Inquiry { goal, summary, questions, .. } = &inquiry;
+    Records::of([
+        json!({ "type": "inquiry", "goal": goal, "summary": summary, "answers": inquiry.answers() }),
+    ])?
+    .and(questions)
 }
 
 pub fn start(call: &Call) -> Result<Records> {

@@ -70,7 +70,7 @@ export function plannerCard(api, waiting, accounts, onPlanned) {
 function questionField({ id, question, why }, { goal, answers }, api) {
   const [key, subject] = [`draft ${api.workspace} ${id}`, `${goal}\n${question}`];
   const [draftSubject, draft] = JSON.parse(localStorage.getItem(key) ?? "[]");
-  const sent = answers.find((answer) => answer.questionId === id && answer.question === question)?.answer;
+  const sent = answers.findLast((answer) => answer.questionId === id && answer.question === question)?.answer;
   const input = h(
     "textarea",
     { name: `answer ${id}`, rows: 1, required: true },
