@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::packed::Searcher;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -62,18 +62,17 @@ pub(super) fn resume<T: Default + DeserializeOwned>(state: &str) -> T {
 
 /// Finds whole JSON strings, keys or values, whatever their order or spacing. A string quoted inside another
 /// has its quotes escaped, and so does not match.
-pub struct Sieve(AhoCorasick);
+pub struct Sieve(Option<Searcher>);
 
 impl Sieve {
     pub(super) fn of(words: &[&str]) -> Self {
-        // The opening quote would only blunt the search, which keys on a word's first bytes.
-        let patterns = words.iter().map(|word| format!("{word}\""));
-        let built = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(patterns);
-        Self(built.expect("a few short words fit any automaton"))
+        // Left to choose, the crate takes the quote for a rare byte and stops at each one.
+        Self(Searcher::new(words.iter().map(|word| format!("\"{word}\""))))
     }
 
+    /// On a processor without vector instructions, every line does.
     pub fn passes(&self, line: &[u8]) -> bool {
-        self.0.find_iter(line).any(|word| line[..word.start()].ends_with(b"\""))
+        self.0.as_ref().is_none_or(|words| words.find(line).is_some())
     }
 }
 

@@ -51,6 +51,16 @@ impl Query {
         Self { period, by, zone, agents: Vec::new(), project: None, session: None }
     }
 
+    fn needs_owners(&self) -> bool {
+        let is_impersonal = |group: &Group| {
+            matches!(group, Group::Day | Group::Week | Group::Month | Group::Model | Group::Total)
+        };
+        !(self.by.iter().all(is_impersonal)
+            && self.agents.is_empty()
+            && self.project.is_none()
+            && self.session.is_none())
+    }
+
     fn admits(&self, owner: &Owner) -> bool {
         let (agent, id) = owner.session.split_once(':').unwrap_or_default();
         let project = std::path::Path::new(&*owner.project);
@@ -96,6 +106,7 @@ impl std::fmt::Display for Part {
 }
 
 /// Whose a thread's spend is.
+#[derive(Default)]
 struct Owner {
     session_id: i64,
     session: Rc<str>,
@@ -180,6 +191,7 @@ impl Grouper<'_> {
     fn admits(&mut self, thread: i64) -> Result<bool> {
         let owner = match self.owners.entry(thread) {
             Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) if !self.query.needs_owners() => new.insert(Some(Owner::default())),
             Entry::Vacant(new) => {
                 let sql = "SELECT session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
                            FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)

@@ -18,6 +18,8 @@ pub struct Schema {
     /// `user_version` counts those applied.
     migrations: &'static [&'static str],
     pragmas: &'static str,
+    /// How many bytes may stay in the write-ahead log when the store is closed. The next to open it reads them all.
+    unfolded: u64,
 }
 
 /// A power cut may lose the last rows read, which the logs still have.
@@ -26,6 +28,7 @@ pub const MACHINE: Schema = Schema {
     application: i32::from_be_bytes(*b"cuM "),
     migrations: &[include_str!("migrations/machine/001_initial.sql")],
     pragmas: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000",
+    unfolded: 256 << 10,
 };
 
 pub const WORKSPACE: Schema = Schema {
@@ -33,6 +36,7 @@ pub const WORKSPACE: Schema = Schema {
     application: i32::from_be_bytes(*b"cuW "),
     migrations: &[include_str!("migrations/workspace/001_initial.sql")],
     pragmas: "PRAGMA synchronous = FULL",
+    unfolded: 0,
 };
 
 const BUSY_POLL: Duration = Duration::from_micros(500);
@@ -55,7 +59,12 @@ impl Schema {
         // Until the file is known to be ours, closing it must not write to it.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = self.version(&db)?;
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        // Folding the write-ahead log into the store takes more syncs than a short command takes time, so it waits.
+        let log = path.with_extension("db-wal").metadata().map_or(0, |log| log.len());
+        db.set_db_config(
+            DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+            version == self.migrations.len() && log < self.unfolded,
+        )?;
         db.execute_batch(self.pragmas)?;
         if version < self.migrations.len() {
             // Switching to WAL fails at once, without waiting, when another process does the same.
