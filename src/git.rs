@@ -35,7 +35,9 @@ impl Git {
 
     /// At the top of the checkout that holds `directory`, if one does.
     pub fn around(directory: &Path) -> Result<Option<Self>> {
-        let is_checkout = directory.ancestors().any(|dir| dir.join(".git").exists());
+        // Sandboxes, Codex's among them, leave empty `.git` directories behind.
+        let is_checkout =
+            directory.ancestors().any(|dir| dir.join(".git").is_file() || dir.join(".git/HEAD").exists());
         is_checkout
             .then(|| Ok(Self::at(Self::at(directory).path(["rev-parse", "--show-toplevel"])?)))
             .transpose()

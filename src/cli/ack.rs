@@ -32,7 +32,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let keys = match args.key {
         Some(key) => vec![watchdog.find(&key)?.key],
         None => {
-            watchdog.meter.refresh(&Reach::Recent)?;
+            watchdog.meter.refresh(&Reach::Urgent)?;
             let recent = watchdog.scan(Time::now() - Duration::from_hours(1), None)?;
             recent
                 .into_iter()

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
 
@@ -120,9 +122,18 @@ fn table(rows: &[Usage], by: &[Group], total: Spend) -> String {
         .iter()
         .map(|group| format!("~{}", group.name().to_uppercase()))
         .chain(keep([">REQS", ">OUTPUT", ">FRESH", ">CACHED", ">COST", ""].map(String::from)));
-    let body = rows.iter().map(|row| {
-        row.labels.iter().cloned().chain(figures(&row.spend, bar(weight(&row.spend) / heaviest, 8)))
-    });
+    let plan =
+        |row: &Usage| row.parts.get("plan").map(ToString::to_string).filter(|plan| plan.starts_with("plan-"));
+    let has_several_plans = rows.iter().filter_map(plan).collect::<BTreeSet<_>>().len() > 1;
+    let labels = |row: &Usage| {
+        let plan = plan(row).filter(|_| has_several_plans).map(|plan| plan + "/").unwrap_or_default();
+        let label = |(label, group): (&String, &Group)| {
+            format!("{}{label}", if *group == Group::Task { &plan } else { "" })
+        };
+        row.labels.iter().zip(by).map(label).collect::<Vec<_>>().into_iter()
+    };
+    let body =
+        rows.iter().map(|row| labels(row).chain(figures(&row.spend, bar(weight(&row.spend) / heaviest, 8))));
     let mut label = vec![String::new(); by.len()];
     label[0] = "total".into();
     let footer = (by != [Group::Total]).then(|| label.into_iter().chain(figures(&total, String::new())));

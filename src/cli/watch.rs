@@ -32,7 +32,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let mut watchdog =
         Watchdog::with_flags(app.machine()?, Layer::of_flags(&args.lines)?.and(&args.notifications)?)?;
     if args.once {
-        watchdog.meter.refresh(&Reach::Recent)?;
+        watchdog.meter.refresh(&Reach::Urgent)?;
         return out.each(&watchdog.pass()?.events, views::event);
     }
     if watchdog.settings.mode == Mode::Enforce {

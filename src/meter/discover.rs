@@ -50,6 +50,8 @@ pub enum Reach {
     All,
     /// Those written in the last day or so: all that a live view needs.
     Recent,
+    /// The same, but if another process is in a long read, only the newest of them, without waiting for it.
+    Urgent,
     /// These files and directories.
     Paths(Vec<PathBuf>),
 }

@@ -74,7 +74,7 @@ impl Follower {
             return meter.refresh(&Reach::Paths(changed.into_iter().collect()));
         }
         self.next_scan = Instant::now() + self.interval;
-        meter.refresh(&Reach::Recent)
+        meter.refresh(&Reach::Urgent)
     }
 
     fn watch_new_folders(&mut self, meter: &Meter) -> Vec<PathBuf> {

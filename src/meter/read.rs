@@ -24,7 +24,7 @@ const ROWS_WITHOUT_A_CONVERSATION: u64 = 10;
 /// Where to go on from.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Cursor {
-    offset: u64,
+    pub offset: u64,
     /// A hash of the bytes just before `offset`, which tells a file that grew from one that was rewritten.
     anchor: u64,
     rows: u64,

@@ -17,6 +17,7 @@ use super::index::Index;
 use super::lines::Splitter;
 use super::read::{self, Cursor, End, Stretch};
 use super::{Meter, Reach};
+use crate::agents::Format;
 use crate::store::files::Lock;
 use crate::store::{Json, Sql};
 use crate::text::{Progress, warn};
@@ -28,6 +29,10 @@ pub(super) const RECENT: Duration = Duration::from_hours(26);
 const GATHER_FOR: Duration = Duration::from_millis(60);
 const GATHER_REQUESTS: usize = 20_000;
 
+/// How long an urgent refresh waits for another reader, and how much it then reads beside it.
+const PATIENCE: Duration = Duration::from_millis(50);
+const URGENT_BYTES: u64 = 32 << 20;
+
 pub(super) fn cores() -> usize {
     static CORES: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(16));
@@ -37,6 +42,16 @@ pub(super) fn cores() -> usize {
 struct Stale {
     file: LogFile,
     cursor: Cursor,
+}
+
+impl Stale {
+    fn unread(&self) -> u64 {
+        if matches!(self.file.format, Format::Database(_)) {
+            0
+        } else {
+            self.file.size.saturating_sub(self.cursor.offset)
+        }
+    }
 }
 
 impl Meter<'_> {
@@ -58,12 +73,22 @@ impl Meter<'_> {
         });
 
         // With a lock each, nothing is read twice, and a long read of old logs holds up nobody who needs new ones.
-        let (recent, old) = files.into_iter().partition(|file| file.modified >= Time::now() - RECENT);
-        match reach {
-            Reach::Paths(_) => self.read([recent, old].into_iter().flatten().collect(), None),
-            Reach::Recent => self.read(recent, Some("recent")),
-            Reach::All => self.read(recent, Some("recent")).and_then(|()| self.read(old, Some("history"))),
+        let (recent, old): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|file| matches!(reach, Reach::Paths(_)) || file.modified >= Time::now() - RECENT);
+        let old = if matches!(reach, Reach::All) { old } else { Vec::new() };
+        for (files, name) in
+            [(recent, "recent"), (old, "history")].into_iter().filter(|(files, _)| !files.is_empty())
+        {
+            let lock = match reach {
+                Reach::Paths(_) => None,
+                Reach::Urgent => Lock::wait_at_most(&self.machine.lock_file(name), PATIENCE)?,
+                Reach::Recent | Reach::All => Some(Lock::wait(&self.machine.lock_file(name))?),
+            };
+            let stale = self.stale(files)?;
+            self.read(if matches!(reach, Reach::Urgent) && lock.is_none() { newest(stale) } else { stale })?;
         }
+        Ok(())
     }
 
     fn stamps(&self, since: Time) -> Result<HashMap<Vec<u8>, (i64, u32)>> {
@@ -72,14 +97,9 @@ impl Meter<'_> {
         Ok(rows.into_iter().collect())
     }
 
-    fn read(&self, files: Vec<LogFile>, lock: Option<&str>) -> Result<()> {
-        if files.is_empty() {
-            return Ok(());
-        }
-        let _reading = lock.map(|name| Lock::wait(&self.machine.lock_file(name))).transpose()?;
-        let mut stale = self.stale(files)?;
+    fn read(&self, mut stale: Vec<Stale>) -> Result<()> {
         stale.sort_by_key(|log| Reverse(log.file.size));
-        let progress = Progress::bytes("reading logs", stale.iter().map(|log| log.file.size).sum());
+        let progress = Progress::bytes("reading logs", stale.iter().map(Stale::unread).sum());
         let next = AtomicUsize::new(0);
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(256);
@@ -151,6 +171,14 @@ impl Meter<'_> {
         }
         Ok(())
     }
+}
+
+/// A log that is too long to fit is left to the other reader.
+fn newest(mut stale: Vec<Stale>) -> Vec<Stale> {
+    let mut room = URGENT_BYTES;
+    stale.sort_by_key(|log| Reverse(log.file.modified));
+    stale.retain(|log| room.checked_sub(log.unread()).inspect(|left| room = *left).is_some());
+    stale
 }
 
 fn report(file: &LogFile, stretch: &Stretch, newly_blind: bool) {

@@ -69,10 +69,11 @@ impl Query {
                 .project
                 .as_ref()
                 .is_none_or(|wanted| project.starts_with(wanted) || project.ends_with(wanted))
-            && self
-                .session
-                .as_ref()
-                .is_none_or(|wanted| owner.session.starts_with(wanted) || id.starts_with(wanted))
+            && self.session.as_ref().is_none_or(|wanted| {
+                [&*owner.session, id]
+                    .iter()
+                    .any(|name| name.to_lowercase().starts_with(&wanted.to_lowercase()))
+            })
     }
 }
 

@@ -13,6 +13,7 @@ use crate::store::Sql;
 use crate::units::{Count, Time, Usd};
 
 pub const QUARTER_HOUR: i64 = 900_000;
+const SKEW: std::time::Duration = std::time::Duration::from_mins(30);
 
 /// The columns that `Meter::slices` reads, from `request` or from `rollup`.
 pub const OF_REQUEST: &str = "thread, at, model, NULL, 1, input, cache_write, cache_read, output, reasoning, cache_write_1h, position, request.id";
@@ -186,10 +187,10 @@ impl Meter<'_> {
         })
     }
 
-    /// All that the machine has spent since then.
+    /// All that the machine has spent since then. Rows that a wrong clock dated in the future are left out.
     pub fn spend_since(&self, since: Time) -> Result<Spend> {
         let mut sum = Spend::default();
-        self.slices_during(&(since..Time::MAX), |slice| {
+        self.slices_during(&(since..Time::now() + SKEW), |slice| {
             sum += slice.spend;
             Ok(())
         })?;

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Queue, Status, Task, TaskId, Trigger, Update};
-use crate::error::{Exit, Failure};
 use crate::meter::JobId;
 use crate::store::{Json, Sql, files, named_enum};
 use crate::units::Time;
@@ -87,8 +86,7 @@ impl Queue<'_> {
             };
             let task = self.task(id)?;
             if task.status != Status::Ready || task.runner.is_some() {
-                let state = if task.status == Status::Ready { "still being put back" } else { task.status.name() };
-                bail!(Failure::with(Exit::NothingToRun, format!("{id} is {state}, not ready")).hint(format!("see why: cuer show-task --task {id}")));
+                bail!(task.not_ready());
             }
             let number = task.attempts + 1;
             self.transition(&task, Status::Running, Trigger::Dispatch, &format!("attempt {number}, by {account}"))?;

@@ -96,6 +96,14 @@ pub struct Task {
     pub waiting: u32,
 }
 
+impl Task {
+    pub fn not_ready(&self) -> Failure {
+        let state = if self.status == Status::Ready { "still being put back" } else { self.status.name() };
+        Failure::with(Exit::NothingToRun, format!("{} is {state}, not ready", self.id))
+            .hint(format!("see why: cuer show-task --task {}", self.id))
+    }
+}
+
 impl Spec {
     /// With every text that the planner's contract requires taken from the title.
     pub fn titled(title: &str, kind: Kind) -> Self {

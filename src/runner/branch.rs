@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail};
 
 use crate::error::Failure;
 use crate::git::{Git, output_of};
-use crate::queue::Queue;
+use crate::queue::{Queue, Trigger};
 use crate::store::Machine;
 use crate::store::files::{self, Lease, Lock};
+use crate::text::warn;
 
 pub struct Branch {
     /// In the user's checkout.
@@ -37,7 +38,14 @@ impl Branch {
                 .strip_prefix(&git.directory)
                 .context("the workspace is outside its git checkout")?
                 .to_owned(),
-            git: git.with(["-c", "commit.gpgSign=false", "-c", "rerere.enabled=false"]),
+            git: git.with([
+                "-c",
+                "commit.gpgSign=false",
+                "-c",
+                "rerere.enabled=false",
+                "-c",
+                "checkout.workers=0",
+            ]),
             name: queue.branch(),
             worktrees: machine.dir.canonicalize()?.join(format!("worktrees/{id:.12}")),
             locks: workspace.locks(),
@@ -60,7 +68,7 @@ impl Branch {
     }
 
     /// Starts the branch at the user's HEAD, or brings it up to there if it has nothing that HEAD lacks.
-    pub fn prepare(&self) -> Result<()> {
+    pub fn prepare(&self, queue: &Queue) -> Result<()> {
         let unborn = || {
             Failure::new("this repository has no commit to start from")
                 .hint("make one, or run with --in-place")
@@ -72,7 +80,18 @@ impl Branch {
                 self.advance(&lock, &tip, &head)
             }
             Some(_) => self.require_unused(),
+        }?;
+        for artifact in
+            queue.latest_artifacts()?.into_iter().filter(|artifact| artifact.source == Trigger::Commit)
+        {
+            if !self.git.is_ancestor(&artifact.commit.unwrap_or_default(), &self.reference())? {
+                warn(format_args!(
+                    "{} lacks your commit for {}, so agents will not see it; `cuer review --accept` joins the two",
+                    self.name, artifact.task
+                ));
+            }
         }
+        Ok(())
     }
 
     /// Git keeps the lock until it is done, so whoever takes over from a killed cuer sees the outcome.

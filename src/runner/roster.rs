@@ -83,8 +83,8 @@ pub struct Standing {
 impl Standing {
     pub fn learn(&mut self, health: Health, attempt: &Attempt, now: Time) {
         match health {
-            Health::Unknown => return,
-            Health::Alive => return (self.has_lived, self.refusals) = (true, 0),
+            Health::Unknown => {}
+            Health::Alive => (self.has_lived, self.refusals) = (true, 0),
             Health::Lifeless => self.lifeless.push(attempt.task),
             _ if attempt.started < self.last_refusal => {}
             _ => {
@@ -102,7 +102,9 @@ impl Standing {
                 (self.last_refusal, self.refusals) = (now, self.refusals + 1);
             }
         }
-        self.complaint = attempt.reason.clone().unwrap_or_default();
+        if !matches!(health, Health::Unknown | Health::Alive) {
+            self.complaint = attempt.reason.clone().unwrap_or_default();
+        }
     }
 
     /// One task that always fails is that task's fault. A second, before any sign of life, is the account's.

@@ -86,7 +86,7 @@ impl Run<'_> {
         self.watchdog.meter.refresh(&Reach::Recent)?;
         self.watchdog.keep_wards()?;
         recover(queue, self.watchdog)?.iter().try_for_each(|task| observer.changed(task))?;
-        branch.iter().try_for_each(|branch| branch.clear_worktrees().and_then(|()| branch.prepare()))?;
+        branch.iter().try_for_each(|branch| branch.clear_worktrees().and_then(|()| branch.prepare(queue)))?;
 
         let (lease, _catcher) = (Lease::take(&queue.workspace.locks())?, Catcher::new(|| ())?);
         let sites: Vec<_> = match &branch {
@@ -267,8 +267,9 @@ impl<'a> Scheduler<'a> {
         });
         let is_done = match self.scope {
             Scope::All => summary.progress.done == summary.progress.tasks,
-            Scope::Task(id) => queue.task(id)?.status == Status::Done,
-            Scope::Next if summary.stopped.is_some() || process::shutting_down() => false,
+            Scope::Task(id) if summary.attempts > 0 => queue.task(id)?.status == Status::Done,
+            _ if summary.stopped.is_some() || process::shutting_down() => false,
+            Scope::Task(id) => bail!(queue.task(id)?.not_ready()),
             Scope::Next => bail!(queue.nothing_to_run()),
         };
         summary.stopped = process::shutting_down()

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -75,14 +76,29 @@ pub struct Lock(File);
 
 impl Lock {
     pub fn wait(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.lock()?;
+        Ok(Self(file))
+    }
+
+    pub fn wait_at_most(path: &Path, patience: Duration) -> Result<Option<Self>> {
+        let (file, deadline) = (Self::open(path)?, Instant::now() + patience);
+        while file.try_lock().is_err() {
+            if Instant::now() >= deadline {
+                return Ok(None);
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(Some(Self(file)))
+    }
+
+    fn open(path: &Path) -> Result<File> {
         path.parent().map_or(Ok(()), create_private_dir)?;
-        let file = File::options()
+        File::options()
             .create(true)
             .append(true)
             .open(path)
-            .with_context(|| format!("cannot lock {}", path.display()))?;
-        file.lock()?;
-        Ok(Self(file))
+            .with_context(|| format!("cannot lock {}", path.display()))
     }
 
     /// Given to a child as its stdin, this keeps the lock for as long as that child lives, even if we die.

@@ -63,7 +63,9 @@ impl Workspace {
         let dir = root.join(DIRECTORY);
         if dir.canonicalize().ok() == machine.dir.canonicalize().ok() {
             let message = format!("{} holds this machine's meter and cannot be a workspace", dir.display());
-            bail!(Failure::usage(message).hint("run this in a project's directory"));
+            bail!(Failure::usage(message).hint(
+                "run this in a project's directory; accounts and settings for every project take --global"
+            ));
         }
         files::create_private_dir(&dir)?;
         let workspace = Self::open(&root)?;

@@ -24,7 +24,7 @@ impl Watchdog<'_> {
         let mut keys = self.meter.keys_starting(prefix)?;
         // A whole key that is known needs no log read, and so waits for nobody.
         if keys != [prefix] {
-            self.meter.refresh(&Reach::Recent)?;
+            self.meter.refresh(&Reach::Urgent)?;
             keys = self.meter.keys_starting(prefix)?;
         }
         if keys.len() > 1 {

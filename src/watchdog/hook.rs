@@ -39,12 +39,12 @@ impl Watchdog<'_> {
             Some(log) if self.settings.kill_hourly_usd.value().is_none() => {
                 Reach::Paths(vec![log.with_extension(""), log.with_file_name(&call.session_id), log])
             }
-            _ => Reach::Recent,
+            _ => Reach::Urgent,
         };
         self.meter.refresh(&reach)?;
         let mut session = self.meter.session(&key)?;
         if session.is_none() && enforced {
-            self.meter.refresh(&Reach::Recent)?;
+            self.meter.refresh(&Reach::Urgent)?;
             session = self.meter.session(&key)?;
         }
         self.note_host(agent, session.as_ref().map_or(&key, |session| &session.key), call.pid)?;

@@ -169,9 +169,11 @@ fn random_operations_agree_with_a_simple_model() {
                 }
                 1 if model.len() > 2 => {
                     let dropped = model.remove(&id).unwrap();
-                    model.values_mut().for_each(|task| {
-                        task.needs.remove(&id).then(|| task.needs.extend(&dropped.needs)).unwrap_or(())
-                    });
+                    for task in model.values_mut() {
+                        if task.needs.remove(&id) {
+                            task.needs.extend(&dropped.needs);
+                        }
+                    }
                     (format!("update-task T{id} --drop"), true)
                 }
                 2 => {

@@ -45,6 +45,7 @@ fn a_plan_lands_as_one_commit_per_task_and_the_users_checkout_is_untouched() {
     assert_eq!(lab.text("find ~/.cuer/worktrees -mindepth 2"), "");
     lab.ok("cuer run --all");
     lab.exits(4, "cuer run");
+    lab.fails(4, "cuer run --task T2", "T2 is done");
 }
 
 #[test]
@@ -177,7 +178,7 @@ fn outside_git_the_work_is_done_in_place() {
     let lab = staffed(&independent(2), "[ $CUER_TASK = T2 ] || touch made");
     lab.exits(
         1,
-        "rm -rf .git && cuer run --all --jobs 4 --attempts 1 --setup 'date > stamp' --verify 'date > built'",
+        "rm -rf .git/* && cuer run --all --jobs 4 --attempts 1 --setup 'date > stamp' --verify 'date > built'",
     );
     assert_eq!((&*lab.statuses(), &*lab.text("ls made")), ("done failed", "made"));
     lab.fails(1, "git init -q && cuer update-task T2 --status ready && cuer run", "no commit to start from");

@@ -257,6 +257,29 @@ fn a_log_without_known_usage_is_blind_and_never_ok() {
 }
 
 #[test]
+fn another_long_read_holds_up_neither_watch_nor_ack() {
+    let lab = Lab::new();
+    lab.session("a").spend(1_500_000);
+    lab.write(".cuer/locks/recent", "");
+    let reading = std::fs::File::open(lab.home.join(".cuer/locks/recent")).unwrap();
+    reading.lock().unwrap();
+    assert_eq!(events(&lab, "timeout 60 cuer watch --once"), "warned");
+    lab.session("b").spend(1);
+    assert_eq!(events(&lab, "timeout 60 cuer ack b"), "acked");
+}
+
+#[test]
+fn spend_that_a_wrong_clock_dated_in_the_future_does_not_trip_the_hourly_line() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    session.spend_at("2099-01-01T00:00:00Z", 900_000);
+    assert_eq!(events(&lab, "cuer watch --once --warn-hourly-usd 0.5"), "");
+    session.prompt();
+    session.spend(1_500_000);
+    assert_eq!(lab.one("cuer scan | grep claude:a")["turn_tokens"], 1_500_000);
+}
+
+#[test]
 fn an_agent_with_no_log_is_listed() {
     let lab = Lab::new();
     lab.ok("install /bin/sleep ~/bin/agy");
