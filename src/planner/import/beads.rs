@@ -38,7 +38,7 @@ fn item(issue: &Value) -> Result<Item> {
         parent: linked(&["parent-child"]).next(),
         needs: linked(&["blocks", "waits-for", "conditional-blocks"]).collect(),
         spec,
-        state: match issue["status"].as_str().unwrap_or_default() {
+        state: match issue["status"].as_str().unwrap_or_default().trim().to_lowercase().as_str() {
             "closed" => State::Done,
             "tombstone" => State::Cancelled,
             "deferred" | "pinned" => State::Held,

@@ -61,7 +61,7 @@ fn item(task: &Value, own: String) -> Result<Item> {
             &format!("Task Master task {own}"),
             [&["description"], &["details"], &["testStrategy"]],
         )?,
-        state: match task["status"].as_str().unwrap_or_default() {
+        state: match task["status"].as_str().unwrap_or_default().trim().to_lowercase().as_str() {
             "done" | "completed" => State::Done,
             "deferred" | "blocked" | "review" => State::Held,
             "cancelled" => State::Cancelled,
