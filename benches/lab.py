@@ -37,7 +37,7 @@ class Lab:
         truth = SCRATCH / name / "truth.json"
         if not truth.exists() or time.time() - truth.stat().st_mtime > 12 * 3600:
             shutil.rmtree(truth.parent, ignore_errors=True)
-            make = [sys.executable, HERE / "make_corpus.py", truth.parent]
+            make = [sys.executable, f"{HERE}/make_corpus.py", str(truth.parent)]
             subprocess.run([*make, f"--megabytes={megabytes}", f"--seed={seed}"], check=True, capture_output=True)
         shutil.rmtree(truth.parent / ".claude/projects/bench", ignore_errors=True)
         return cls(name, keep=True)
@@ -46,7 +46,9 @@ class Lab:
         shutil.rmtree(self.home / ".cuer", ignore_errors=True)
 
     def sh(self, script: str) -> str:
-        done = subprocess.run(["bash", "-ec", script], cwd=self.project, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(
+            ["bash", "-ec", script], cwd=self.project, env=self.env, capture_output=True, text=True, check=False
+        )
         if done.returncode:
             raise RuntimeError(f"{script}: {done.stderr}")
         return done.stdout

@@ -1,4 +1,4 @@
-"""The meter, beside ccusage and tokscale. usage: meter.py SEED"""
+"""The meter, beside ccusage. usage: meter.py SEED [--quick]"""
 
 import json
 import shutil
@@ -19,8 +19,11 @@ def beside_peers(megabytes: int, seed: int) -> Iterator[list[str]]:
     lab = Lab.with_history(megabytes, seed)
     assert lab.fresh() == json.loads((lab.home / "truth.json").read_text())["totals"]["fresh"]
     lab.once(PEER)
-    pairs = [(lab.once(PEER), lab.forget(), lab.once(OURS)) for _ in range(7)]  # type: ignore[func-returns-value]
-    peer, first = statistics.median(pair[0] for pair in pairs), statistics.median(pair[2] for pair in pairs)
+    pairs = []
+    for _ in range(9):
+        lab.forget()
+        pairs.append((lab.once(PEER), lab.once(OURS)))
+    peer, first = (statistics.median(column) for column in zip(*pairs, strict=True))
     yield ["First run, empty store", ms(first), ms(peer), times(peer / first)]
 
     session = Session(lab)
@@ -63,7 +66,9 @@ def add_opencode_messages(database: sqlite3.Connection, first: int, count: int) 
         )
         database.execute("INSERT INTO message VALUES (?, ?, ?, ?, ?)", (message, session, at, at, json.dumps(info)))
         part = json.dumps({"type": "text", "text": "x" * 2000})
-        database.execute("INSERT INTO part VALUES (?, ?, ?, ?, ?, ?)", (f"prt_{number}", message, session, at, at, part))
+        database.execute(
+            "INSERT INTO part VALUES (?, ?, ?, ?, ?, ?)", (f"prt_{number}", message, session, at, at, part)
+        )
         event = json.dumps({"sessionID": session, "info": {**info, "id": message, "sessionID": session}})
         database.execute(
             "INSERT INTO event (id, aggregate_id, seq, type, data) VALUES (?, ?, ?, 'message.updated.1', ?)",
@@ -107,4 +112,6 @@ if __name__ == "__main__":
         rows = beside_peers(megabytes, int(sys.argv[1]))
         table(f"The meter on {megabytes} MB of logs", ["Case", "cuer", "ccusage", "Gain"], rows)
     if "--quick" not in sys.argv:
-        table("The meter at scale", ["Logs", "First run", "Peak memory", "After one new row"], at_scale(int(sys.argv[1])))
+        table(
+            "The meter at scale", ["Logs", "First run", "Peak memory", "After one new row"], at_scale(int(sys.argv[1]))
+        )

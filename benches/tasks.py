@@ -19,7 +19,9 @@ def claims(tasks: int) -> list[str]:
 def schedule(files: int, tasks: int, width: int, jobs: int, seconds: int) -> tuple[float, float]:
     """Milliseconds taken, and in an ideal schedule."""
     lab = Lab("runner")
-    lab.sh(f"git init -q; for n in $(seq {files}); do mkdir -p d$((n / 100)); seq $n $((n + 200)) > d$((n / 100))/$n; done")
+    lab.sh(
+        f"git init -q; for n in $(seq {files}); do mkdir -p d$((n / 100)); seq $n $((n + 200)) > d$((n / 100))/$n; done"
+    )
     lab.sh("git add . && git -c user.name=a -c user.email=a@example.com -c gc.auto=0 commit -qm start && sync")
     lab.plan(tasks, width)
     lab.sh(f"cuer add-account --provider command --name a --command 'sleep {seconds}; echo done > $CUER_TASK'")

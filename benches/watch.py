@@ -1,4 +1,4 @@
-"""The watchdog, with 1 GB of history and 300 other processes. usage: watchdog.py SEED"""
+"""The watchdog, with 1 GB of history and 300 other processes. usage: watch.py SEED"""
 
 import json
 import statistics
