@@ -42,7 +42,7 @@ impl Glance {
         };
         let ledger =
             Cursor::default().next(watchdog.machine, None, Time::now() - ALERTS_SINCE, Some(LEDGER_ROWS))?;
-        let alerts = ledger.into_iter().rev().filter(|event| event.event != "policy.changed").collect();
+        let alerts = ledger.into_iter().rev().filter(|event| event.event.starts_with("session.")).collect();
         Ok(Self { status, working, idle: idle.len(), plan, running, alerts })
     }
 }

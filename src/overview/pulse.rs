@@ -9,6 +9,8 @@ use crate::store::{Sql, Workspace};
 
 /// How often the stores are asked whether another process has written to them.
 const POLL: Duration = Duration::from_millis(250);
+/// Many busy agents cost no more looks than one.
+const SHORTEST_BEAT: Duration = Duration::from_millis(400);
 /// How often logs are looked for that file events have missed.
 const SCAN: Duration = Duration::from_secs(10);
 /// Time alone ends an ack or a day, and an agent that exits writes nothing.
@@ -32,9 +34,9 @@ impl Pulse {
 
     /// Waits briefly, reads what the logs have gained, and tells whether to look again. The first call says yes.
     pub fn beat(&mut self, meter: &Meter, workspace: Option<&Workspace>) -> Result<bool> {
-        self.follower.follow(meter, POLL)?;
-        // Many busy agents cost no more looks than one.
-        if self.last_beat.elapsed() < POLL && !self.versions.is_empty() {
+        let rest = SHORTEST_BEAT.checked_sub(self.last_beat.elapsed());
+        self.follower.follow(meter, rest.unwrap_or(POLL))?;
+        if self.last_beat.elapsed() < SHORTEST_BEAT && !self.versions.is_empty() {
             return Ok(false);
         }
         let stores = std::iter::once(&meter.machine.db).chain(workspace.map(|workspace| &workspace.db));

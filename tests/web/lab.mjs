@@ -73,15 +73,15 @@ export class Lab {
   }
 
   /** A Claude Code session whose human has just typed a prompt. */
-  session(id, cwd = this.project) {
+  session(id, cwd = this.project, began = new Date()) {
     const add = (row) =>
       this.append(
         `.claude/projects/p/${id}.jsonl`,
         JSON.stringify({ sessionId: id, cwd, timestamp: new Date(), ...row }) + "\n",
       );
     const session = {
-      prompt() {
-        add({ type: "user", turnOrigin: "human", message: { content: "Go on" } });
+      prompt(timestamp = new Date()) {
+        add({ type: "user", timestamp, turnOrigin: "human", message: { content: "Go on" } });
         return session;
       },
       spend: (input_tokens, { model = "claude-haiku-4-5", stop_reason = "tool_use", timestamp = new Date() } = {}) => {
@@ -100,7 +100,7 @@ export class Lab {
         return agent;
       },
     };
-    return session.prompt();
+    return session.prompt(began);
   }
 
   async end(child) {

@@ -213,7 +213,8 @@ flow("a project is added, and a pasted plan stays text", async ({ lab, page, ope
   await sees(MARKUP, sheet.locator("dl"));
   assert.deepEqual([await page.locator("img").count(), await page.title()], [1, "Plan · cuer"]);
   await press("Close");
-  const edges = (await page.locator(".graph path").getAttribute("d")).split("M").length - 1;
+  await page.locator("#T8").waitFor();
+  const edges = (await page.locator(".graph svg").innerHTML()).split("M").length - 1;
   assert.equal(edges, plan.tasks.flatMap(({ dependsOn }) => dependsOn).length);
   assert.equal(lab.records("cuer -C ~/blog tasks").length, 8);
   await page.getByLabel("Project").selectOption({ label: "shop" });

@@ -13,20 +13,19 @@ const LOOKS = {
 const [lab, browser] = [new Lab(), await launch()];
 try {
   ["shop", "billing", "docs-site"].forEach((project, place) => {
-    const session = lab.session(`${place}d41c7e0-${project}`, `/code/${project}`);
     for (let day = 29; day > 0; day--) {
       const tokens = 150_000 * (1 + ((day * (7 + place * 4)) % 9)) * (day % 7 < 2 ? 0.2 : 1);
-      session.spend(tokens, {
-        model: MODELS[place],
-        stop_reason: "end_turn",
-        timestamp: new Date(Date.now() - day * 864e5),
-      });
+      const timestamp = new Date(Date.now() - day * 86_400_000);
+      lab
+        .session(`${project}-${day}`, `/code/${project}`, timestamp)
+        .spend(tokens, { model: MODELS[place], timestamp });
     }
   });
   lab.append(
     "agent",
     `echo '{"model":"${MODELS[1]}","input":140000}' >> $CUER_USAGE_FILE; echo Done. | tee $CUER_TASK`,
   );
+  lab.sh("cuer config set --desktop-notifications false");
   lab.sh("git init -q; git -c user.name=Demo -c user.email=demo@example.com commit -qm Start --allow-empty");
   lab.sh(
     "cuer add-account --provider claude-code --name main; cuer add-account --provider command --name scripted --command 'sh ~/agent'",
@@ -38,7 +37,7 @@ try {
   lab.session("7f3a91c2-5e0b", "/code/billing").spend(3_240_000, { model: MODELS[2] }).host();
   lab.session("b82e44d0-91ac", "/code/shop").spend(1_410_000, { model: MODELS[2] });
   lab.session("c05d7b19-3f62", "/code/docs-site").spend(386_000, { model: MODELS[2] });
-  lab.sh("cuer watch --once --desktop-notifications false; cuer ack claude:b82e");
+  lab.sh("cuer watch --once; cuer ack claude:b82e");
   const { url } = await lab.serve();
   for (const [look, options] of Object.entries(LOOKS)) {
     const page = await browser.newPage(options);

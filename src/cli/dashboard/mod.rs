@@ -43,7 +43,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let mut is_stale = true;
     while !shutting_down() {
         if is_stale {
-            dashboard.keep_selection();
+            dashboard.move_selection(0);
             screen.draw(&frame::full(&dashboard.glance, &dashboard.controls, size()))?;
         }
         // A half-edited configuration, or a full disk, is shown and outlived.
@@ -97,17 +97,10 @@ struct Dashboard<'a> {
 
 impl Dashboard<'_> {
     /// The selection is a session, not a row: rows move as agents spend.
-    fn place(&self) -> Option<usize> {
-        self.glance.working.iter().position(|session| Some(&session.key) == self.controls.selected.as_ref())
-    }
-
-    fn keep_selection(&mut self) {
-        self.step(0);
-    }
-
-    fn step(&mut self, rows: isize) {
-        let working = &self.glance.working;
-        let place = self.place().map_or(0, |place| place.saturating_add_signed(rows));
+    fn move_selection(&mut self, rows: isize) {
+        let (working, selected) = (&self.glance.working, self.controls.selected.as_ref());
+        let place = working.iter().position(|session| Some(&session.key) == selected);
+        let place = place.map_or(0, |place| place.saturating_add_signed(rows));
         self.controls.selected = working.get(place).or(working.last()).map(|session| session.key.clone());
     }
 
@@ -120,8 +113,8 @@ impl Dashboard<'_> {
             (KeyCode::Char('y' | 'Y'), Some(session), _) => return self.stop(&session, false).map(Some),
             (_, Some(_), _) => return Ok(Some("It was left running.".into())),
             (KeyCode::Char('q') | KeyCode::Esc, ..) => shut_down(),
-            (KeyCode::Down | KeyCode::Char('j'), ..) => self.step(1),
-            (KeyCode::Up | KeyCode::Char('k'), ..) => self.step(-1),
+            (KeyCode::Down | KeyCode::Char('j'), ..) => self.move_selection(1),
+            (KeyCode::Up | KeyCode::Char('k'), ..) => self.move_selection(-1),
             (KeyCode::Char('a'), _, Some(session)) => {
                 let events =
                     self.watchdog.ack(&[self.watchdog.find(&session)?.key], Watchdog::USUAL_ACK, None)?;

@@ -122,9 +122,9 @@ impl Planning {
 
     /// A response from outside needs no goal.
     fn new_inquiry(&self) -> Result<Inquiry> {
-        let mut inquiry = Inquiry::default();
-        if self.goal.is_some() || self.response.is_none() {
-            inquiry.set_goal(self.goal.as_deref().unwrap_or_default())?;
+        let (mut inquiry, goal) = (Inquiry::default(), self.goal.as_deref().unwrap_or_default());
+        if !goal.is_empty() || self.response.is_none() {
+            inquiry.set_goal(goal)?;
         }
         Ok(inquiry)
     }

@@ -28,7 +28,7 @@ export function accounts(root, api) {
         "Accounts",
         null,
         rows.length
-          ? table(["Name", "Provider", "Signs in with", "Used for", ">Spent"], rows)
+          ? table(["Name", "Provider", "Sign-in", "Used for", ">Spent"], rows)
           : empty("No account yet", advice),
       ),
       card("Add an account", null, accountForm(only("provider", providers), api)),

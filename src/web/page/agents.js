@@ -44,14 +44,18 @@ export function agents(root, api) {
     draw(
       root,
       stats([
-        ["Today", dollars(status.today_usd ?? 0), `${count(status.today_tokens)} fresh tokens`],
+        [
+          "Today",
+          status.today_usd === null && status.today_tokens ? "unpriced" : dollars(status.today_usd ?? 0),
+          `${count(status.today_tokens)} fresh tokens`,
+        ],
         ["Working", String(working.length), `${idle.length} idle`],
         [
           "Need attention",
           String(troubled.length),
           troubled.length ? "over a line, or not metered" : "all within their lines",
         ],
-        ["Mode", status.mode, status.mode === "enforce" ? "stops at the kill line" : "warns, and stops nothing"],
+        ["Mode", status.mode, status.mode === "enforce" ? "cuer watch stops runaways" : "cuer watch only warns"],
       ]),
       card(
         "Working now",

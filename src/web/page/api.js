@@ -49,3 +49,17 @@ async function send(url, options) {
 export function only(type, records) {
   return /** @type {Records[Type][]} */ (/** @type {unknown} */ (records.filter((record) => record.type === type)));
 }
+
+/** So that a slow answer neither piles up requests nor overwrites a newer one. @param {Refresh} refresh @returns {Refresh} */
+export function oneAtATime(refresh) {
+  let last = Promise.resolve();
+  let isQueued = false;
+  const run = () => {
+    isQueued = false;
+    return refresh();
+  };
+  return () => {
+    if (!isQueued) [isQueued, last] = [true, last.then(run, run)];
+    return last;
+  };
+}

@@ -1,6 +1,6 @@
 // Building and updating the page. A string only ever becomes a text node or an attribute's value, never markup.
 
-import { Failure } from "./api.js";
+import { Failure, oneAtATime } from "./api.js";
 
 const TOAST_MS = 5000;
 
@@ -215,7 +215,7 @@ export function sheet(title, content) {
     h("header", {}, h("h2", {}, title), button("Close", close)),
     body,
   );
-  const refresh = async () => draw(body, await content(close).catch(problem));
+  const refresh = oneAtATime(async () => draw(body, await content(close).catch(problem)));
   addEventListener("changed", refresh);
   dialog.onclose = () => {
     removeEventListener("changed", refresh);
@@ -223,7 +223,7 @@ export function sheet(title, content) {
   };
   document.body.append(dialog);
   dialog.showModal();
-  refresh();
+  refresh().then(() => /** @type {HTMLElement | null} */ (body.querySelector("input, select, textarea"))?.focus());
 }
 
 /** Has everything on the page look again. */

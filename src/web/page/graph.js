@@ -6,10 +6,14 @@ import { cost } from "./format.js";
 /** @typedef {Records["task"]} Task */
 
 /** In pixels. The style sheet is given them, so that lines meet boxes without anything being measured. */
-const [NARROWEST, WIDEST, BOX, GAP] = [160, 280, 82, 34];
+const [NARROWEST, WIDEST, BOX, GAP] = [160, 280, 96, 32];
 
-/** @param {Task[]} tasks Each after those that it needs. @param {number} width @param {(task: Task) => void} open */
-export function graph(tasks, width, open) {
+/**
+ * @param {Task[]} tasks Each after those that it needs.
+ * @param {{ width: number, height: number }} room Rows below that height are left out.
+ * @param {(task: Task) => void} open
+ */
+export function graph(tasks, { width, height }, open) {
   const layers = layersOf(tasks);
   const columns = Math.max(
     1,
@@ -25,7 +29,7 @@ export function graph(tasks, width, open) {
   const rows = [];
   for (const layer of layers) {
     layer.sort((a, b) => pull(a) - pull(b));
-    for (let start = 0; start < layer.length; start += columns) {
+    for (let start = 0; start < layer.length && rows.length * (BOX + GAP) < height; start += columns) {
       const [row, y] = [layer.slice(start, start + columns), rows.length * (BOX + GAP)];
       row.forEach(({ id }, place) => places.set(id, { x: (columns - row.length + 1) / 2 + place, y }));
       rows.push(
@@ -37,19 +41,23 @@ export function graph(tasks, width, open) {
       );
     }
   }
-  const lines = tasks.flatMap((task) => {
+  // A line that passes behind a row is dashed, so that it does not seem to end there.
+  const lines = { direct: "", passing: "" };
+  for (const task of tasks.filter(({ id }) => places.has(id))) {
     const { x, y } = places.get(task.id) ?? { x: 0, y: 0 };
-    return needed(task).map(
-      (from) => `M${from.x} ${from.y + BOX}V${y - GAP}C${from.x} ${y - GAP / 3} ${x} ${y - GAP / 1.5} ${x} ${y}`,
-    );
-  });
+    for (const from of needed(task)) {
+      const curve = `C${from.x} ${y - GAP / 2} ${x} ${y - GAP / 2} ${x} ${y}`;
+      lines[y - from.y > BOX + GAP ? "passing" : "direct"] += `M${from.x} ${from.y + BOX}V${y - GAP}${curve}`;
+    }
+  }
+  const paths = Object.entries(lines).map(([kind, d]) => svg("path", { class: kind, d }));
   const frame = {
     viewBox: `0 0 ${columns} ${rows.length * (BOX + GAP)}`,
     preserveAspectRatio: "none",
     "aria-hidden": "true",
   };
   const style = `--columns: ${columns}; --box: ${BOX}px; --gap: ${GAP}px; max-width: ${columns * WIDEST}px`;
-  return h("div", { class: "graph", style }, svg("svg", frame, svg("path", { d: lines.join("") })), rows);
+  return h("div", { class: "graph", style }, svg("svg", frame, paths), rows);
 }
 
 /** @param {Task[]} tasks */
@@ -67,10 +75,9 @@ function layersOf(tasks) {
 
 /** @param {Task} task @param {(task: Task) => void} open */
 function box(task, open) {
-  const after = task.depends_on.length ? `\nAfter ${task.depends_on.join(", ")}` : "";
   return h(
     "button",
-    { type: "button", id: task.id, "data-tone": task.status, title: task.title + after, onclick: () => open(task) },
+    { type: "button", id: task.id, "data-tone": task.status, title: task.title, onclick: () => open(task) },
     h(
       "span",
       { class: "row" },
@@ -78,6 +85,7 @@ function box(task, open) {
       badge(task.held ? "held" : task.status),
       task.fresh > 0 && h("small", {}, cost(task)),
     ),
-    h("span", {}, task.title),
+    h("span", { class: "title" }, task.title),
+    task.depends_on.length > 0 && h("small", {}, `after ${task.depends_on.join(", ")}`),
   );
 }

@@ -2,7 +2,7 @@
 
 import { accounts } from "./accounts.js";
 import { agents } from "./agents.js";
-import { Api, only } from "./api.js";
+import { Api, oneAtATime, only } from "./api.js";
 import { button, changed, chosenIn, draw, h, problem, select } from "./dom.js";
 import { plan } from "./plan.js";
 import { addProject, go, link, place } from "./place.js";
@@ -24,7 +24,6 @@ async function show() {
   const workspaces = only("workspace", await new Api().get("workspaces"));
   const { tab, workspace } = place();
   const api = new Api((workspaces.find(({ root }) => root === workspace) ?? workspaces.at(0))?.root);
-  follow(api);
   if (!Object.hasOwn(TABS, tab)) {
     // A fault is for the tab to show.
     const lacksAccount = api.workspace && (await api.get("accounts").catch(() => undefined))?.length === 0;
@@ -34,10 +33,13 @@ async function show() {
   drawMasthead(tab, workspaces, api);
   const key = `${tab} ${api.workspace}`;
   const root = views.get(key)?.root ?? h("div", { class: "stack" }, h("p", { class: "quiet" }, "Loading…"));
-  const view = views.get(key) ?? { root, refresh: TABS[tab](root, api) };
+  const view = views.get(key) ?? { root, refresh: oneAtATime(TABS[tab](root, api)) };
   views.set(key, view);
   if (!root.isConnected) main.replaceChildren(root);
-  return inTurn(view.refresh);
+  await view.refresh();
+  draw(fault);
+  // Last, since setting up its watches would slow the first view.
+  follow(api);
 }
 
 /** @param {string} current @param {Records["workspace"][]} workspaces @param {Api} api */
@@ -63,23 +65,6 @@ function drawMasthead(current, workspaces, api) {
   const shown = masthead.querySelector("select");
   if (shown && shown.value !== api.workspace) shown.value = api.workspace ?? "";
   document.title = `${title(current)} · cuer`;
-}
-
-/** @type {WeakMap<Refresh, boolean>} */
-const isAskedAgain = new WeakMap();
-
-/** One at a time, so that a slow answer neither piles up requests nor overwrites a newer one. @param {Refresh} refresh */
-async function inTurn(refresh) {
-  if (isAskedAgain.has(refresh)) return void isAskedAgain.set(refresh, true);
-  try {
-    do {
-      isAskedAgain.set(refresh, false);
-      await refresh();
-    } while (isAskedAgain.get(refresh));
-    draw(fault);
-  } finally {
-    isAskedAgain.delete(refresh);
-  }
 }
 
 /** A hidden page asks for nothing. @param {Api} api */

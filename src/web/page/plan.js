@@ -28,7 +28,7 @@ export function plan(root, api) {
     Object.assign(chosen, changes);
     changed();
   };
-  const [desk, board] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  const [desk, board] = ["desk", "board"].map((id) => h("div", { id, class: "stack" }));
   let drawn = "";
   addEventListener("resize", () => root.isConnected && changed());
   return async () => {
@@ -40,7 +40,8 @@ export function plan(root, api) {
     const plans = only("plan", listed).reverse();
     const id = (plans.find((plan) => plan.id === chosen.plan) ?? plans.find((plan) => plan.current))?.id;
     const records = id ? await api.get("plan", { plan: id }) : [];
-    draw(root, desk, id && board);
+    const advice = "Type a goal above. The planner asks what it must know, then breaks the work into tasks.";
+    draw(root, desk, id ? board : !inquiry.length && card("Plan", null, empty("No plan yet", advice)));
     draw(
       desk,
       plannerCard(api, inquiry, only("account", accounts), () => choose({ plan: "", status: "all" })),
@@ -48,7 +49,11 @@ export function plan(root, api) {
     // A large graph is worth building only when it has changed.
     const state = JSON.stringify([listed, records, chosen, root.clientWidth]);
     if (!id || state === drawn) return;
-    drawn = state;
+    // At first only a screenful is drawn, and the rest once that has been painted.
+    const isFirst = !board.hasChildNodes();
+    if (isFirst) requestAnimationFrame(changed);
+    else drawn = state;
+    const room = { width: root.clientWidth, height: isFirst ? innerHeight : Infinity };
     const [[current], tasks] = [only("plan", records), only("task", records)];
     const present = STATUSES.filter((status) => current[status] > 0 || status === chosen.status);
     const filters = Object.fromEntries([
@@ -72,7 +77,7 @@ export function plan(root, api) {
         plans.length > 1 ? switcher : h("span", { class: "quiet" }, id),
         summary(current, tasks),
         choice("Show", filters, chosen.status, (status) => choose({ status })),
-        graph(shown, root.clientWidth, (task) => showTask(task, api)),
+        graph(shown, room, (task) => showTask(task, api)),
       ),
     );
   };

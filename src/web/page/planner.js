@@ -61,7 +61,7 @@ export function plannerCard(api, waiting, accounts, onPlanned) {
     card(
       "New goal",
       button("Raw response", () => showRaw(api), { class: "link" }),
-      planningForm({ id: "goal", action: "Make a plan", route: "plan" }, ({ goal }) => ({ goal }), goal),
+      planningForm({ id: "goal", action: "Make a plan", route: "plan" }, ({ goal = "" }) => ({ goal }), goal),
     ),
   ];
 }
