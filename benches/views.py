@@ -18,8 +18,8 @@ from functools import partial
 from pathlib import Path
 
 from lab import HERE, Lab, Session, ms, table, times
-from watchdog import agent as stand_in
-from watchdog import cpu_seconds
+from watch import agent as stand_in
+from watch import cpu_seconds
 
 RUNS = 11
 SECONDS = 60
@@ -144,7 +144,9 @@ def routes(lab: Lab) -> dict[str, float]:
 
 
 def descendants(pid: int) -> list[int]:
-    children = [int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
+    children = [
+        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+    ]
     return children + [further for child in children for further in descendants(child)]
 
 
