@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::flags::Secret;
 use super::{App, Output, views};
 use crate::accounts::{Account, Changes};
+use crate::meter::Meter;
 
 /// Change, disable or remove an account, or give it a new secret
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (book, meter) = (app.book()?, app.meter()?);
+    let (book, meter) = (app.book()?, Meter::open(app.machine()?)?);
     let account = book.named(&args.name.or(args.word).unwrap_or_default())?;
     let account =
         Account { enabled: (account.enabled || args.enable) && !args.disable && !args.remove, ..account };

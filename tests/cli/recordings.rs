@@ -130,6 +130,17 @@ fn history_outlives_logs_that_are_compressed_moved_truncated_or_deleted() {
     assert_true_to(&truth, &lab, "deleted");
 }
 
+#[test]
+fn an_opencode_database_without_events_is_still_followed() {
+    let (lab, truth) = copy_of("opencode-tool-loop");
+    let database = ".local/share/opencode/opencode.db";
+    lab.sql(database, "DROP TABLE event");
+    assert_true_to(&truth, &lab, "without events");
+    let grow = "data = json_set(data, '$.tokens.input', (data ->> '$.tokens.input') + 5), time_updated = time_updated + 60000";
+    lab.sql(database, &format!("UPDATE message SET {grow} WHERE id = (SELECT max(id) FROM message)"));
+    assert_eq!(lab.fresh() - 5, truth["totals"]["fresh"]);
+}
+
 /// A small fuzzer: whatever is done to a log, cuer goes on, prints only records, and keeps no content.
 #[test]
 fn mangled_logs_never_crash_a_reader_or_leak() {

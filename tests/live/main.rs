@@ -6,6 +6,8 @@ mod support;
 mod agents;
 mod examples;
 mod local_model;
+mod meter;
+mod readme;
 mod rig;
 mod services;
 mod terminal;

@@ -31,9 +31,9 @@ pub fn await_port(port: u16) {
 
 pub struct Agent {
     pub name: &'static str,
-    mock: &'static str,
+    pub mock: &'static str,
     /// The flags of `add-account`.
-    account: &'static str,
+    pub account: &'static str,
     /// As its user would start it, with the prompt on stdin and any command allowed.
     pub headless: &'static str,
 }
