@@ -1,7 +1,4 @@
-"""The dashboard, the page and the API. usage: views.py SEED WEB_TOOLS
-
-WEB_TOOLS is the directory in which tests/web/run installed playwright-core.
-"""
+"""The dashboard, the page and the API. usage: views.py SEED"""
 
 import http.client
 import json
@@ -54,9 +51,8 @@ class Server:
 
 class Browser:
     def __init__(self) -> None:
-        env = {**os.environ, "CUER_WEB_TOOLS": sys.argv[2]}
         self.process = subprocess.Popen(
-            ["node", HERE / "views.mjs"], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            ["node", HERE / "views.mjs"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
 
     def painted(self, selector: str, url: str | None = None) -> tuple[float, float]:

@@ -13,6 +13,7 @@ mod overview;
 mod planner;
 mod process;
 mod queue;
+mod random;
 mod runner;
 mod store;
 mod text;

@@ -67,11 +67,6 @@ impl Tail {
     }
 }
 
-/// Twelve random hexadecimal digits.
-pub fn random_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
-}
-
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -9,8 +9,9 @@ use ureq::http::{HeaderName, Uri};
 use super::provider::{Auth, Engine, Provider, is_loopback, provider_names};
 use super::secret::Source;
 use crate::agents::Access;
+use crate::random;
 use crate::store::{Env, named_enum};
-use crate::text::{join, random_id};
+use crate::text::join;
 use crate::units::{Limit, Usd};
 use crate::watchdog::{Budget, Line};
 
@@ -114,7 +115,7 @@ pub struct Changes {
 impl Account {
     pub fn new(name: &str, provider: &str) -> Self {
         Self {
-            id: random_id(),
+            id: random::id(),
             name: name.trim().to_owned(),
             provider: provider.to_owned(),
             auth: Auth::Login,

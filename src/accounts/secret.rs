@@ -9,8 +9,8 @@ use keyring::Entry;
 use serde::{Deserialize, Serialize};
 
 use crate::process;
+use crate::random;
 use crate::store::{Env, named_enum};
-use crate::text::random_id;
 
 const SERVICE: &str = "cuer";
 /// Long enough to unlock a password manager.
@@ -36,7 +36,7 @@ pub struct Source {
 
 impl Source {
     pub fn in_keychain(value: &str, secret_env: Option<String>) -> Result<Self> {
-        let name = random_id();
+        let name = random::id();
         entry(&name)?.set_password(value)?;
         Ok(Self {
             secret: Some(Place::Keychain),

@@ -9,6 +9,7 @@ use super::{Account, Auth, Engine};
 use crate::agents::{Brief, Job, Report};
 use crate::error::Failure;
 use crate::process::{self, Ending, Stream};
+use crate::random;
 use crate::store::Env;
 use crate::text::{Tail, ending, one_line};
 use crate::watchdog::{Verdict, Ward};
@@ -91,7 +92,7 @@ impl Worker {
     ) -> Result<(Ending<Verdict>, Report)> {
         let agent = if let Engine::Agent(agent) = self.account.engine() { Some(agent) } else { None };
         let (session, mut report, mut last_words) =
-            (uuid::Uuid::new_v4().to_string(), Report::default(), Tail::new(LAST_WORDS));
+            (random::uuid().to_string(), Report::default(), Tail::new(LAST_WORDS));
         let bind = ward.binder();
         if let Some(agent) = agent.filter(|agent| agent.headless.takes_session) {
             bind(&format!("{}:{session}", agent.name))?;

@@ -10,6 +10,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::dialect::{Call, items};
 use crate::accounts::{Worker, is_loopback};
 use crate::error::Failure;
+use crate::random;
 use crate::text::{beginning, note, one_line};
 use crate::units::{Period, Time};
 
@@ -80,7 +81,7 @@ pub fn post(
         {
             continue;
         }
-        let jitter = 1.0 + f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 1024.0;
+        let jitter = 1.0 + f64::from(random::uuid().as_bytes()[0]) / 1024.0;
         let wait = wait.unwrap_or(FIRST_WAIT.mul_f64(jitter) * 2u32.pow(retries));
         if !may_retry || retries == RETRIES || wait > LONGEST_WAIT {
             let hint = match status {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::os::{self, Handle, Kin};
 use super::{Identity, Process};
+use crate::random;
 
 /// How long each signal gets to work.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -73,10 +74,7 @@ impl Mark {
     pub(super) const VARIABLE: &str = "CUER_MARK";
 
     pub fn random() -> Self {
-        Self {
-            value: uuid::Uuid::new_v4().simple().to_string(),
-            since: os::kin(std::process::id()).map_or(0, |own| own.started),
-        }
+        Self { value: random::token(), since: os::kin(std::process::id()).map_or(0, |own| own.started) }
     }
 
     /// Whether `stop` would find anything to stop.

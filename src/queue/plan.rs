@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::{Spec, Status, TaskId};
 use crate::error::Failure;
+use crate::random;
 use crate::store::{Json, Sql, Workspace, files};
-use crate::text::{plural, random_id};
+use crate::text::plural;
 use crate::units::Time;
 
 /// The tasks of one plan.
@@ -112,7 +113,7 @@ impl NewTask {
 impl<'a> Queue<'a> {
     /// Stores the plan and makes it the current one.
     pub fn create(workspace: &'a Workspace, plan: &NewPlan) -> Result<Self> {
-        let (db, id) = (&workspace.db, format!("plan-{}", &random_id()[..8]));
+        let (db, id) = (&workspace.db, format!("plan-{}", &random::id()[..8]));
         files::replace(&workspace.file(&format!("plans/{id}.json"))?, serde_json::to_vec(plan)?)?;
         db.write(|| {
             db.run("INSERT INTO plan (id, last_task, body) VALUES (?, ?, ?)", (&id, plan.tasks.len(), Json(&plan.body)))?;

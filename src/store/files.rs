@@ -116,7 +116,7 @@ pub struct Lease {
 
 impl Lease {
     pub fn take(directory: &Path) -> Result<Self> {
-        let name = crate::text::random_id();
+        let name = crate::random::id();
         let path = directory.join(&name);
         Ok(Self { _held: Lock::wait(&path)?, name, path })
     }

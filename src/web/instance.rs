@@ -32,7 +32,7 @@ pub(super) fn token(machine: &Machine) -> Result<String> {
     if let Some(token) = kept.filter(is_sound) {
         return Ok(token);
     }
-    let token = uuid::Uuid::new_v4().simple().to_string();
+    let token = crate::random::token();
     files::replace_with_mode(&file, token.as_bytes(), Some(0o600)).map(|()| token)
 }
 
