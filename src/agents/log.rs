@@ -3,11 +3,10 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use aho_corasick::packed::Searcher;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Tokens;
+use super::{Sieve, Tokens};
 use crate::store::Env;
 use crate::units::Time;
 
@@ -43,7 +42,7 @@ type ReadOn = fn(file: &Path, bookmark: &mut String, emit: &mut dyn FnMut(Findin
 pub trait Rows: Resumable {
     /// Lines with none of these words are skipped unparsed.
     fn sieve(&self) -> &'static Sieve;
-    fn read(&mut self, row: &[u8], found: &mut Findings) -> serde_json::Result<()>;
+    fn read(&mut self, row: &str, found: &mut Findings) -> serde_json::Result<()>;
 }
 
 pub trait Resumable {
@@ -60,22 +59,6 @@ pub(super) fn resume<T: Default + DeserializeOwned>(state: &str) -> T {
     serde_json::from_str(state).unwrap_or_default()
 }
 
-/// Finds whole JSON strings, keys or values, whatever their order or spacing. A string quoted inside another
-/// has its quotes escaped, and so does not match.
-pub struct Sieve(Option<Searcher>);
-
-impl Sieve {
-    pub(super) fn of(words: &[&str]) -> Self {
-        // Left to choose, the crate takes the quote for a rare byte and stops at each one.
-        Self(Searcher::new(words.iter().map(|word| format!("\"{word}\""))))
-    }
-
-    /// On a processor without vector instructions, every line does.
-    pub fn passes(&self, line: &[u8]) -> bool {
-        self.0.as_ref().is_none_or(|words| words.find(line).is_some())
-    }
-}
-
 /// What a stretch of a log said.
 #[derive(Default)]
 pub struct Findings {
@@ -85,6 +68,14 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// About how many are handed over at once, which bounds memory and what a `kill -9` wastes.
+    pub const AT_ONCE: usize = 128;
+
+    pub fn is_full(&self) -> bool {
+        self.threads.iter().map(|thread| 1 + thread.requests.len() + thread.turns.len()).sum::<usize>()
+            >= Self::AT_ONCE
+    }
+
     pub fn thread(&mut self, id: &str) -> &mut Thread {
         if self.threads.last().is_none_or(|thread| thread.id != id) {
             self.threads.push(Thread { id: id.to_owned(), ..Thread::default() });
@@ -197,14 +188,19 @@ pub(super) fn named(file: &Path, suffix: &str) -> bool {
     file.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
+/// Invalid bytes in somebody's text are no reason to lose the row.
+pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode_with_bom_removal(bytes).0
+}
+
 /// The most that is held in memory at once: one line, or one document.
 pub const LONGEST_ROW: usize = 128 << 20;
 
-pub(super) fn read_document(file: &Path) -> anyhow::Result<Vec<u8>> {
+pub(super) fn read_document(file: &Path) -> anyhow::Result<String> {
     anyhow::ensure!(
         file.metadata()?.len() <= LONGEST_ROW as u64,
         "it is larger than {} MB",
         LONGEST_ROW >> 20
     );
-    Ok(std::fs::read(file)?)
+    Ok(decode(&std::fs::read(file)?).into_owned())
 }

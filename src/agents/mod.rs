@@ -11,14 +11,16 @@ mod hook;
 mod log;
 mod presence;
 mod refusal;
+mod sieve;
 mod tokens;
 mod usage;
 
 pub use headless::{Access, Brief, Headless, Job, Report};
 pub use hook::{Hook, Installation};
-pub use log::{Findings, Folder, Format, LONGEST_ROW, Logs, Request, RequestId, Rows, Sieve, Thread};
+pub use log::{Findings, Folder, Format, LONGEST_ROW, Logs, Request, RequestId, Rows, Thread, decode};
 pub use presence::{Evidence, Link, Presence, Search};
 pub use refusal::Refusal;
+pub use sieve::Sieve;
 pub use tokens::{Logged, Tokens};
 pub use usage::AnthropicUsage;
 

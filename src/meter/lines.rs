@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use crate::agents::LONGEST_ROW;
 
 /// Small enough to stay in the processor's cache between the read and the search.
-const CHUNK: usize = 128 << 10;
+const CHUNK: usize = 256 << 10;
 
 pub enum Line<'a> {
     Whole(&'a [u8]),
@@ -52,7 +52,7 @@ impl Splitter {
             }
             (offset, held) = (offset + start as u64, end - start);
         }
-        if buffer.len() > 64 * CHUNK {
+        if buffer.len() > 32 * CHUNK {
             *buffer = Vec::new();
         }
         Ok(())

@@ -11,11 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::discover::LogFile;
 use super::lines::{Line, Splitter, salvage};
-use crate::agents::{Findings, Format, LONGEST_ROW, Rows};
+use crate::agents::{Findings, Format, LONGEST_ROW, Rows, decode};
 use crate::text::plural;
 
-/// How much is read between two saves, which bounds memory and what a `kill -9` wastes.
-const STRETCH: u64 = 8 << 20;
 const ANCHOR: u64 = 512;
 /// More rows than any agent writes before its first reply.
 const ROWS_WITHOUT_A_REPLY: u64 = 100;
@@ -128,7 +126,7 @@ fn read_lines(
         let source: Box<dyn Read> =
             if compressed { Box::new(zstd::Decoder::new(&file)?) } else { Box::new(&file) };
         let mut rows = open(&log.path, &cursor.state);
-        let (mut saved, mut damaged, mut too_long) = (0, 0, 0);
+        let (mut damaged, mut too_long) = (0, 0);
         let save = |cursor: &mut Cursor, rows: &dyn Rows, stretch: &mut Stretch| {
             cursor.absorb(&stretch.found);
             (cursor.anchor, cursor.state) = (anchor(&file, cursor.offset).unwrap_or_default(), rows.state());
@@ -140,10 +138,9 @@ fn read_lines(
                 Line::TooLong => too_long += 1,
             }
             (cursor.offset, cursor.rows) = (start + consumed, cursor.rows + 1);
-            if consumed - saved >= STRETCH {
+            if stretch.found.is_full() {
                 save(&mut cursor, &*rows, &mut stretch);
                 emit(std::mem::take(&mut stretch));
-                saved = consumed;
             }
         });
         save(&mut cursor, &*rows, &mut stretch);
@@ -160,12 +157,12 @@ fn read_line(rows: &mut dyn Rows, line: &[u8], found: &mut Findings) -> bool {
     if !rows.sieve().passes(line) {
         return matches!(line, [] | [b'{', .., b'}']);
     }
-    if line.starts_with(b"{") && rows.read(line, found).is_ok() {
+    if line.starts_with(b"{") && rows.read(&decode(line), found).is_ok() {
         return true;
     }
     let pieces = salvage(line);
     let counted: usize =
-        pieces.into_iter().filter(|row| rows.read(row, found).is_ok()).map(<[u8]>::len).sum();
+        pieces.into_iter().filter(|row| rows.read(&decode(row), found).is_ok()).map(<[u8]>::len).sum();
     counted == line.len()
 }
 

@@ -6,9 +6,9 @@ use std::num::NonZero;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -25,10 +25,10 @@ use crate::units::Time;
 
 /// Covers today in any time zone.
 pub(super) const RECENT: Duration = Duration::from_hours(26);
-/// The writer gathers for this long, or this many requests, between transactions. Others write in the gaps.
-const GATHER_FOR: Duration = Duration::from_millis(60);
-const GATHER_REQUESTS: usize = 20_000;
-
+/// How many stretches make a transaction. Other processes write in the gaps.
+const BATCH: usize = 96;
+/// How many more may wait, which bounds memory.
+const BACKLOG: usize = 256;
 /// How long an urgent refresh waits for another reader, and how much it then reads beside it.
 const PATIENCE: Duration = Duration::from_millis(50);
 const URGENT_BYTES: u64 = 32 << 20;
@@ -98,26 +98,45 @@ impl Meter<'_> {
     }
 
     fn read(&self, mut stale: Vec<Stale>) -> Result<()> {
-        stale.sort_by_key(|log| Reverse(log.file.size));
-        let progress = Progress::bytes("reading logs", stale.iter().map(Stale::unread).sum());
+        let total = stale.iter().map(Stale::unread).sum();
+        // Huge logs go first, or one core would finish alone. Sorting the rest would leave the writer's work for last.
+        stale.sort_by_key(|log| Reverse(log.unread() / (total / 64 + 1)));
+        let progress = Progress::bytes("reading logs", total);
         let next = AtomicUsize::new(0);
-        thread::scope(|scope| {
-            let (sender, receiver) = mpsc::sync_channel(256);
-            for _ in 0..cores().min(stale.len()) {
-                let (sender, stale, next, progress) = (sender.clone(), &stale, &next, &progress);
-                scope.spawn(move || {
-                    let (mut splitter, mut wanted) = (Splitter::default(), true);
-                    while wanted
-                        && let Some(Stale { file, cursor }) = stale.get(next.fetch_add(1, Ordering::Relaxed))
-                    {
-                        let mut emit = |stretch| wanted = sender.send((file, stretch)).is_ok();
-                        read::read(file, cursor.clone(), &mut splitter, &mut emit);
-                        progress.advance(file.size);
+        let read_on = |deliver: &mut dyn FnMut(usize, Stretch) -> Result<()>| {
+            let (mut splitter, mut delivered) = (Splitter::default(), Ok(()));
+            while delivered.is_ok()
+                && let index = next.fetch_add(1, Ordering::Relaxed)
+                && let Some(log) = stale.get(index)
+            {
+                read::read(&log.file, log.cursor.clone(), &mut splitter, &mut |stretch| {
+                    if delivered.is_ok() {
+                        delivered = deliver(index, stretch);
                     }
                 });
+                progress.advance(log.unread());
+            }
+            delivered
+        };
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(BACKLOG);
+            // One more thread than there are cores, since the one that writes also waits for the disk.
+            for _ in 0..cores().min(stale.len().saturating_sub(1)) {
+                let sender = sender.clone();
+                scope.spawn(move || read_on(&mut |index, stretch| Ok(sender.send((index, stretch))?)));
             }
             drop(sender);
-            self.store(receiver)
+            // This thread reads too, but writing comes first. A thread that only wrote would fall behind the
+            // readers, and finish alone.
+            let mut batch = Vec::new();
+            let mut gather = |index, stretch| {
+                batch.push((index, stretch));
+                batch.extend(receiver.try_iter().take(BACKLOG));
+                if batch.len() < BATCH { Ok(()) } else { self.store(&stale, &std::mem::take(&mut batch)) }
+            };
+            read_on(&mut gather)?;
+            receiver.iter().try_for_each(|(index, stretch)| gather(index, stretch))?;
+            if batch.is_empty() { Ok(()) } else { self.store(&stale, &batch) }
         })
     }
 
@@ -148,27 +167,12 @@ impl Meter<'_> {
         Ok(stale)
     }
 
-    fn store(&self, stretches: Receiver<(&LogFile, Stretch)>) -> Result<()> {
-        while let Ok(first) = stretches.recv() {
-            let deadline = Instant::now() + GATHER_FOR;
-            let (mut batch, mut requests) = (vec![first], 0);
-            while requests < GATHER_REQUESTS
-                && let Some(left) = deadline.checked_duration_since(Instant::now())
-                && let Ok((file, stretch)) = stretches.recv_timeout(left)
-            {
-                requests += stretch.found.threads.iter().map(|thread| thread.requests.len()).sum::<usize>();
-                batch.push((file, stretch));
-            }
-            let news = Index::write(&self.machine.db, |index| {
-                batch
-                    .iter()
-                    .map(|(file, stretch)| index.add_stretch(file, stretch))
-                    .collect::<Result<Vec<_>>>()
-            })?;
-            for ((file, stretch), newly_blind) in batch.iter().zip(news) {
-                report(file, stretch, newly_blind);
-            }
-        }
+    fn store(&self, logs: &[Stale], batch: &[(usize, Stretch)]) -> Result<()> {
+        let batch = || batch.iter().map(|(index, stretch)| (&logs[*index].file, stretch));
+        let news: Vec<_> = Index::write(&self.machine.db, |index| {
+            batch().map(|(file, stretch)| index.add_stretch(file, stretch)).collect()
+        })?;
+        batch().zip(news).for_each(|((file, stretch), newly_blind)| report(file, stretch, newly_blind));
         Ok(())
     }
 }

@@ -56,15 +56,14 @@ impl Schema {
             polls < BUSY_POLLS
         }))?;
         db.set_prepared_statement_cache_capacity(64);
+        // Otherwise some statements are planned again for each value that is bound to them.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // Until the file is known to be ours, closing it must not write to it.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = self.version(&db)?;
         // Folding the write-ahead log into the store takes more syncs than a short command takes time, so it waits.
         let log = path.with_extension("db-wal").metadata().map_or(0, |log| log.len());
-        db.set_db_config(
-            DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
-            version == self.migrations.len() && log < self.unfolded,
-        )?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log < self.unfolded)?;
         db.execute_batch(self.pragmas)?;
         if version < self.migrations.len() {
             // Switching to WAL fails at once, without waiting, when another process does the same.

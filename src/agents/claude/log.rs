@@ -95,8 +95,8 @@ impl Rows for Reader {
         if self.prompts_are_marked { &MARKED } else { &UNMARKED }
     }
 
-    fn read(&mut self, line: &[u8], found: &mut Findings) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_slice(line)?;
+    fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
+        let row: Row = serde_json::from_str(line)?;
         let Some(session) = row.session_id else { return Ok(()) };
         let thread = if row.is_sidechain {
             found.thread(&format!("{session}/{}", row.agent_id.unwrap_or("sidechain")))
@@ -160,7 +160,7 @@ impl Reader {
         id.and(tokens).is_some()
     }
 
-    fn input(&mut self, row: &Row, line: &[u8], thread: &mut Thread) -> serde_json::Result<()> {
+    fn input(&mut self, row: &Row, line: &str, thread: &mut Thread) -> serde_json::Result<()> {
         let input = match row.turn_origin {
             _ if row.is_compact_summary => Input::Other,
             Some("human" | "sdk") => Input::Human,
@@ -181,7 +181,7 @@ impl Reader {
     }
 
     /// Before 2.1, a message absorbed mid-turn left only an `enqueue` and a `remove`.
-    fn queue(&mut self, row: &Row, line: &[u8]) -> serde_json::Result<()> {
+    fn queue(&mut self, row: &Row, line: &str) -> serde_json::Result<()> {
         if !self.has_conversation {
             self.copied_before = self.copied_before.or(row.timestamp);
         }

@@ -23,7 +23,7 @@ const OPENINGS: [(&str, Input); 8] = [
     ("<bash-", Input::Other),
 ];
 
-pub fn classify(line: &[u8]) -> serde_json::Result<Input> {
+pub fn classify(line: &str) -> serde_json::Result<Input> {
     #[derive(Deserialize)]
     struct Row<'a> {
         message: Option<Message>,
@@ -40,7 +40,7 @@ pub fn classify(line: &[u8]) -> serde_json::Result<Input> {
         kind: &'a str,
     }
 
-    let row: Row = serde_json::from_slice(line)?;
+    let row: Row = serde_json::from_str(line)?;
     if row.origin.is_some_and(|origin| origin.kind != "human") {
         return Ok(Input::Automatic);
     }

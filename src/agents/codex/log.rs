@@ -142,10 +142,10 @@ impl Rows for Reader {
         if self.has_records { &RECORDS } else { &COUNTS }
     }
 
-    fn read(&mut self, line: &[u8], found: &mut Findings) -> serde_json::Result<()> {
-        let Row::<Payload> { r#type, timestamp, payload } = serde_json::from_slice(line)?;
+    fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
+        let Row::<Payload> { r#type, timestamp, payload } = serde_json::from_str(line)?;
         if r#type == "session_meta" {
-            self.introduce(serde_json::from_slice::<Row<Meta>>(line)?.payload, found);
+            self.introduce(serde_json::from_str::<Row<Meta>>(line)?.payload, found);
             return Ok(());
         }
         let thread = found.thread(&self.id);

@@ -100,8 +100,8 @@ impl Rows for Reader {
         &SIEVE
     }
 
-    fn read(&mut self, line: &[u8], found: &mut Findings) -> serde_json::Result<()> {
-        self.row(serde_json::from_slice(line)?, found);
+    fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
+        self.row(serde_json::from_str(line)?, found);
         Ok(())
     }
 }

@@ -16,7 +16,6 @@ use crate::store::Sql;
 
 /// Parts are written a moment after their message, and processes commit out of order.
 const LATE_WRITES_MS: i64 = 10_000;
-const MESSAGES_AT_ONCE: usize = 4096;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Bookmark {
@@ -113,7 +112,7 @@ impl Reader<'_> {
                 message.parts = self.parts(&message.id)?;
             }
             let key = (message.time.created, message.id.clone());
-            if pending.len() >= MESSAGES_AT_ONCE {
+            if pending.len() >= Findings::AT_ONCE {
                 let later = pending.split_off(&key);
                 report(&mut pending, later);
             }

@@ -59,5 +59,5 @@ fn read_file(file: &Path, found: &mut Findings) -> Result<()> {
 }
 
 fn parse<T: DeserializeOwned>(file: &Path) -> Result<T> {
-    Ok(serde_json::from_slice(&read_document(file)?)?)
+    Ok(serde_json::from_str(&read_document(file)?)?)
 }

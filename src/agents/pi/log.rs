@@ -114,8 +114,8 @@ impl Rows for Reader {
         &SIEVE
     }
 
-    fn read(&mut self, line: &[u8], found: &mut Findings) -> serde_json::Result<()> {
-        let entry: Entry = serde_json::from_slice(line)?;
+    fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
+        let entry: Entry = serde_json::from_str(line)?;
         if entry.r#type == "session" {
             self.id = entry.id.into_owned();
             self.copied_before = entry.parent_session.and(entry.timestamp);
