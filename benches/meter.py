@@ -81,7 +81,6 @@ def at_scale(seed: int) -> Iterator[list[str]]:
     lab = Lab.with_history(10_000, seed)
     yield first_and_again("10 GB", lab)
     lab.sh("mkdir -p ~/../one/.claude/projects/p && find ~/.claude -name '*.jsonl' | xargs cat > ~/../one/all")
-    shutil.rmtree(lab.home)
     lab = Lab("one", keep=True)
     session = Session(lab)
     size = (lab.home / "all").rename(session.log).stat().st_size

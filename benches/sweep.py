@@ -66,11 +66,11 @@ def sweep(megabytes: int, tasks: int, seed: int) -> dict[str, str]:
 
 
 def rows(seed: int) -> Iterator[list[str]]:
-    small, large = sweep(100, 100, seed), sweep(5000, 10_000, seed)
+    small, large = sweep(100, 100, seed), sweep(10_000, 10_000, seed)
     for command in COMMANDS:
         yield [f"`{command.split(' --answer')[0].split(' --provider')[0]}`", small[command], large[command]]
 
 
 if __name__ == "__main__":
-    headings = ["Command (NDJSON / table / CSV)", "100 MB, 100 tasks", "5 GB, 10,000 tasks"]
+    headings = ["Command (NDJSON / table / CSV)", "100 MB, 100 tasks", "10 GB, 10,000 tasks"]
     table("Every command", headings, rows(int(sys.argv[1])))

@@ -19,7 +19,7 @@ from watch import agent as stand_in
 from watch import cpu_seconds
 
 RUNS = 11
-SECONDS = 60
+SECONDS = 20
 FIRST_VIEWS = {"agents": ".sessions > li", "usage": ".bars i", "plan": "#T1", "accounts": "#account"}
 
 
