@@ -37,7 +37,7 @@ def measure(lab: Lab) -> Iterator[list[str]]:
         yield [f"`{name}` after a new row", f"{ms(ours)}, {times(peer / ours)} faster than ccusage"]
     yield ["`scan`", ms(lab.time("cuer scan", 11))]
 
-    watch = lab.start("exec cuer watch")
+    watch = lab.start("exec cuer watch 2> /dev/null")
     assert watch.stdout
     time.sleep(2)
     before = cpu_seconds(watch.pid)

@@ -63,7 +63,7 @@ impl Failure {
                     "check the owner and permissions of that path, and that its disk is writable and has room"
                 }
                 (Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase), _) => {
-                    "the store is damaged and was left as it is: restore it from a backup, or salvage it with `sqlite3 FILE .recover`"
+                    "the store is damaged and was left as it is: restore it from a backup of its whole directory, or salvage it with `sqlite3 FILE .recover`"
                 }
                 (Some(Sqlite::DatabaseBusy), _) => {
                     "another process has held the store for a minute; resume or end it"

@@ -35,7 +35,7 @@ const BLOCK: usize = 128;
 /// How far to search from a block that has a quote, since others tend to follow.
 const AHEAD: usize = 384;
 /// With its quotes.
-const LONGEST_WORD: usize = 32;
+const LONGEST_WORD: usize = 48;
 
 /// After its first byte. Written without branches, so that it is vectorised.
 fn has_bare_quote(block: &[u8; BLOCK + 1]) -> bool {

@@ -7,10 +7,10 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::App;
-use crate::meter::{Reach, Spend};
+use crate::meter::Spend;
 use crate::store::files;
 use crate::units::{Count, Time};
-use crate::watchdog::Alert;
+use crate::watchdog::{Alert, Watchdog};
 
 #[derive(Deserialize)]
 struct Input {
@@ -22,12 +22,11 @@ pub fn line(app: &App) -> Result<String> {
     let input: Input = serde_json::from_str(&files::read_input(Path::new("-"))?)
         .ok()
         .context("stdin is not Claude Code's status-line JSON")?;
-    let watchdog = app.watchdog()?;
+    let watchdog = Watchdog::open(app.machine()?)?;
     let meter = &watchdog.meter;
-    // A session that was resumed may not have been written to for days.
-    meter.refresh(&Reach::Paths(
+    meter.refresh_often(
         input.transcript_path.into_iter().flat_map(|log| [log.with_extension(""), log]).collect(),
-    ))?;
+    )?;
     let today =
         format!("today {}", brief(&meter.spend_since(Time::now().start_of_day(&TimeZone::system()))?));
     let Some(session) = meter.session(&format!("claude:{}", input.session_id))? else {

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::num::NonZero;
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
@@ -25,8 +27,9 @@ use crate::units::Time;
 
 /// Covers today in any time zone.
 pub(super) const RECENT: Duration = Duration::from_hours(26);
-/// How many stretches make a transaction. Other processes write in the gaps.
-const BATCH: usize = 96;
+/// How many stretches make a transaction. Other processes write in the gaps. Each one rewrites pages all over the
+/// index of requests, so a longer read takes larger ones.
+const BATCH: RangeInclusive<usize> = 96..=512;
 /// How many more may wait, which bounds memory.
 const BACKLOG: usize = 256;
 /// How long an urgent refresh waits for another reader, and how much it then reads beside it.
@@ -91,6 +94,20 @@ impl Meter<'_> {
         Ok(())
     }
 
+    /// For a caller that comes several times a second: these paths and the logs that are known to be live. Logs
+    /// that are new, or that wake after a day, are looked for every few seconds.
+    pub fn refresh_often(&self, mut paths: Vec<PathBuf>) -> Result<()> {
+        const LOOK_EVERY: Duration = Duration::from_secs(5);
+        let marker = self.machine.dir.join("looked");
+        let age = marker.metadata().and_then(|stat| stat.modified()).ok().and_then(|at| at.elapsed().ok());
+        if age.is_none_or(|age| age > LOOK_EVERY) {
+            self.refresh(&Reach::Recent)?;
+            std::fs::write(marker, "\n")?;
+        }
+        paths.extend(self.stamps(Time::now() - RECENT)?.into_keys().map(super::sessions::path));
+        self.refresh(&Reach::Paths(paths))
+    }
+
     fn stamps(&self, since: Time) -> Result<HashMap<Vec<u8>, (i64, u32)>> {
         let sql = "SELECT path, stamp, version FROM log WHERE modified >= ? AND path IS NOT NULL";
         let rows = self.machine.db.rows(sql, [since], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?;
@@ -128,11 +145,11 @@ impl Meter<'_> {
             drop(sender);
             // This thread reads too, but writing comes first. A thread that only wrote would fall behind the
             // readers, and finish alone.
-            let mut batch = Vec::new();
+            let (mut batch, enough) = (Vec::new(), (stale.len() / 12).clamp(*BATCH.start(), *BATCH.end()));
             let mut gather = |index, stretch| {
                 batch.push((index, stretch));
                 batch.extend(receiver.try_iter().take(BACKLOG));
-                if batch.len() < BATCH { Ok(()) } else { self.store(&stale, &std::mem::take(&mut batch)) }
+                if batch.len() < enough { Ok(()) } else { self.store(&stale, &std::mem::take(&mut batch)) }
             };
             read_on(&mut gather)?;
             receiver.iter().try_for_each(|(index, stretch)| gather(index, stretch))?;

@@ -10,7 +10,7 @@ use jiff::ToSpan;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::spend::{OF_REQUEST, Slice};
+use super::spend::{OF_REQUEST, QUARTER_HOUR, Slice};
 use super::{Meter, Spend};
 use crate::store::{Sql, named_enum};
 use crate::text::join;
@@ -120,7 +120,9 @@ struct Owner {
 struct Grouper<'a> {
     meter: &'a Meter<'a>,
     query: &'a Query,
-    owners: HashMap<i64, Option<Owner>>,
+    /// By thread, if the query cares.
+    owners: Option<HashMap<i64, Owner>>,
+    anybody: Owner,
     /// Where each session's turns start.
     turns: HashMap<i64, Vec<Time>>,
     /// The last label made for each group. Rows come in time order, so it usually serves again.
@@ -135,24 +137,21 @@ impl Meter<'_> {
         let mut grouper = Grouper {
             meter: self,
             query,
-            owners: HashMap::new(),
+            owners: None,
+            anybody: Owner::default(),
             turns: HashMap::new(),
             labels: HashMap::new(),
             sums: HashMap::new(),
             key: Vec::new(),
         };
         self.machine.db.snapshot(|| {
+            grouper.owners = query.needs_owners().then(|| self.owners(query)).transpose()?;
             if !query.by.contains(&Group::Turn) {
                 return self.slices_during(&query.period, |slice| grouper.add(&slice));
             }
-            let (start, end) = (query.period.start, query.period.end);
             let sql = format!("SELECT {OF_REQUEST} FROM request WHERE thread = ?1 AND position >= ?2 AND at >= ?2 AND at < ?3");
-            for thread in self.machine.db.values::<i64>("SELECT id FROM thread WHERE active >= ?", [start])? {
-                if grouper.admits(thread)? {
-                    self.slices(&sql, (thread, start, end), |slice| grouper.add(&slice))?;
-                }
-            }
-            Ok(())
+            let threads: Vec<_> = grouper.owners.iter().flat_map(HashMap::keys).copied().collect();
+            threads.into_iter().try_for_each(|thread| self.slices(&sql, (thread, query.period.start, query.period.end), |slice| grouper.add(&slice)))
         })?;
         let mut sums: Vec<_> = grouper.sums.into_iter().collect();
         let by_recency = query.by == [Group::Session];
@@ -160,6 +159,27 @@ impl Meter<'_> {
             (by_recency.then_some(*latest), parts.iter().map(natural).collect::<Vec<_>>())
         });
         Ok(sums.into_iter().map(|(parts, (spend, _))| usage(&query.by, parts, spend)).collect())
+    }
+
+    /// Of the threads that spent anything in the period, and that the query admits.
+    fn owners(&self, query: &Query) -> Result<HashMap<i64, Owner>> {
+        let sql = "SELECT thread.id, session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
+                   FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
+                   LEFT JOIN job ON job.id = session.job
+                   WHERE thread.id IN (SELECT thread FROM rollup WHERE at > ? AND at < ?)";
+        let none = Rc::<str>::from(NONE);
+        let owners =
+            self.machine.db.rows(sql, (query.period.start.0 - QUARTER_HOUR, query.period.end), |row| {
+                let text = |column| {
+                    rusqlite::Result::<Rc<str>>::Ok(
+                        row.get_ref(column)?.as_str().map_or_else(|_| none.clone(), Rc::from),
+                    )
+                };
+                let (session, project, plan, task, account) =
+                    (text(2)?, text(3)?, text(4)?, text(5)?, text(6)?);
+                Ok((row.get(0)?, Owner { session_id: row.get(1)?, session, project, plan, task, account }))
+            })?;
+        Ok(owners.into_iter().filter(|(_, owner)| query.admits(owner)).collect())
     }
 }
 
@@ -189,31 +209,12 @@ fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> Usage {
 }
 
 impl Grouper<'_> {
-    fn admits(&mut self, thread: i64) -> Result<bool> {
-        let owner = match self.owners.entry(thread) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) if !self.query.needs_owners() => new.insert(Some(Owner::default())),
-            Entry::Vacant(new) => {
-                let sql = "SELECT session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
-                           FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
-                           LEFT JOIN job ON job.id = session.job WHERE thread.id = ?";
-                let owner = self.meter.machine.db.row(sql, [thread], |row| {
-                    let text = |column| {
-                        rusqlite::Result::<Rc<str>>::Ok(row.get_ref(column)?.as_str().unwrap_or(NONE).into())
-                    };
-                    let (session, project, plan, task, account) =
-                        (text(1)?, text(2)?, text(3)?, text(4)?, text(5)?);
-                    Ok(Owner { session_id: row.get(0)?, session, project, plan, task, account })
-                })?;
-                new.insert(owner.filter(|owner| self.query.admits(owner)))
-            }
-        };
-        Ok(owner.is_some())
-    }
-
     fn add(&mut self, slice: &Slice) -> Result<()> {
-        self.admits(slice.thread)?;
-        let Some(owner) = &self.owners[&slice.thread] else { return Ok(()) };
+        let Some(owner) =
+            self.owners.as_ref().map_or(Some(&self.anybody), |owners| owners.get(&slice.thread))
+        else {
+            return Ok(());
+        };
         self.key.clear();
         for &group in &self.query.by {
             let text = match group {

@@ -158,7 +158,8 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
     checks.0
 }
 
-const RESTORE: &str = "restore it from a backup, or salvage it with `sqlite3 FILE .recover`";
+const RESTORE: &str =
+    "restore it from a backup of its whole directory, or salvage it with `sqlite3 FILE .recover`";
 
 fn examine(db: &Connection, directory: &Path) -> Result<String> {
     let verdict: String = db.value("PRAGMA quick_check(1)", [])?.unwrap_or_default();

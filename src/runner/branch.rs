@@ -129,7 +129,7 @@ impl Branch {
         output_of(add.arg(path).arg(commit).stdin(lock.share()?)).map(drop)
     }
 
-    pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+    fn remove_worktree(&self, path: &Path) -> Result<()> {
         // Some tools, such as Go, leave directories read-only.
         if fs::remove_dir_all(path).is_err() && path.exists() {
             output_of(std::process::Command::new("chmod").args(["-R", "u+rwX"]).arg(path))?;
@@ -144,6 +144,13 @@ impl Branch {
         Ok(())
     }
 
+    /// One that cannot be removed now is no reason to fail: it is tried again when the next run begins or ends.
+    pub fn discard(&self, path: &Path) {
+        if let Err(error) = self.remove_worktree(path) {
+            warn(format_args!("cannot remove {}: {error:#}", path.display()));
+        }
+    }
+
     /// Removes those whose run has ended. Each is named `<lease>-<number>`.
     pub fn clear_worktrees(&self) -> Result<()> {
         let listing =
@@ -153,7 +160,7 @@ impl Branch {
         for path in present.chain(known.filter(|path| path.parent() == Some(&self.worktrees))) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if !Lease::is_held(&self.locks, name.split('-').next().unwrap_or_default()) {
-                self.remove_worktree(&path)?;
+                self.discard(&path);
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use super::branch::Branch;
 use super::in_place::{Stamp, stamp};
 use crate::git::Git;
 use crate::store::files::Lease;
-use crate::text::{one_line, warn};
+use crate::text::one_line;
 
 pub struct Worktree<'a> {
     pub branch: &'a Branch,
@@ -61,7 +61,7 @@ impl<'a> Worktree<'a> {
         if self.private.is_some() && self.check_out(commit).is_ok() {
             return Ok(());
         }
-        self.remove()?;
+        self.remove();
         self.branch.add_worktree(&self.path, commit)?;
         self.private = Some(Git::at(&self.path).path(["rev-parse", "--absolute-git-dir"])?);
         self.check_out(commit)
@@ -199,15 +199,15 @@ impl<'a> Worktree<'a> {
         Ok(Err(crate::text::join(conflicts.lines().take(20), ", ")))
     }
 
-    fn remove(&mut self) -> Result<()> {
-        self.private.take().map_or(Ok(()), |_| self.branch.remove_worktree(&self.path))
+    fn remove(&mut self) {
+        if self.private.take().is_some() {
+            self.branch.discard(&self.path);
+        }
     }
 }
 
 impl Drop for Worktree<'_> {
     fn drop(&mut self) {
-        if let Err(error) = self.remove() {
-            warn(format_args!("cannot remove {}: {error:#}", self.path.display()));
-        }
+        self.remove();
     }
 }

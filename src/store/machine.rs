@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 
 use super::config::{Config, Layer, Origin};
 use super::{Env, Sql, database, files};
@@ -55,5 +56,14 @@ impl Machine {
         let roots: Vec<String> =
             self.db.values("SELECT root FROM workspace ORDER BY length(root) DESC", [])?;
         Ok(roots.into_iter().map(PathBuf::from).filter(|root| super::workspace::exists_at(root)).collect())
+    }
+}
+
+/// A small store is quick enough anyway, so it is left as one plain file.
+impl Drop for Machine {
+    fn drop(&mut self) {
+        if self.dir.join(database::MACHINE.file).metadata().is_ok_and(|stat| stat.len() < 1 << 20) {
+            let _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
+        }
     }
 }

@@ -192,7 +192,7 @@ fn watch_keeps_the_budget_of_a_suspended_run_and_stop_ends_an_attempt() {
 fn after_a_kill_the_next_run_or_watch_ends_the_survivors() {
     for first in ["true", "cuer watch --once | grep session.stopped"] {
         let agent = format!(
-            "[ $CUER_ATTEMPT = 1 ] && {{ {REQUEST}; {LINGER}; }}; ps -o stat= -p $(cat ~/pid) -p $(cat ~/tool) | grep -v Z || touch made"
+            "[ $CUER_ATTEMPT = 1 ] && {{ {REQUEST}; {LINGER}; }}; cat /proc/{{$(< ~/pid),$(< ~/tool)}}/stat | grep -v ') Z ' || touch made"
         );
         let lab = staffed(&independent(1), &agent);
         let mut run = lab.spawn("exec cuer run");

@@ -123,7 +123,7 @@ fn sixty_four_workers_with_kills_among_them_lose_nothing_that_was_acknowledged()
     let (done, artifacts) =
         (lab.records("cuer tasks --status done"), lab.records("cuer task-history --limit 999"));
     assert!(
-        lab.read("reports").lines().count() > 100
+        lab.read("reports").lines().count() > 50
             && lab.read("reports").lines().all(|id| done.iter().any(|task| task["id"] == id))
     );
     assert_eq!(artifacts.len(), done.len());

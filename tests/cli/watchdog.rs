@@ -282,10 +282,11 @@ fn spend_that_a_wrong_clock_dated_in_the_future_does_not_trip_the_hourly_line() 
 #[test]
 fn an_agent_with_no_log_is_listed() {
     let lab = Lab::new();
-    lab.ok("install /bin/sleep ~/bin/agy");
-    let agy = lab.spawn("exec agy 90");
+    // Not `agy` itself, which the scans of other tests would see: `tests/ship` tries that.
+    lab.ok("install /bin/sleep ~/bin/logless && cuer config set --matcher novel=logless");
+    let agent = lab.spawn("exec logless 90");
     eventually("it to be seen", || {
-        lab.records("cuer scan").iter().any(|seen| seen["pid"] == agy.pid() && seen["agent"] == "antigravity")
+        lab.records("cuer scan").iter().any(|seen| seen["pid"] == agent.pid() && seen["agent"] == "novel")
     });
 }
 

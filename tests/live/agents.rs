@@ -174,6 +174,30 @@ fn pi_is_known_by_its_tool_and_gemini_by_its_arguments_and_without_those_neither
     }
 }
 
+#[test]
+fn a_runaway_that_its_user_has_interrupted_is_left_alone() {
+    for (agent, start) in [
+        (rig::CLAUDE, "claude --permission-mode default --allowedTools=Bash"),
+        (rig::GEMINI, "gemini --approval-mode yolo -i"),
+        (rig::PI, "pi"),
+    ] {
+        let rig = Rig::new(&agent, &independent(1));
+        let lab = &rig.lab;
+        lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
+        lab.ok(&format!("cuer install hook {} && tmux new -d '{start} \"LAB:sh=~/bin/linger\"'", agent.name));
+        let tool = lab.pid_in("lingering");
+        lab.ok("sleep 0.5; tmux send-keys Escape");
+        eventually("the interrupt", || !is_alive(tool));
+        // `status` looks at no process, so this is what the log alone says.
+        eventually(agent.name, || lab.ok("cuer status").of_type("status")[0]["working"] == 0);
+        assert_eq!(
+            lab.one("cuer watch --once --mode enforce --grace 0s --kill-turn-tokens 1")["event"],
+            "session.warned"
+        );
+        lab.ok("tmux has");
+    }
+}
+
 macro_rules! for_each_agent {
     ($($module:ident: $agent:expr => $($test:ident($($argument:expr),*)),+;)+) => {$(
         mod $module {

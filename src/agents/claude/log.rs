@@ -77,17 +77,19 @@ struct Attachment<'a> {
     command_mode: &'a str,
 }
 
-const WORDS: [&str; 8] = [
+const WORDS: [&str; 10] = [
     "assistant",
     "turnOrigin",
     "queued_command",
     "turn_duration",
     "stop_hook_summary",
     "cost-state",
+    "[Request interrupted by user]",
+    "[Request interrupted by user for tool use]",
     "queue-operation",
     "user",
 ];
-static MARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS[..6]));
+static MARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS[..8]));
 static UNMARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
 
 impl Rows for Reader {
@@ -165,8 +167,12 @@ impl Reader {
             _ if row.is_compact_summary => Input::Other,
             Some("human" | "sdk") => Input::Human,
             Some(_) => Input::Automatic,
-            None if self.prompts_are_marked || row.is_meta || row.tool_use_result.is_some() => Input::Other,
-            None => unmarked::classify(line)?,
+            None if row.is_meta || row.tool_use_result.is_some() => Input::Other,
+            // Nothing but its text marks an interrupt, and without one the turn would look open.
+            None => match unmarked::classify(line)? {
+                input if input == Input::Interrupt || !self.prompts_are_marked => input,
+                _ => Input::Other,
+            },
         };
         match input {
             Input::Human => {

@@ -24,11 +24,8 @@ pub static AGENT: Agent = Agent {
     logs: log::LOGS,
     presence: Presence {
         is_server: |process| process.arguments.get(1).is_some_and(|first| first == "mcp"),
-        link: |search| {
-            by_pid_file(search)
-                .or_else(|| search.by_open_log())
-                .or_else(|| search.by_tool_child("CLAUDE_CODE_SESSION_ID"))
-        },
+        // A background command keeps its session's id after `/clear`, so a tool child is no proof here.
+        link: |search| by_pid_file(search).or_else(|| search.by_open_log()),
         needs_hook: false,
         interrupt: None,
     },

@@ -43,6 +43,8 @@ struct Reader {
     cwd: Option<String>,
     /// The first turn since the last request. Compression writes old prompts again, and only then says so.
     unconfirmed_since: Option<Time>,
+    /// The user interrupted the latest tool call. Its result is logged, but goes to no model.
+    is_cancelled: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,11 +58,16 @@ struct Row<'a> {
     model: Option<String>,
     tokens: Option<Usage>,
     content: Option<Content>,
-    tool_calls: Option<IgnoredAny>,
+    tool_calls: Vec<ToolCall<'a>>,
     #[serde(rename = "$patch")]
     patch: Option<Patch>,
     /// Older releases kept all the rows in one document.
     messages: Vec<Row<'a>>,
+}
+
+#[derive(Deserialize)]
+struct ToolCall<'a> {
+    status: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -93,7 +100,9 @@ impl Usage {
     }
 }
 
-static SIEVE: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&["tokens", "user", "removeIds", "startTime"]));
+const CANCELLED: &str = "Request cancelled.";
+static SIEVE: LazyLock<Sieve> =
+    LazyLock::new(|| Sieve::of(&["tokens", "user", "removeIds", "startTime", CANCELLED]));
 
 impl Rows for Reader {
     fn sieve(&self) -> &'static Sieve {
@@ -138,16 +147,23 @@ impl Reader {
                 let (when, tokens) = (self.timeline.row(row.timestamp), usage.tokens());
                 let model = row.model.as_deref().unwrap_or(UNKNOWN_MODEL);
                 thread.request(RequestId::of(&["gemini", &row.id]), when, model, tokens.unwrap_or_default());
-                thread.active(when.0, row.tool_calls.is_some() || content != Some(Content::Text));
+                self.is_cancelled = row.tool_calls.iter().any(|call| call.status == Some("cancelled"));
+                thread.active(
+                    when.0,
+                    !self.is_cancelled && (!row.tool_calls.is_empty() || content != Some(Content::Text)),
+                );
                 self.unconfirmed_since = None;
                 found.understood = Some(tokens.is_some());
             }
-            ("user", _, Some(Content::ToolResult)) => thread.active(self.timeline.row(row.timestamp).0, true),
+            ("user", _, Some(Content::ToolResult)) => {
+                thread.active(self.timeline.row(row.timestamp).0, !self.is_cancelled)
+            }
             ("user", _, Some(Content::Text)) if self.parent.is_none() && !is_opening_context(&row.id) => {
                 let position = self.timeline.turn(row.timestamp);
                 self.unconfirmed_since.get_or_insert(position);
                 thread.turn(position);
             }
+            ("info", _, Some(Content::Cancelled)) => thread.active(self.timeline.row(row.timestamp).0, false),
             _ => {}
         }
         if let Some(since) =
@@ -169,6 +185,7 @@ enum Content {
     Empty,
     Text,
     ToolResult,
+    Cancelled,
 }
 
 impl<'de> Deserialize<'de> for Content {
@@ -186,7 +203,11 @@ impl<'de> Visitor<'de> for Content {
     }
 
     fn visit_bytes<E>(self, text: &[u8]) -> Result<Self, E> {
-        Ok(if text.is_empty() { Self::Empty } else { Self::Text })
+        Ok(match text {
+            [] => Self::Empty,
+            _ if text == CANCELLED.as_bytes() => Self::Cancelled,
+            _ => Self::Text,
+        })
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut parts: A) -> Result<Self, A::Error> {
