@@ -38,7 +38,12 @@ def beside_peers(megabytes: int, seed: int) -> Iterator[list[str]]:
     peer = lab.time("ccusage statusline --offline", 3, session.spend, line)
     ours = lab.time("cuer usage --statusline", 41, session.spend, line)
     yield ["Status line after one new row", ms(ours), ms(peer), times(peer / ours)]
-    ours = lab.time("cuer usage --statusline", 41, lambda: (session.spend(), (lab.home / ".cuer/looked").unlink()), line)
+
+    def after_a_pause() -> None:
+        session.spend()
+        (lab.home / ".cuer/looked").unlink()
+
+    ours = lab.time("cuer usage --statusline", 41, after_a_pause, line)
     yield ["The same, when it also looks for new logs", ms(ours), ms(peer), times(peer / ours)]
 
     lab.forget()
