@@ -137,3 +137,18 @@ fn the_stores_of_the_first_format_open() {
     assert_eq!(lab.ok("cuer status").of_type("question").len(), 3);
     assert!(lab.text("cuer events").contains("session.stopped"));
 }
+
+#[test]
+fn a_writing_command_that_is_killed_leaves_all_of_its_change_or_none() {
+    let lab = Lab::with_plan(&independent(200));
+    lab.ok(r#"for n in $(seq 10 3 99); do
+        for command in "plan --planner-response $HOME/plan.json" "config set --attempts $n" "add-account --provider codex --name a$n"; do
+            cuer $command > /dev/null & sleep 0.0$n; kill -9 $!; wait
+        done
+    done 2> /dev/null; true"#);
+    for plan in lab.records("cuer plans") {
+        assert_eq!(plan["tasks"], 200);
+        assert!(lab.read(&format!("app/.cuer/plans/{}.json", plan["id"].as_str().unwrap())).ends_with("]}"));
+    }
+    lab.ok("cuer config validate && cuer accounts && cuer add-task More");
+}
