@@ -93,6 +93,14 @@ fn a_line_of_43_mb_counts_and_one_past_the_limit_is_skipped_with_a_warning() {
 }
 
 #[test]
+fn a_gemini_reply_whose_tool_calls_are_null_counts() {
+    let lab = Lab::new();
+    let row = json!({ "id": "a", "type": "gemini", "timestamp": "2027-01-01T00:00:00Z", "tokens": { "input": 7 }, "toolCalls": null });
+    lab.write(".gemini/tmp/app/chats/session-a.jsonl", format!("{row}\n"));
+    assert_eq!(lab.fresh(), 7);
+}
+
+#[test]
 fn old_codex_totals_that_repeat_are_one_request() {
     let lab = Lab::new();
     let count = |total: [u64; 3], last: [u64; 3]| {

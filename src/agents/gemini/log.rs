@@ -58,7 +58,7 @@ struct Row<'a> {
     model: Option<String>,
     tokens: Option<Usage>,
     content: Option<Content>,
-    tool_calls: Vec<ToolCall<'a>>,
+    tool_calls: Option<Vec<ToolCall<'a>>>,
     #[serde(rename = "$patch")]
     patch: Option<Patch>,
     /// Older releases kept all the rows in one document.
@@ -147,10 +147,11 @@ impl Reader {
                 let (when, tokens) = (self.timeline.row(row.timestamp), usage.tokens());
                 let model = row.model.as_deref().unwrap_or(UNKNOWN_MODEL);
                 thread.request(RequestId::of(&["gemini", &row.id]), when, model, tokens.unwrap_or_default());
-                self.is_cancelled = row.tool_calls.iter().any(|call| call.status == Some("cancelled"));
+                let calls = row.tool_calls.unwrap_or_default();
+                self.is_cancelled = calls.iter().any(|call| call.status == Some("cancelled"));
                 thread.active(
                     when.0,
-                    !self.is_cancelled && (!row.tool_calls.is_empty() || content != Some(Content::Text)),
+                    !self.is_cancelled && (!calls.is_empty() || content != Some(Content::Text)),
                 );
                 self.unconfirmed_since = None;
                 found.understood = Some(tokens.is_some());
