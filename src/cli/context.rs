@@ -44,8 +44,7 @@ impl App {
 
     /// The user's, under the workspace's.
     pub fn config(&self) -> Result<Config> {
-        let user = self.machine()?.config()?;
-        Workspace::locate(&self.cwd()?).map_or(Ok(user.clone()), |root| Workspace::config(&root, user))
+        Workspace::config_at(&self.cwd()?, self.machine()?)
     }
 
     pub fn book(&self) -> Result<Book<'_>> {

@@ -28,7 +28,7 @@ impl InPlan {
     }
 
     pub fn queue_if_any<'a>(&self, app: &'a App) -> Result<Option<Queue<'a>>> {
-        if self.plan.is_some() { self.queue(app).map(Some) } else { Queue::current(app.workspace()?) }
+        Queue::find(app.workspace()?, self.plan.as_deref())
     }
 }
 

@@ -180,6 +180,11 @@ impl<'a> Queue<'a> {
         }
     }
 
+    /// Like `open`, except that having no plan yet is no error.
+    pub fn find(workspace: &'a Workspace, id: Option<&str>) -> Result<Option<Self>> {
+        if id.is_some() { Self::open(workspace, id).map(Some) } else { Self::current(workspace) }
+    }
+
     fn select_plans(workspace: &'a Workspace, condition: &str, value: Option<&str>) -> Result<Vec<Self>> {
         let sql = format!("SELECT id, number FROM plan WHERE {condition} ORDER BY number");
         workspace.db.rows(&sql, [value], |row| {

@@ -153,6 +153,15 @@ impl Workspace {
         Ok(path)
     }
 
+    /// What is in force in that directory, whether or not it is in a workspace.
+    pub fn config_at(directory: &Path, machine: &Machine) -> Result<Config> {
+        let user = machine.config()?;
+        match Self::locate(directory) {
+            Some(root) => Self::config(&root, user),
+            None => Ok(user),
+        }
+    }
+
     pub fn locks(&self) -> PathBuf {
         self.dir.join("locks")
     }

@@ -78,10 +78,7 @@ pub fn doctor(call: &Call) -> Result<Records> {
 
 /// Only the mode, the lines and the grace period: the other settings include commands, which may hold a key.
 pub fn policy(call: &Call) -> Result<Records> {
-    let mut config = call.machine.config()?;
-    if let Some(root) = Workspace::locate(call.directory()?) {
-        config = Workspace::config(&root, config)?;
-    }
+    let config = Workspace::config_at(call.directory()?, &call.machine)?;
     let policy = Settings::default().policy()?;
     Records::of(config.explain()?.iter().filter(|setting| policy.contains_key(&setting.key)))
 }

@@ -55,10 +55,7 @@ pub fn tasks(call: &Call) -> Result<Records> {
         status: String,
     }
     let (Input { plan, status }, workspace) = (call.input()?, call.workspace()?);
-    let queue = match plan {
-        Some(id) => Some(Queue::open(&workspace, Some(&id))?),
-        None => Queue::current(&workspace)?,
-    };
+    let queue = Queue::find(&workspace, plan.as_deref())?;
     let (tasks, wanted) = (queue.map(|queue| queue.tasks()).transpose()?, list_of::<Status>(&status)?);
     Records::of(tasks.iter().flatten().filter(|task| wanted.is_empty() || wanted.contains(&task.status)))
 }
