@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -71,9 +72,8 @@ impl Findings {
     /// About how many are handed over at once, which bounds memory and what a `kill -9` wastes.
     pub const AT_ONCE: usize = 128;
 
-    pub fn is_full(&self) -> bool {
-        self.threads.iter().map(|thread| 1 + thread.requests.len() + thread.turns.len()).sum::<usize>()
-            >= Self::AT_ONCE
+    pub fn count(&self) -> usize {
+        self.threads.iter().map(|thread| 1 + thread.requests.len() + thread.turns.len()).sum()
     }
 
     pub fn thread(&mut self, id: &str) -> &mut Thread {
@@ -121,7 +121,11 @@ impl Thread {
             Some(same) if same.id == id && tokens.total() > same.tokens.total() => same.tokens = tokens,
             Some(same) if same.id == id => {}
             _ if tokens.total() == 0 => {}
-            _ => self.requests.push(Request { id, at, position, model: model.to_owned(), tokens }),
+            last => {
+                let shared = last.map(|last| &last.model).filter(|last| ***last == *model);
+                let model = shared.map_or_else(|| model.into(), Arc::clone);
+                self.requests.push(Request { id, at, position, model, tokens });
+            }
         }
     }
 
@@ -149,12 +153,12 @@ pub struct Request {
     pub at: Time,
     /// Where it falls among the turns; never before `at`.
     pub position: Time,
-    pub model: String,
+    pub model: Arc<str>,
     pub tokens: Tokens,
 }
 
 /// The same for every copy of a request, in any file. It is stored, so the hash must never change.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RequestId(pub i64);
 
 impl RequestId {

@@ -1,6 +1,7 @@
 //! Telling, without parsing it, that a line cannot matter.
 
 use aho_corasick::packed::Searcher;
+use multiversion::multiversion;
 
 /// Finds whole JSON strings, keys or values, whatever their order or spacing. A string quoted inside another
 /// has its quotes escaped, and so does not match.
@@ -18,26 +19,38 @@ impl Sieve {
         let Some(words) = &self.0 else { return true };
         // Most bytes lie inside long strings, where no word can begin, and seeing that is cheaper than a search.
         let mut from = 0;
-        while let Some(block) = line.get(from..).and_then(<[u8]>::first_chunk::<{ BLOCK + 1 }>) {
-            if !has_bare_quote(block) {
-                from += BLOCK;
-            } else if words.find(&line[from..line.len().min(from + AHEAD + LONGEST_WORD)]).is_some() {
+        loop {
+            from += inside_a_string(&line[from..]);
+            let window = &line[from..line.len().min(from + AHEAD + LONGEST_WORD)];
+            if words.find(window).is_some() {
                 return true;
-            } else {
-                from += AHEAD;
             }
+            if window.len() < AHEAD + LONGEST_WORD {
+                return false;
+            }
+            from += AHEAD;
         }
-        words.find(line.get(from..).unwrap_or_default()).is_some()
     }
 }
 
-const BLOCK: usize = 128;
+const BLOCK: usize = 64;
 /// How far to search from a block that has a quote, since others tend to follow.
-const AHEAD: usize = 384;
+const AHEAD: usize = 272;
 /// With its quotes.
 const LONGEST_WORD: usize = 48;
 
+/// How many bytes can be passed over because no quote among them opens a string.
+#[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
+fn inside_a_string(bytes: &[u8]) -> usize {
+    let mut length = 0;
+    while bytes[length..].first_chunk().is_some_and(|block| !has_bare_quote(block)) {
+        length += BLOCK;
+    }
+    length
+}
+
 /// After its first byte. Written without branches, so that it is vectorised.
+#[inline(always)]
 fn has_bare_quote(block: &[u8; BLOCK + 1]) -> bool {
     (0..BLOCK).fold(0, |found, at| found | u8::from(block[at + 1] == b'"') & u8::from(block[at] != b'\\'))
         != 0

@@ -50,14 +50,19 @@ impl Tokens {
     }
 
     fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
-        Self {
-            input: operation(self.input, other.input),
-            cache_write: operation(self.cache_write, other.cache_write),
-            cache_read: operation(self.cache_read, other.cache_read),
-            output: operation(self.output, other.output),
-            reasoning: operation(self.reasoning, other.reasoning),
-            cache_write_1h: operation(self.cache_write_1h, other.cache_write_1h),
-        }
+        let (ours, theirs) = (self.counts(), other.counts());
+        std::array::from_fn(|index| operation(ours[index], theirs[index])).into()
+    }
+
+    /// In the order in which the store keeps them.
+    pub fn counts(self) -> [u64; 6] {
+        [self.input, self.cache_write, self.cache_read, self.output, self.reasoning, self.cache_write_1h]
+    }
+}
+
+impl From<[u64; 6]> for Tokens {
+    fn from([input, cache_write, cache_read, output, reasoning, cache_write_1h]: [u64; 6]) -> Self {
+        Self { input, cache_write, cache_read, output, reasoning, cache_write_1h }
     }
 }
 

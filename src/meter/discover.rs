@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Result;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::agents::{self, Agent, Folder, Format};
 use crate::error::Failure;
@@ -63,7 +63,7 @@ pub struct LogFile {
     pub size: u64,
     pub modified: Time,
     pub born: Time,
-    /// Changes whenever the file may have.
+    /// Of this file alone, and changes whenever the file or its reader may have.
     pub stamp: i64,
 }
 
@@ -78,6 +78,7 @@ impl LogFile {
         let marks = [marks(stat), wal.as_ref().map(marks).unwrap_or_default()]
             .map(|marks| marks.map(i64::to_le_bytes));
         let modified = |stat: &Metadata| stat.modified().map_or(Time::MAX, Time::from);
+        let seed = xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), agent.logs.version.into());
         Self {
             agent,
             format,
@@ -85,7 +86,7 @@ impl LogFile {
             size: stat.len(),
             modified: modified(stat).max(wal.as_ref().map_or(Time::MIN, modified)),
             born: stat.created().map_or(modified(stat), Time::from),
-            stamp: xxh3_64(marks.as_flattened().as_flattened()).cast_signed(),
+            stamp: xxh3_64_with_seed(marks.as_flattened().as_flattened(), seed).cast_signed(),
         }
     }
 }
@@ -100,6 +101,7 @@ struct Directory {
     depth: usize,
 }
 
+/// In no order, and twice if two folders overlap.
 pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     let mut walk = Walk::default();
     for (agent, folder) in
@@ -124,16 +126,13 @@ pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     std::mem::take(&mut walk.directories).into_iter().for_each(|directory| walk.list(directory));
     let helpers = if walk.directories.len() > 1 { super::refresh::cores() - 1 } else { 0 };
     let shared = Mutex::new(std::mem::take(&mut walk.directories));
-    let mut logs = thread::scope(|scope| {
+    thread::scope(|scope| {
         let helpers: Vec<_> =
             (0..helpers.min(3)).map(|_| scope.spawn(|| Walk::default().drain(&shared))).collect();
         let mut logs = walk.drain(&shared);
         logs.extend(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_default()));
         logs
-    });
-    logs.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-    logs.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
-    logs
+    })
 }
 
 #[derive(Default)]

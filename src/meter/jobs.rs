@@ -8,7 +8,6 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::index::{Index, Origin};
-use super::spend::OF_ROLLUP;
 use super::{Meter, Spend};
 use crate::agents::{RequestId, Thread, Tokens};
 use crate::store::Sql;
@@ -89,16 +88,13 @@ impl Meter<'_> {
         thread.active(now, false);
         Index::write(&self.machine.db, |index| {
             self.bind(job, &format!("cuer:{}", thread.id))?;
-            index.add_thread("cuer", &thread, Origin::default())
+            index.add_thread("cuer", thread, Origin::default())
         })
     }
 
     pub fn charged(&self, charged: &Charged) -> Result<Spend> {
-        let sql = |jobs, rows| {
-            format!(
-                "SELECT {OF_ROLLUP} FROM rollup WHERE thread IN (SELECT thread.id FROM {THREADS_OF_JOBS} WHERE {jobs}) {rows}"
-            )
-        };
+        let sql =
+            |jobs, rows| format!("thread IN (SELECT thread.id FROM {THREADS_OF_JOBS} WHERE {jobs}) {rows}");
         match *charged {
             Charged::Job(job) => self.sum(&sql("job.id = ?", ""), [job.0]),
             Charged::Task { plan, task } => self.sum(&sql("plan = ? AND task = ?", ""), (plan, task)),
@@ -112,8 +108,7 @@ impl Meter<'_> {
         let sql = format!("SELECT thread.id, task FROM {THREADS_OF_JOBS} WHERE plan = ? AND task NOT NULL");
         let mut spends = HashMap::<String, Spend>::new();
         for (thread, task) in self.machine.db.rows(&sql, [plan], |row| <(i64, String)>::try_from(row))? {
-            *spends.entry(task).or_default() +=
-                self.sum(&format!("SELECT {OF_ROLLUP} FROM rollup WHERE thread = ?"), [thread])?;
+            *spends.entry(task).or_default() += self.sum("thread = ?", [thread])?;
         }
         Ok(spends)
     }

@@ -1,5 +1,7 @@
 //! What every agent on the machine has spent, read from its logs into `meter.db`.
 
+mod bundle;
+mod directory;
 mod discover;
 mod follow;
 mod index;
@@ -10,9 +12,11 @@ mod read;
 mod refresh;
 mod report;
 mod reported;
+mod rollup;
 mod sessions;
 mod spend;
 mod tail;
+mod tally;
 
 use anyhow::Result;
 

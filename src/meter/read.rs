@@ -138,7 +138,7 @@ fn read_lines(
                 Line::TooLong => too_long += 1,
             }
             (cursor.offset, cursor.rows) = (start + consumed, cursor.rows + 1);
-            if stretch.found.is_full() {
+            if stretch.found.count() >= Findings::AT_ONCE {
                 save(&mut cursor, &*rows, &mut stretch);
                 emit(std::mem::take(&mut stretch));
             }

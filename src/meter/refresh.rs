@@ -1,9 +1,7 @@
 //! Bringing the index up to date: readers on every core, and one writer in short transactions.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::num::NonZero;
-use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -13,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use foldhash::HashSet;
 
 use super::discover::{self, LogFile};
 use super::index::Index;
@@ -27,11 +26,13 @@ use crate::units::Time;
 
 /// Covers today in any time zone.
 pub(super) const RECENT: Duration = Duration::from_hours(26);
-/// How many stretches make a transaction. Other processes write in the gaps. Each one rewrites pages all over the
-/// index of requests, so a longer read takes larger ones.
-const BATCH: RangeInclusive<usize> = 96..=512;
-/// How many more may wait, which bounds memory.
-const BACKLOG: usize = 256;
+const LOGS_SINCE: &str = "FROM log WHERE modified >= ? AND path IS NOT NULL";
+/// The most findings in a transaction, which bounds memory and how long other processes wait for a gap.
+const BATCH: usize = 48_000;
+/// As how many findings a stretch counts by itself.
+const STRETCH: usize = 24;
+/// How many more stretches may wait.
+const BACKLOG: usize = 512;
 /// How long an urgent refresh waits for another reader, and how much it then reads beside it.
 const PATIENCE: Duration = Duration::from_millis(50);
 const URGENT_BYTES: u64 = 32 << 20;
@@ -60,20 +61,15 @@ impl Stale {
 impl Meter<'_> {
     /// Reads whatever is new. A log that cannot be read costs a warning, and the others still count.
     pub fn refresh(&self, reach: &Reach) -> Result<()> {
-        let horizon = if matches!(reach, Reach::All) { Time::MIN } else { Time::now() - RECENT };
-        let (mut files, known) = thread::scope(|scope| {
-            if let Reach::Paths(_) = reach {
-                return (discover::find(&self.sources, reach), Ok(HashMap::new()));
-            }
-            let sources = &self.sources;
-            let files = scope.spawn(move || discover::find(sources, reach));
-            let known = self.stamps(horizon);
-            (files.join().unwrap_or_default(), known)
-        });
-        let known = known?;
-        files.retain(|file| {
-            known.get(file.path.as_os_str().as_bytes()) != Some(&(file.stamp, file.agent.logs.version))
-        });
+        let mut files = discover::find(&self.sources, reach);
+        if !matches!(reach, Reach::Paths(_)) {
+            let horizon = if matches!(reach, Reach::All) { Time::MIN } else { Time::now() - RECENT };
+            let known = self.machine.db.values(&format!("SELECT stamp {LOGS_SINCE}"), [horizon])?;
+            let known = HashSet::<i64>::from_iter(known);
+            files.retain(|file| !known.contains(&file.stamp));
+        }
+        files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
 
         // With a lock each, nothing is read twice, and a long read of old logs holds up nobody who needs new ones.
         let (recent, old): (Vec<_>, Vec<_>) = files
@@ -104,14 +100,9 @@ impl Meter<'_> {
             self.refresh(&Reach::Recent)?;
             std::fs::write(marker, "\n")?;
         }
-        paths.extend(self.stamps(Time::now() - RECENT)?.into_keys().map(super::sessions::path));
+        let live = self.machine.db.values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
+        paths.extend(live.into_iter().map(super::sessions::path));
         self.refresh(&Reach::Paths(paths))
-    }
-
-    fn stamps(&self, since: Time) -> Result<HashMap<Vec<u8>, (i64, u32)>> {
-        let sql = "SELECT path, stamp, version FROM log WHERE modified >= ? AND path IS NOT NULL";
-        let rows = self.machine.db.rows(sql, [since], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?;
-        Ok(rows.into_iter().collect())
     }
 
     fn read(&self, mut stale: Vec<Stale>) -> Result<()> {
@@ -137,23 +128,30 @@ impl Meter<'_> {
         };
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(BACKLOG);
-            // One more thread than there are cores, since the one that writes also waits for the disk.
-            for _ in 0..cores().min(stale.len().saturating_sub(1)) {
+            for _ in 1..cores().min(stale.len()) {
                 let sender = sender.clone();
                 scope.spawn(move || read_on(&mut |index, stretch| Ok(sender.send((index, stretch))?)));
             }
             drop(sender);
             // This thread reads too, but writing comes first. A thread that only wrote would fall behind the
             // readers, and finish alone.
-            let (mut batch, enough) = (Vec::new(), (stale.len() / 12).clamp(*BATCH.start(), *BATCH.end()));
-            let mut gather = |index, stretch| {
-                batch.push((index, stretch));
-                batch.extend(receiver.try_iter().take(BACKLOG));
-                if batch.len() < enough { Ok(()) } else { self.store(&stale, &std::mem::take(&mut batch)) }
+            let (mut batch, mut findings) = (Vec::new(), 0);
+            let mut gather = |index, stretch: Stretch| {
+                for (index, stretch) in [(index, stretch)].into_iter().chain(receiver.try_iter()) {
+                    findings += STRETCH + stretch.found.count();
+                    batch.push((index, stretch));
+                    // Large transactions cost least, but the last one is written with nothing to read beside it.
+                    let unopened = stale.len().saturating_sub(next.load(Ordering::Relaxed));
+                    if findings >= BATCH || unopened >= 32 && batch.len() >= 3 * unopened {
+                        findings = 0;
+                        self.store(&stale, std::mem::take(&mut batch))?;
+                    }
+                }
+                Ok(())
             };
             read_on(&mut gather)?;
             receiver.iter().try_for_each(|(index, stretch)| gather(index, stretch))?;
-            if batch.is_empty() { Ok(()) } else { self.store(&stale, &batch) }
+            if batch.is_empty() { Ok(()) } else { self.store(&stale, batch) }
         })
     }
 
@@ -184,12 +182,13 @@ impl Meter<'_> {
         Ok(stale)
     }
 
-    fn store(&self, logs: &[Stale], batch: &[(usize, Stretch)]) -> Result<()> {
-        let batch = || batch.iter().map(|(index, stretch)| (&logs[*index].file, stretch));
+    fn store(&self, logs: &[Stale], mut batch: Vec<(usize, Stretch)>) -> Result<()> {
         let news: Vec<_> = Index::write(&self.machine.db, |index| {
-            batch().map(|(file, stretch)| index.add_stretch(file, stretch)).collect()
+            batch.iter_mut().map(|(log, stretch)| index.add_stretch(&logs[*log].file, stretch)).collect()
         })?;
-        batch().zip(news).for_each(|((file, stretch), newly_blind)| report(file, stretch, newly_blind));
+        for ((log, stretch), newly_blind) in batch.iter().zip(news) {
+            report(&logs[*log].file, stretch, newly_blind);
+        }
         Ok(())
     }
 }

@@ -1,16 +1,18 @@
 //! `usage`: spend over a period, in groups.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
 use anyhow::Result;
+use foldhash::{HashMap, HashMapExt};
 use jiff::ToSpan;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::spend::{OF_REQUEST, QUARTER_HOUR, Slice};
+use super::rollup::QUARTER_HOUR;
+use super::spend::Slice;
 use super::{Meter, Spend};
 use crate::store::{Sql, named_enum};
 use crate::text::join;
@@ -149,9 +151,10 @@ impl Meter<'_> {
             if !query.by.contains(&Group::Turn) {
                 return self.slices_during(&query.period, |slice| grouper.add(&slice));
             }
-            let sql = format!("SELECT {OF_REQUEST} FROM request WHERE thread = ?1 AND position >= ?2 AND at >= ?2 AND at < ?3");
             let threads: Vec<_> = grouper.owners.iter().flat_map(HashMap::keys).copied().collect();
-            threads.into_iter().try_for_each(|thread| self.slices(&sql, (thread, query.period.start, query.period.end), |slice| grouper.add(&slice)))
+            threads.into_iter().try_for_each(|thread| {
+                self.requests_during(("thread = ?1", thread), &query.period, |slice| grouper.add(&slice))
+            })
         })?;
         let mut sums: Vec<_> = grouper.sums.into_iter().collect();
         let by_recency = query.by == [Group::Session];
@@ -244,8 +247,7 @@ impl Grouper<'_> {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.meter.turn_starts(owner.session_id)?),
                 };
-                let position = slice.identity()?.0;
-                self.key.push(Part::Number(starts.partition_point(|start| *start <= position)));
+                self.key.push(Part::Number(starts.partition_point(|start| *start <= slice.position)));
             }
         }
         let (spend, latest) = match self.sums.get_mut(&self.key) {

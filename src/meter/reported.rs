@@ -50,8 +50,7 @@ impl Meter<'_> {
 fn parse(line: &[u8]) -> Option<(String, Tokens)> {
     let Reported { model, input, cache_write, cache_read, output, reasoning } =
         serde_json::from_slice(line).ok()?;
-    let [input, cache_write, cache_read, output, reasoning] =
-        [input, cache_write, cache_read, output, reasoning].map(|count| count.0);
-    let tokens = Tokens { input, cache_write, cache_read, output, reasoning, cache_write_1h: 0 };
+    let counts = [input, cache_write, cache_read, output, reasoning, Logged(0)];
+    let tokens = Tokens::from(counts.map(|count| count.0));
     (tokens.total() > 0).then(|| (model.unwrap_or_else(|| "unknown".into()), tokens))
 }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::spend::{OF_REQUEST, OF_ROLLUP};
 use super::{JobId, Meter, Spend};
 use crate::store::Sql;
 use crate::units::Time;
@@ -117,10 +116,9 @@ impl Meter<'_> {
             })
         })?;
         let Some(mut session) = session else { return Ok(None) };
-        let sql = format!("SELECT {OF_REQUEST} FROM request WHERE {THREADS} AND position >= ?2");
-        self.slices(&sql, (id, session.turn_start), |request| {
-            session.turn += request.spend;
-            session.last_request = session.last_request.max(request.at);
+        self.requests((THREADS, id), session.turn_start, |entry| {
+            session.turn += self.spend_of(&entry.request);
+            session.last_request = session.last_request.max(entry.request.at);
             Ok(())
         })?;
         Ok(Some(session))
@@ -134,7 +132,7 @@ impl Meter<'_> {
     }
 
     pub fn session_spend(&self, session: &Session) -> Result<Spend> {
-        self.sum(&format!("SELECT {OF_ROLLUP} FROM rollup WHERE {THREADS}"), [session.id])
+        self.sum(THREADS, [session.id])
     }
 
     /// Spend from before the first human input is a turn of its own.
@@ -142,7 +140,7 @@ impl Meter<'_> {
         let db = &self.machine.db;
         let mut starts: Vec<Time> =
             db.values("SELECT position FROM turn WHERE thread = ? ORDER BY 1", [session])?;
-        let sql = format!("SELECT 0 FROM request WHERE {THREADS} AND position < ?2 LIMIT 1");
+        let sql = format!("SELECT 0 FROM bundle WHERE {THREADS} AND first < ?2 LIMIT 1");
         starts.splice(..0, db.value(&sql, (session, starts.first().unwrap_or(&Time::MAX)))?);
         Ok(starts)
     }

@@ -3,22 +3,18 @@
 use std::ops::{AddAssign, Range};
 
 use anyhow::Result;
-use rusqlite::{Params, Row};
+use rusqlite::Params;
 use serde::{Serialize, Serializer};
 
 use super::Meter;
+use super::bundle::{self, Entry};
 use super::prices::{Rates, STAND_IN, tier};
-use crate::agents::Tokens;
+use super::rollup::{QUARTER_HOUR, quarter_of};
+use crate::agents::{Request, Tokens};
 use crate::store::Sql;
 use crate::units::{Count, Time, Usd};
 
-pub const QUARTER_HOUR: i64 = 900_000;
 const SKEW: std::time::Duration = std::time::Duration::from_mins(30);
-
-/// The columns that `Meter::slices` reads, from `request` or from `rollup`.
-pub const OF_REQUEST: &str = "thread, at, model, NULL, 1, input, cache_write, cache_read, output, reasoning, cache_write_1h, position, request.id";
-pub const OF_ROLLUP: &str =
-    "thread, at, model, tier, requests, input, cache_write, cache_read, output, reasoning, cache_write_1h";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spend {
@@ -101,48 +97,65 @@ impl Serialize for Spend {
 pub struct Slice<'a> {
     pub thread: i64,
     pub at: Time,
+    /// Where it falls among the turns, if it is one request.
+    pub position: Time,
     pub model: &'a str,
     pub spend: Spend,
-    pub row: &'a Row<'a>,
-}
-
-impl Slice<'_> {
-    /// A request's position and id.
-    pub fn identity(&self) -> Result<(Time, i64)> {
-        Ok((self.row.get(11)?, self.row.get(12)?))
-    }
-}
-
-pub fn tokens_at(row: &Row, first: usize) -> rusqlite::Result<Tokens> {
-    Ok(Tokens {
-        input: row.get(first)?,
-        cache_write: row.get(first + 1)?,
-        cache_read: row.get(first + 2)?,
-        output: row.get(first + 3)?,
-        reasoning: row.get(first + 4)?,
-        cache_write_1h: row.get(first + 5)?,
-    })
 }
 
 impl Meter<'_> {
-    pub(super) fn slices(
+    /// The rows of the rollup that the SQL condition holds for.
+    fn sums(
         &self,
-        sql: &str,
+        condition: &str,
         params: impl Params,
         mut each: impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
-        let mut statement = self.machine.db.prepare_cached(sql)?;
+        let sql = format!(
+            "SELECT at, thread, tier, requests, input, cache_write, cache_read, output, reasoning, cache_write_1h, model
+             FROM rollup WHERE requests > 0 AND {condition}"
+        );
+        let mut statement = self.machine.db.prepare_cached(&sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
-            let (at, model, requests, tokens) =
-                (row.get(1)?, row.get_ref(2)?.as_str()?, row.get(4)?, tokens_at(row, 5)?);
-            if requests > 0 {
-                let tier = row.get::<_, Option<u64>>(3)?.unwrap_or_else(|| tier(&tokens));
-                let spend = Spend { requests, ..self.price(model, at, tier, tokens) };
-                each(Slice { thread: row.get(0)?, at, model, spend, row })?;
-            }
+            let ((at, thread, tier, requests, a, b, c, d, e, f), model) =
+                (row.try_into()?, row.get_ref(10)?.as_str()?);
+            let spend = Spend { requests, ..self.price(model, at, tier, [a, b, c, d, e, f].into()) };
+            each(Slice { thread, at, position: at, model, spend })?;
         }
         Ok(())
+    }
+
+    /// The requests from a position on, of the threads that the SQL condition picks by `key`, its `?1`.
+    pub(super) fn requests(
+        &self,
+        (threads, key): (&str, i64),
+        from: Time,
+        mut each: impl FnMut(Entry) -> Result<()>,
+    ) -> Result<()> {
+        bundle::load(&self.machine.db, &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
+            entries.into_iter().filter(|entry| entry.request.position >= from).try_for_each(&mut each)
+        })
+    }
+
+    /// Likewise, those made during a period.
+    pub(super) fn requests_during(
+        &self,
+        threads: (&str, i64),
+        period: &Range<Time>,
+        mut each: impl FnMut(Slice) -> Result<()>,
+    ) -> Result<()> {
+        self.requests(threads, period.start, |Entry { thread, request, .. }| {
+            let Request { at, position, ref model, .. } = request;
+            if !period.contains(&at) {
+                return Ok(());
+            }
+            each(Slice { thread, at, position, model, spend: self.spend_of(&request) })
+        })
+    }
+
+    pub(super) fn spend_of(&self, request: &Request) -> Spend {
+        self.price(&request.model, request.at, tier(&request.tokens), request.tokens)
     }
 
     pub(super) fn price(&self, model: &str, at: Time, tier: u64, tokens: Tokens) -> Spend {
@@ -155,9 +168,10 @@ impl Meter<'_> {
         }
     }
 
-    pub(super) fn sum(&self, sql: &str, params: impl Params) -> Result<Spend> {
+    /// Of the rows of the rollup that the SQL condition holds for.
+    pub(super) fn sum(&self, condition: &str, params: impl Params) -> Result<Spend> {
         let mut sum = Spend::default();
-        self.slices(sql, params, |slice| {
+        self.sums(condition, params, |slice| {
             sum += slice.spend;
             Ok(())
         })?;
@@ -170,18 +184,14 @@ impl Meter<'_> {
         period: &Range<Time>,
         mut each: impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
-        let floor = |time: i64| time - time.rem_euclid(QUARTER_HOUR);
         let (start, end) = (period.start.0.max(0), period.end.0);
-        let first = floor(start + QUARTER_HOUR - 1).min(end);
-        let last = floor(end).max(first);
+        let first = quarter_of(start + QUARTER_HOUR - 1).min(end);
+        let last = quarter_of(end).max(first);
         self.machine.db.snapshot(|| {
-            self.slices(&format!("SELECT {OF_ROLLUP} FROM rollup WHERE at >= ? AND at < ?"), (first, last), &mut each)?;
-            let ragged = format!(
-                "SELECT {OF_REQUEST} FROM request
-                 WHERE thread IN (SELECT thread FROM rollup WHERE at = ?1) AND position >= ?2 AND at >= ?2 AND at < ?3"
-            );
+            self.sums("at >= ? AND at < ?", (first, last), &mut each)?;
             for (from, to) in [(start, first), (last, end)].into_iter().filter(|(from, to)| from < to) {
-                self.slices(&ragged, (floor(from), from, to), &mut each)?;
+                let threads = ("thread IN (SELECT thread FROM rollup WHERE at = ?1)", quarter_of(from));
+                self.requests_during(threads, &(Time(from)..Time(to)), &mut each)?;
             }
             Ok(())
         })

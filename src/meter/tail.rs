@@ -7,10 +7,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Meter;
+use super::bundle::Entry;
 use super::prices::tier;
 use super::sessions::THREADS;
-use super::spend::OF_REQUEST;
-use crate::agents::Tokens;
+use crate::agents::{Request, RequestId, Tokens};
 use crate::store::Sql;
 use crate::units::{Time, Usd};
 
@@ -35,7 +35,7 @@ pub struct Landed {
 pub struct Tail {
     since: Time,
     revision: i64,
-    shown: HashMap<i64, (Time, Tokens)>,
+    shown: HashMap<RequestId, (Time, Tokens)>,
 }
 
 impl Tail {
@@ -74,33 +74,35 @@ impl Tail {
         let starts = meter.turn_starts(id)?;
         let turn_of = |position| starts.partition_point(|start| *start <= position);
         let from = turn_of(self.since).checked_sub(1).map_or(Time::MIN, |turn| starts[turn]);
-        let sql = format!(
-            "SELECT {OF_REQUEST}, revision > ?3 FROM request WHERE {THREADS} AND position >= ?2 ORDER BY position, at"
-        );
+        let mut entries = Vec::new();
+        meter.requests((THREADS, id), from, |entry| {
+            entries.push(entry);
+            Ok(())
+        })?;
+        entries.sort_by_key(|entry| (entry.request.position, entry.request.at));
         let (mut turn, mut turn_tokens) = (0, 0);
-        meter.slices(&sql, (id, from, self.revision), |slice| {
-            let ((position, request), tokens) = (slice.identity()?, slice.spend.tokens);
+        for Entry { revision, request: Request { id, at, position, model, tokens }, .. } in entries {
             if std::mem::replace(&mut turn, turn_of(position)) != turn {
                 turn_tokens = 0;
             }
             turn_tokens += tokens.fresh();
-            if slice.at < self.since || !slice.row.get::<_, bool>(13)? {
-                return Ok(());
+            if at < self.since || revision <= self.revision {
+                continue;
             }
-            let before = self.shown.insert(request, (slice.at, tokens)).map(|(_, tokens)| tokens);
+            let before = self.shown.insert(id, (at, tokens)).map(|(_, tokens)| tokens);
             let added = tokens.minus(before.unwrap_or_default());
             if added.total() > 0 {
                 landed.push(Landed {
                     session: key.to_owned(),
-                    at: slice.at,
-                    model: slice.model.to_owned(),
+                    at,
+                    model: model.to_string(),
                     tokens: added,
-                    cost_usd: meter.price(slice.model, slice.at, tier(&tokens), added).cost(),
+                    cost_usd: meter.price(&model, at, tier(&tokens), added).cost(),
                     turn_tokens,
                     continued: before.is_some(),
                 });
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 }

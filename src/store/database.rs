@@ -27,7 +27,7 @@ pub const MACHINE: Schema = Schema {
     file: "meter.db",
     application: i32::from_be_bytes(*b"cuM "),
     migrations: &[include_str!("migrations/machine/001_initial.sql")],
-    pragmas: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000",
+    pragmas: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 500",
     unfolded: 256 << 10,
 };
 

@@ -303,7 +303,7 @@ fn a_change_in_a_log_or_a_store_is_announced() {
     session.spend(70);
     assert!(events.next().is_some());
     let store = rusqlite::Connection::open(lab.home.join(".cuer/meter.db")).unwrap();
-    assert_eq!(store.query_row("SELECT sum(input) FROM request", [], |row| row.get(0)), Ok(70));
+    assert_eq!(store.query_row("SELECT sum(input) FROM rollup", [], |row| row.get(0)), Ok(70));
     lab.ok("cuer run --manual");
     assert!(events.next().is_some());
 }

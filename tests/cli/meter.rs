@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Lab, column, eventually, sum};
+use crate::support::{Lab, column, dice, eventually, sum};
 
 #[test]
 fn rows_of_one_reply_are_one_request_even_across_reads() {
@@ -17,6 +17,33 @@ fn rows_of_one_reply_are_one_request_even_across_reads() {
     }
     let total = lab.one("cuer usage --by total");
     assert_eq!((&total["requests"], &total["output"]), (&json!(1), &json!(159)));
+}
+
+#[test]
+fn thousands_of_requests_that_repeat_grow_and_change_logs_each_count_once_at_their_largest() {
+    let (lab, mut roll) = (Lab::new(), dice(3));
+    let sessions = ["a", "b", "c"].map(|id| lab.session(id));
+    let mut rows: Vec<_> = (0..1500).map(|_| (sessions[0].input(0), 0)).collect();
+    for _ in 0..6 {
+        for session in &sessions {
+            let mut log = String::new();
+            for _ in 0..300 {
+                let ((row, largest), tokens) = (&mut rows[roll(1500)], 1 + roll(1000) as u64);
+                row["sessionId"] = session.id.as_str().into();
+                row["message"]["usage"]["input_tokens"] = tokens.into();
+                *largest = tokens.max(*largest);
+                log += &format!("{row}\n");
+            }
+            lab.append(&session.file, log);
+        }
+        let counted = rows.iter().map(|(_, largest)| *largest).filter(|largest| *largest > 0);
+        // Days come from the sums, and turns from the requests themselves.
+        for by in ["day", "turn"] {
+            let report = lab.records(&format!("cuer usage --by {by}"));
+            assert_eq!(sum(&report, "requests"), counted.clone().count() as u64);
+            assert_eq!(sum(&report, "fresh"), counted.clone().sum::<u64>());
+        }
+    }
 }
 
 #[test]
@@ -123,11 +150,16 @@ fn old_codex_totals_that_repeat_are_one_request() {
 #[test]
 fn a_better_reader_reads_live_logs_again_and_keeps_the_history_of_deleted_ones() {
     let lab = Lab::new();
-    lab.session("live").spend(10);
+    let live = lab.session("live");
+    let mut row = live.input(99);
+    live.add(&row);
     lab.session("gone").spend(200);
-    lab.fresh();
+    assert_eq!(lab.fresh(), 299);
+    // As if the first reader had misread it: a count that is merely met again never shrinks.
+    row["message"]["usage"]["input_tokens"] = 10.into();
+    lab.write(&live.file, format!("{row}\n"));
     lab.ok("rm ~/.claude/projects/app/gone.jsonl");
-    lab.sql(".cuer/meter.db", "UPDATE log SET version = 0; UPDATE request SET input = 99 WHERE input = 10; UPDATE rollup SET input = 99 WHERE input = 10");
+    lab.sql(".cuer/meter.db", "UPDATE log SET version = 0");
     assert_eq!(lab.fresh(), 210);
 }
 

@@ -2,8 +2,9 @@
 //! so a new price applies to history too.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use jiff::{civil::Date, tz::TimeZone};
 use memchr::memmem;
 

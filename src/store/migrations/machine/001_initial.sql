@@ -18,7 +18,7 @@ CREATE TABLE log (
     blind TEXT,
     cursor TEXT
 ) STRICT;
-CREATE INDEX log_stamp ON log (modified, path, stamp, version);
+CREATE INDEX log_stamp ON log (modified, stamp) WHERE path IS NOT NULL;
 
 -- Something that cuer had done: an attempt at a task, or a call to a planner.
 CREATE TABLE job (
@@ -64,22 +64,21 @@ CREATE TABLE turn (
     PRIMARY KEY (thread, position)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE request (
+-- A run of one thread's requests to one model, packed as in `meter/bundle.rs`. `first` and `last` are positions.
+CREATE TABLE bundle (
+    id INTEGER PRIMARY KEY,
     thread INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    id INTEGER NOT NULL UNIQUE,
-    at INTEGER NOT NULL,
-    model TEXT NOT NULL,
-    input INTEGER NOT NULL,
-    cache_write INTEGER NOT NULL,
-    cache_read INTEGER NOT NULL,
-    output INTEGER NOT NULL,
-    reasoning INTEGER NOT NULL,
-    cache_write_1h INTEGER NOT NULL,
     log INTEGER,
     revision INTEGER NOT NULL,
-    PRIMARY KEY (thread, position, id)
-) STRICT, WITHOUT ROWID;
+    model TEXT NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    requests BLOB NOT NULL
+) STRICT;
+CREATE INDEX bundle_thread ON bundle (thread, last, first);
+
+-- Which bundle holds which request, packed as in `meter/directory.rs`. A row has the fingerprints up to `last`.
+CREATE TABLE directory (last INTEGER PRIMARY KEY, entries BLOB NOT NULL) STRICT;
 
 -- Requests summed by quarter of an hour, which no time zone's midnight splits, and by price tier.
 CREATE TABLE rollup (
