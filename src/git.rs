@@ -7,10 +7,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use crate::process;
-use crate::text::one_line;
+use crate::process::{self, output_of};
 
 /// Git, in one directory.
 #[derive(Clone)]
@@ -93,19 +92,4 @@ impl Git {
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
         Ok(self.ask(["merge-base", "--is-ancestor", "--end-of-options", ancestor, descendant])?.is_some())
     }
-}
-
-pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
-    let Output { status, stdout, stderr } = command.output().context("cannot run git")?;
-    let action = command
-        .get_args()
-        .map(OsStr::to_string_lossy)
-        .find(|word| !word.starts_with('-') && !word.contains(['=', '/']));
-    ensure!(
-        status.success(),
-        "git {} failed: {}",
-        action.unwrap_or_default(),
-        one_line(&String::from_utf8_lossy(&stderr))
-    );
-    Ok(stdout)
 }

@@ -2,6 +2,8 @@
 //!
 //! Each room imports only from those below it in `docs/architecture.md`.
 
+#![warn(unused_crate_dependencies)]
+
 mod accounts;
 mod agents;
 mod cli;

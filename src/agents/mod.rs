@@ -45,3 +45,10 @@ pub struct Agent {
 pub fn named(name: &str) -> Option<&'static Agent> {
     ALL.into_iter().find(|agent| agent.name == name || agent.provider == name)
 }
+
+/// As `named`, for what a user typed.
+pub fn parse(name: &str) -> Result<&'static Agent, String> {
+    named(name).ok_or_else(|| {
+        format!("`{name}` is not one of {}", crate::text::join(ALL.map(|agent| agent.name), ", "))
+    })
+}

@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::{App, Output, views};
+use crate::meter::Meter;
 
 /// List the accounts, which is used for what, and what each has spent
 #[derive(clap::Args)]
@@ -9,5 +10,5 @@ pub struct Args {}
 
 pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
     let book = app.book()?;
-    out.list(&book.list(book.all()?, &app.meter()?)?, views::accounts)
+    out.list(&book.list(book.all()?, &Meter::current(app.machine()?)?)?, views::accounts)
 }

@@ -116,7 +116,7 @@ impl Set {
             prices.insert(model.clone(), rates.parse::<Price>().map_err(Failure::usage)?);
         }
         for (name, root) in &self.root {
-            let agent = super::flags::agent(name).map_err(Failure::usage)?;
+            let agent = crate::agents::parse(name).map_err(Failure::usage)?;
             add(
                 roots.entry(agent.name.into()).or_default(),
                 app.env.expand(root.as_ref()).unwrap_or(root.into()),

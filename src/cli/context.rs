@@ -6,10 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::accounts::Book;
-use crate::meter::{Meter, Reach};
 use crate::store::config::Config;
 use crate::store::{Env, Machine, Workspace};
-use crate::watchdog::Watchdog;
 
 pub struct App {
     pub env: Env,
@@ -49,18 +47,6 @@ impl App {
 
     pub fn book(&self) -> Result<Book<'_>> {
         Ok(Book { machine: self.machine()?, workspace: self.workspace_if_any()? })
-    }
-
-    /// Up to date with the logs of the last day or so.
-    pub fn meter(&self) -> Result<Meter<'_>> {
-        let meter = Meter::open(self.machine()?)?;
-        meter.refresh(&Reach::Recent).map(|()| meter)
-    }
-
-    /// Likewise.
-    pub fn watchdog(&self) -> Result<Watchdog<'_>> {
-        let watchdog = Watchdog::open(self.machine()?)?;
-        watchdog.meter.refresh(&Reach::Recent).map(|()| watchdog)
     }
 }
 

@@ -1,12 +1,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 
 use super::{App, Output, views};
 use crate::overview::Cursor;
 use crate::process::{Catcher, shutting_down};
-use crate::units::{Time, When};
+use crate::units::When;
 
 /// Stream the watchdog's ledger, with this workspace's events
 #[derive(clap::Args)]
@@ -23,7 +22,7 @@ pub struct Args {
 const POLL: Duration = Duration::from_millis(100);
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let since = args.since.map_or(Ok(Time::MIN), |since| since.start(&TimeZone::system()))?;
+    let since = When::or_ever(args.since)?;
     let (machine, workspace, mut cursor) = (app.machine()?, app.workspace_if_any()?, Cursor::default());
     let _catcher = args.follow.then(|| Catcher::new(|| ())).transpose()?;
     loop {

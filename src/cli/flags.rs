@@ -8,11 +8,9 @@ use serde::Serialize;
 
 use super::App;
 use crate::accounts::NewSecret;
-use crate::agents::{self, Agent};
 use crate::queue::{Queue, TaskId, TaskRef};
 use crate::store::config::Mode;
 use crate::store::files;
-use crate::text::join;
 use crate::units::{Count, Limit, Period, Usd};
 
 #[derive(clap::Args)]
@@ -156,11 +154,6 @@ impl Secret {
             .or(self.secret_command.map(NewSecret::Command));
         Ok(self.secret_stdin.then(typed).transpose()?.map(NewSecret::Value).or(named))
     }
-}
-
-pub fn agent(name: &str) -> Result<&'static Agent, String> {
-    agents::named(name)
-        .ok_or_else(|| format!("`{name}` is not one of {}", join(agents::ALL.map(|agent| agent.name), ", ")))
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {

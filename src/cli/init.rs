@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::{App, Output};
 use crate::store::Workspace;
@@ -21,9 +20,7 @@ pub struct Args {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     std::fs::create_dir_all(&args.dir)?;
     let workspace = Workspace::init(&args.dir, app.machine()?)?;
-    let record =
-        json!({ "type": "workspace", "root": workspace.root.to_string_lossy(), "name": workspace.name() });
-    out.emit(&record, |_| {
+    out.emit(&Workspace::record(&workspace.root), |_| {
         format!("{} is ready. Next: cuer add-account, then cuer plan GOAL", workspace.dir.display())
     })
 }

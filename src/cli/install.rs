@@ -31,7 +31,7 @@ enum What {
     #[command(after_help = "Example:\n  cuer install hook gemini")]
     Hook {
         /// claude, gemini, opencode or pi
-        #[arg(value_parser = super::flags::agent)]
+        #[arg(value_parser = crate::agents::parse)]
         agent: &'static Agent,
     },
     /// Run `watch --once` from systemd or launchd

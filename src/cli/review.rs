@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::flags::OnTask;
 use super::output::Table;
 use super::{App, Output, views};
+use crate::meter::Meter;
 use crate::queue::{Status, TaskId};
 use crate::runner::{self, Review};
 use crate::text::{ending, join};
@@ -34,7 +35,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     if let Some((id, reason)) = args.reject.zip(args.reason) {
         return out.each(&runner::reject(&queue, app.machine()?, id, &reason)?, views::task);
     }
-    out.list(&runner::review(&queue, &app.meter()?, task)?, |reviews| {
+    out.list(&runner::review(&queue, &Meter::current(app.machine()?)?, task)?, |reviews| {
         let table = Table::new(["ID", "OUTCOME", ">TRIES", ">FILES", ">LINES", ">COST", "~TITLE"])
             .rows(reviews.iter().map(row))
             .render();

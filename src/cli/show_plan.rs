@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::flags::InPlan;
 use super::output::Table;
 use super::{App, Output, drawing, views};
+use crate::meter::Meter;
 use crate::overview::{Node, nodes};
 use crate::planner;
 use crate::text::join;
@@ -30,7 +31,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         return out.raw(&drawing::source(language, &queue.tasks()?));
     }
     out.emit(&queue.plan()?, views::plan)?;
-    out.list(&nodes(&queue, &app.meter()?)?, |nodes| {
+    out.list(&nodes(&queue, &Meter::current(app.machine()?)?)?, |nodes| {
         let row = |(Node { task, spend, artifact, .. }, lanes): (&Node, String)| {
             let after = join(&task.depends_on, " ");
             [

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::flags::OnTask;
 use super::{App, Output, views};
+use crate::meter::Meter;
 use crate::overview::{Node, TaskDetail};
 use crate::queue::Attempt;
 use crate::text::join;
@@ -16,7 +17,8 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (queue, id) = args.on.require(app)?;
-    let TaskDetail { node, attempts, artifacts } = TaskDetail::read(&queue, &app.meter()?, id)?;
+    let TaskDetail { node, attempts, artifacts } =
+        TaskDetail::read(&queue, &Meter::current(app.machine()?)?, id)?;
     out.emit(&node, |Node { task, spend, artifact, summary }| {
         let spec = task.spec.clone();
         let details = views::fields([

@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::{App, Output, views};
 use crate::overview::Overview;
 use crate::text::{join, plural};
+use crate::watchdog::Watchdog;
 
 /// Show how things stand: accounts, plan, questions, spend, alerts and recent events
 #[derive(clap::Args)]
@@ -11,7 +12,7 @@ pub struct Args {}
 
 pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
     let Overview { status, accounts, plan, questions, alerts, events } =
-        Overview::read(&app.watchdog()?, app.workspace_if_any()?)?;
+        Overview::read(&Watchdog::current(app.machine()?)?, app.workspace_if_any()?)?;
     let section = |text: String| if text.is_empty() { text } else { format!("\n{text}") };
     if status.workspace.is_some() {
         out.list(&accounts, views::accounts)?;

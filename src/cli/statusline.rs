@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::App;
-use crate::meter::Spend;
+use crate::meter::{Spend, session_paths};
 use crate::store::files;
 use crate::units::{Count, Time};
 use crate::watchdog::{Alert, Watchdog};
@@ -25,7 +25,7 @@ pub fn line(app: &App) -> Result<String> {
     let watchdog = Watchdog::open(app.machine()?)?;
     let meter = &watchdog.meter;
     meter.refresh_often(
-        input.transcript_path.into_iter().flat_map(|log| [log.with_extension(""), log]).collect(),
+        input.transcript_path.map(|log| session_paths(log, &input.session_id)).unwrap_or_default(),
     )?;
     let today =
         format!("today {}", brief(&meter.spend_since(Time::now().start_of_day(&TimeZone::system()))?));

@@ -2,6 +2,7 @@ use anyhow::{Result, bail};
 
 use super::{App, Output, views};
 use crate::error::Failure;
+use crate::watchdog::Watchdog;
 
 /// Stop a session now
 ///
@@ -17,10 +18,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let watchdog = app.watchdog()?;
+    let watchdog = Watchdog::current(app.machine()?)?;
     let events = watchdog.stop(&watchdog.find(&args.key)?, args.dry_run)?;
     out.each(&events, views::event)?;
-    if let Some(refusal) = events.iter().find(|event| event.event == "session.stop_refused") {
+    if let Some(refusal) = events.iter().find(|event| event.is_refusal()) {
         bail!(Failure::refused(if out.format == super::Format::Table {
             "it was not stopped"
         } else {

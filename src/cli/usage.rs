@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use super::output::{Format, Table, bar};
 use super::{App, Output, prometheus, statusline};
 use crate::error::Failure;
-use crate::meter::{Group, Meter, Query, Reach, Spend, Usage};
+use crate::meter::{Filter, Group, Meter, Query, Reach, Spend, Usage};
 use crate::units::{Count, Usd, When};
 
 /// Report what every agent on this machine has spent
@@ -33,15 +33,8 @@ pub struct Args {
     /// For days and dates, such as Europe/Paris [default: the system's]
     #[arg(long, value_name = "ZONE", value_parser = zone)]
     timezone: Option<TimeZone>,
-    /// Only these agents
-    #[arg(long, value_delimiter = ',', value_parser = agent)]
-    agent: Vec<String>,
-    /// Only this project: a directory, or the end of its path
-    #[arg(long, value_name = "DIR")]
-    project: Option<String>,
-    /// Only sessions whose key, or id, begins so
-    #[arg(long, value_name = "KEY")]
-    session: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     /// Exit 5 if the total is over this many dollars, or over a count of fresh tokens such as 3M
     #[arg(long, value_name = "LIMIT", value_parser = ceiling)]
     fail_over: Option<Ceiling>,
@@ -62,16 +55,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     }
     let zone = args.timezone.unwrap_or_else(TimeZone::system);
     let period = When::period(args.since, args.until, args.all, &zone)?;
-    let is_path = |project: &String| project.starts_with(['.', '/', '~']);
-    let resolved = args
-        .project
-        .as_ref()
-        .filter(|project| is_path(project))
-        .and_then(|project| app.env.expand(project.as_ref())?.canonicalize().ok());
-    let project = resolved.map(|path| path.to_string_lossy().into_owned()).or(args.project);
-    let query =
-        Query { agents: args.agent, project, session: args.session, ..Query::new(period, args.by, zone) };
-
+    let query = Query { period, by: args.by, zone, filter: args.filter.resolve(".".as_ref(), &app.env)? };
     let meter = Meter::open(app.machine()?)?;
     meter.refresh(&Reach::All)?;
     let rows = meter.report(&query)?;
@@ -145,10 +129,6 @@ fn table(rows: &[Usage], by: &[Group], total: Spend) -> String {
 
 fn zone(name: &str) -> Result<TimeZone, String> {
     TimeZone::get(name).map_err(|_| "it is not a time zone such as UTC or Europe/Paris".into())
-}
-
-fn agent(name: &str) -> Result<String, String> {
-    Ok(if name == "cuer" { name } else { super::flags::agent(name)?.name }.to_owned())
 }
 
 fn ceiling(text: &str) -> Result<Ceiling, String> {

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Action, Installed, Invocation, MARK, without_ours};
+use crate::process::output_of;
 use crate::store::Env;
 
 pub fn line(env: &Env) -> Result<String> {
@@ -28,8 +29,7 @@ pub fn set(line: Option<&str>) -> Result<Installed> {
     }
     let mut table = tempfile::tempfile()?;
     table.write_all(after.as_bytes()).and_then(|()| table.rewind())?;
-    let output = Command::new("crontab").arg("-").stdin(table).output()?;
-    ensure!(output.status.success(), "crontab refused: {}", String::from_utf8_lossy(&output.stderr).trim());
+    output_of(Command::new("crontab").arg("-").stdin(table))?;
     installed(if line.is_some() { Action::Written } else { Action::Removed })
 }
 

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Invocation, MARK, Wanted, without_ours};
-use crate::git::{Git, output_of};
+use crate::git::Git;
+use crate::process::output_of;
 use crate::store::Env;
 use crate::text::shell_quote;
 

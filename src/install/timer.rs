@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::{Invocation, Wanted};
+use crate::process::output_of;
 use crate::store::{Env, named_enum};
 use crate::text::join;
 
@@ -61,17 +62,7 @@ impl Manager {
 }
 
 fn run(words: &[&str]) -> Result<()> {
-    let output = Command::new(words[0])
-        .args(&words[1..])
-        .output()
-        .with_context(|| format!("cannot run {}", words[0]))?;
-    ensure!(
-        output.status.success(),
-        "`{}` failed: {}",
-        words.join(" "),
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(())
+    output_of(Command::new(words[0]).args(&words[1..])).map(drop)
 }
 
 fn units(call: &Invocation, seconds: u64) -> Vec<String> {

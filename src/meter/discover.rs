@@ -56,6 +56,11 @@ pub enum Reach {
     Paths(Vec<PathBuf>),
 }
 
+/// A session's log, and where its sub-agents write: in a directory named after that log, or after the session.
+pub fn session_paths(log: PathBuf, session: &str) -> Vec<PathBuf> {
+    vec![log.with_extension(""), log.with_file_name(session), log]
+}
+
 pub struct LogFile {
     pub agent: &'static Agent,
     pub format: Format,

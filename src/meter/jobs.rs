@@ -13,6 +13,9 @@ use crate::agents::{RequestId, Thread, Tokens};
 use crate::store::Sql;
 use crate::units::Time;
 
+/// The agent of spend that no log has: what commands report, and what planning over HTTP costs.
+pub(super) const OWN_AGENT: &str = "cuer";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobId(pub i64);
 
@@ -76,7 +79,7 @@ impl Meter<'_> {
         let (mut thread, now) = (Thread { id: job.0.to_string(), ..Thread::default() }, Time::now());
         for (number, model, tokens) in requests {
             thread.request(
-                RequestId::of(&["cuer", &thread.id, &number.to_string()]),
+                RequestId::of(&[OWN_AGENT, &thread.id, &number.to_string()]),
                 (now, now),
                 &model,
                 tokens,
@@ -87,8 +90,8 @@ impl Meter<'_> {
         }
         thread.active(now, false);
         Index::write(&self.machine.db, |index| {
-            self.bind(job, &format!("cuer:{}", thread.id))?;
-            index.add_thread("cuer", thread, Origin::default())
+            self.bind(job, &format!("{OWN_AGENT}:{}", thread.id))?;
+            index.add_thread(OWN_AGENT, thread, Origin::default())
         })
     }
 

@@ -8,6 +8,7 @@ mod index;
 mod jobs;
 mod lines;
 mod prices;
+mod query;
 mod read;
 mod refresh;
 mod report;
@@ -20,10 +21,11 @@ mod tally;
 
 use anyhow::Result;
 
-pub use discover::{Reach, Source};
+pub use discover::{Reach, Source, session_paths};
 pub use follow::Follower;
 pub use jobs::{Charged, Job, JobId};
-pub use report::{Group, Query, Usage};
+pub use query::{Filter, Group, Query};
+pub use report::Usage;
 pub use sessions::Session;
 pub use spend::Spend;
 pub use tail::{Landed, Tail};
@@ -46,5 +48,11 @@ impl<'a> Meter<'a> {
     /// With the user's configuration.
     pub fn open(machine: &'a Machine) -> Result<Self> {
         Self::new(machine, &machine.config()?.settings()?)
+    }
+
+    /// Up to date with the logs of the last day or so.
+    pub fn current(machine: &'a Machine) -> Result<Self> {
+        let meter = Self::open(machine)?;
+        meter.refresh(&Reach::Recent).map(|()| meter)
     }
 }

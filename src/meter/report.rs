@@ -13,71 +13,13 @@ use serde::Serialize;
 
 use super::rollup::QUARTER_HOUR;
 use super::spend::Slice;
-use super::{Meter, Spend};
-use crate::store::{Sql, named_enum};
+use super::{Group, Meter, Query, Spend};
+use crate::store::Sql;
 use crate::text::join;
 use crate::units::Time;
 
-named_enum! {
-    pub enum Group {
-        Session = "session",
-        Turn = "turn",
-        Day = "day",
-        Week = "week",
-        Month = "month",
-        Model = "model",
-        Agent = "agent",
-        Project = "project",
-        Task = "task",
-        Account = "account",
-        Total = "total",
-    }
-}
-
 /// The key of spend that belongs to no task, account or project.
 const NONE: &str = "(none)";
-
-pub struct Query {
-    pub period: Range<Time>,
-    pub by: Vec<Group>,
-    pub zone: TimeZone,
-    pub agents: Vec<String>,
-    /// A directory, or the last parts of its path.
-    pub project: Option<String>,
-    /// The beginning of a session's key or id.
-    pub session: Option<String>,
-}
-
-impl Query {
-    pub fn new(period: Range<Time>, by: Vec<Group>, zone: TimeZone) -> Self {
-        Self { period, by, zone, agents: Vec::new(), project: None, session: None }
-    }
-
-    fn needs_owners(&self) -> bool {
-        let is_impersonal = |group: &Group| {
-            matches!(group, Group::Day | Group::Week | Group::Month | Group::Model | Group::Total)
-        };
-        !(self.by.iter().all(is_impersonal)
-            && self.agents.is_empty()
-            && self.project.is_none()
-            && self.session.is_none())
-    }
-
-    fn admits(&self, owner: &Owner) -> bool {
-        let (agent, id) = owner.session.split_once(':').unwrap_or_default();
-        let project = std::path::Path::new(&*owner.project);
-        (self.agents.is_empty() || self.agents.iter().any(|wanted| wanted == agent))
-            && self
-                .project
-                .as_ref()
-                .is_none_or(|wanted| project.starts_with(wanted) || project.ends_with(wanted))
-            && self.session.as_ref().is_none_or(|wanted| {
-                [&*owner.session, id]
-                    .iter()
-                    .any(|name| name.to_lowercase().starts_with(&wanted.to_lowercase()))
-            })
-    }
-}
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "usage")]
@@ -182,7 +124,10 @@ impl Meter<'_> {
                     (text(2)?, text(3)?, text(4)?, text(5)?, text(6)?);
                 Ok((row.get(0)?, Owner { session_id: row.get(1)?, session, project, plan, task, account }))
             })?;
-        Ok(owners.into_iter().filter(|(_, owner)| query.admits(owner)).collect())
+        Ok(owners
+            .into_iter()
+            .filter(|(_, owner)| query.filter.admits(&owner.session, &owner.project))
+            .collect())
     }
 }
 

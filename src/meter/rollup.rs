@@ -17,9 +17,12 @@ pub fn quarter_of(time: i64) -> i64 {
     time - time.rem_euclid(QUARTER_HOUR)
 }
 
+/// The quarter, the thread, the tier and the model.
+type Key = (i64, i64, u64, Arc<str>);
+
 /// What to add to the number of requests, and to the counts.
 #[derive(Default)]
-pub struct Changes(BTreeMap<(i64, i64, u64, Arc<str>), (i64, [i64; 6])>);
+pub struct Changes(BTreeMap<Key, (i64, [i64; 6])>);
 
 impl Changes {
     pub fn note(&mut self, Entry { thread, request, .. }: &Entry, is_held: bool) {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::status::{Cursor, Overview, Status};
+use super::Cursor;
+use super::status::{Overview, Status};
 use crate::queue::{self, Plan, Queue, Task};
 use crate::store::Workspace;
 use crate::units::Time;

@@ -6,14 +6,15 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use super::Cursor;
 use crate::accounts::{Book, Capability, Listed};
 use crate::meter::{Charged, Spend};
 use crate::planner::{Inquiry, Question};
 use crate::queue::{Plan, Queue};
+use crate::store::Workspace;
 use crate::store::config::Mode;
-use crate::store::{Machine, Workspace};
 use crate::units::{Time, Usd};
-use crate::watchdog::{Activity, Event, Journal, Sighting, Watchdog};
+use crate::watchdog::{Activity, Event, Sighting, Watchdog};
 
 const RECENT: Duration = Duration::from_hours(1);
 const EVENTS: u32 = 8;
@@ -40,8 +41,10 @@ pub struct Status {
     pub questions: usize,
     pub today_usd: Option<Usd>,
     pub today_tokens: u64,
+    pub today_unpriced_tokens: u64,
     pub plan_usd: Option<Usd>,
     pub plan_tokens: u64,
+    pub plan_unpriced_tokens: u64,
     #[serde(skip)]
     pub today: Spend,
     #[serde(skip)]
@@ -79,36 +82,14 @@ impl Overview {
             questions: questions.len(),
             today_usd: today.cost(),
             today_tokens: today.tokens.fresh(),
+            today_unpriced_tokens: today.unpriced_tokens(),
             plan_usd: spend.cost(),
             plan_tokens: spend.tokens.fresh(),
+            plan_unpriced_tokens: spend.unpriced_tokens(),
             today,
             plan: spend,
         };
         let events = Cursor::default().next(watchdog.machine, workspace, Time::MIN, Some(EVENTS))?;
         Ok(Self { status, accounts: book.list(book.all()?, meter)?, plan, questions, alerts, events })
-    }
-}
-
-/// A place in both the ledger and a workspace's events.
-#[derive(Default)]
-pub struct Cursor([i64; 2]);
-
-impl Cursor {
-    /// Those that it has not given yet, oldest first; at most the last `limit`.
-    pub fn next(
-        &mut self,
-        machine: &Machine,
-        workspace: Option<&Workspace>,
-        since: Time,
-        limit: Option<u32>,
-    ) -> Result<Vec<Event>> {
-        let (machine_id, mut events) = (machine.id()?, Vec::new());
-        for (db, after) in
-            std::iter::once(&machine.db).chain(workspace.map(|workspace| &workspace.db)).zip(&mut self.0)
-        {
-            events.extend(Journal(db).read(&machine_id, since, after, limit)?);
-        }
-        events.sort_by_key(|event| event.at);
-        Ok(events.split_off(limit.map_or(0, |limit| events.len().saturating_sub(limit as usize))))
     }
 }

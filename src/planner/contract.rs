@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Question, extract};
+use super::{Question, elements, extract};
 use crate::error::Failure;
 use crate::queue::{Kind, NewPlan, NewTask, PlanBody, Search, Spec, TaskId};
 use crate::text::{beginning, join, one_line, plural};
@@ -171,7 +171,7 @@ fn check_plan(reply: &Value, faults: &mut Faults) {
             faults.add(format_args!("response.tasks[{index}].projectId"), "differs from response.projectId");
         }
         let mut seen = HashSet::new();
-        for (place, name) in task["dependsOn"].as_array().into_iter().flatten().enumerate() {
+        for (place, name) in elements(&task["dependsOn"]).enumerate() {
             let Some(name) = name.as_str().filter(|name| !name.is_empty()) else { continue };
             let fault =
                 match name.parse::<TaskId>().ok().filter(|id| id.to_string() == name).map(|id| id.0 as usize)

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Request;
 use super::contract::SCHEMA;
+use super::{Request, elements};
 use crate::accounts::{Account, Auth, Dialect};
 use crate::agents::{AnthropicUsage, Logged, Tokens};
 
@@ -102,9 +102,9 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
     let (text, tokens, stop, refusal) = match dialect {
         Dialect::Responses => {
             let parts = || {
-                items(&reply["output"])
+                elements(&reply["output"])
                     .filter(|item| item["type"] == "message")
-                    .flat_map(|item| items(&item["content"]))
+                    .flat_map(|item| elements(&item["content"]))
             };
             let stop = reply["incomplete_details"]["reason"].as_str().or(reply["status"].as_str());
             (
@@ -116,7 +116,12 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
         }
         Dialect::Messages => {
             let tokens = AnthropicUsage::deserialize(usage).ok().and_then(|usage| usage.tokens());
-            (texts(items(&reply["content"])), tokens.unwrap_or_default(), reply["stop_reason"].as_str(), None)
+            (
+                texts(elements(&reply["content"])),
+                tokens.unwrap_or_default(),
+                reply["stop_reason"].as_str(),
+                None,
+            )
         }
         Dialect::GenerateContent => {
             let [input, cache_read, output, reasoning] =
@@ -129,7 +134,7 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
                 .as_str()
                 .or(stop.filter(|stop| !["STOP", "MAX_TOKENS"].contains(stop)));
             (
-                texts(items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true)),
+                texts(elements(&candidate["content"]["parts"]).filter(|part| part["thought"] != true)),
                 tokens,
                 stop,
                 refusal,
@@ -137,7 +142,7 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
         }
         Dialect::ChatCompletions => {
             let content = &choice["message"]["content"];
-            let text = content.as_str().map_or_else(|| texts(items(content)), str::to_owned);
+            let text = content.as_str().map_or_else(|| texts(elements(content)), str::to_owned);
             (
                 text,
                 nested(usage, "prompt", "completion"),
@@ -166,10 +171,6 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
             .or(stop.filter(|stop| refused.contains(stop)))
             .map(str::to_owned),
     }
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn texts<'a>(parts: impl Iterator<Item = &'a Value>) -> String {

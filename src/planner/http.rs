@@ -7,7 +7,8 @@ use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::dialect::{Call, items};
+use super::dialect::Call;
+use super::elements;
 use crate::accounts::{Worker, is_loopback};
 use crate::error::Failure;
 use crate::random;
@@ -116,7 +117,7 @@ impl Rejection {
         let wait = (header("retry-after-ms").and_then(|text| seconds(text, 0.001)))
             .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))))
             .or_else(|| {
-                items(&error["details"])
+                elements(&error["details"])
                     .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?, 1.0))
             });
         let signs = [

@@ -13,6 +13,7 @@ mod request;
 mod round;
 
 use anyhow::Result;
+use serde_json::Value;
 
 pub use answers::parse_answers;
 pub use export::export;
@@ -65,4 +66,9 @@ impl Response {
             }
         })
     }
+}
+
+/// Anything but an array has none.
+fn elements(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Inquiry;
 use crate::git::Git;
-use crate::store::files;
+use crate::store::{Workspace, files};
 use crate::text::beginning;
 
 const INSTRUCTION_BYTES: usize = 32_000;
@@ -42,7 +42,7 @@ impl Request {
         let (total, mut room) = (names.len(), FILE_NAME_BYTES);
         names.retain(|name| room.checked_sub(name.len() + 8).inspect(|left| room = *left).is_some());
         names.sort_unstable();
-        let name = root.file_name().map_or("project".into(), |name| name.to_string_lossy());
+        let name = Workspace::name(root);
         let user = json!({
             "projectId": name,
             "projectName": name,

@@ -3,13 +3,12 @@
 use std::fmt::{self, Display};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::{Identity, Mark};
@@ -43,20 +42,6 @@ pub struct Child {
     mark: Mark,
     news: Receiver<News>,
     status: Option<ExitStatus>,
-}
-
-pub fn shell(script: &str) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", script]);
-    command
-}
-
-/// Some programs believe `PWD`, and under a git hook the `GIT_` variables would point any git at the user's checkout.
-pub fn work_in<'a>(command: &'a mut Command, directory: &Path) -> &'a mut Command {
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"] {
-        command.env_remove(name);
-    }
-    command.current_dir(directory).env("PWD", directory)
 }
 
 impl Child {
@@ -142,21 +127,6 @@ fn forward(pipe: Option<impl Read + Send + 'static>, stream: Stream, sender: Syn
             sender.send(News::Line(stream, line)).ok()?;
         }
     });
-}
-
-/// Waits for one of the user's helper commands. What it leaves in the background is the user's business.
-pub fn await_briefly(child: &mut std::process::Child, timeout: Duration) -> Result<()> {
-    let deadline = Instant::now() + timeout;
-    while Instant::now() < deadline {
-        match child.try_wait()? {
-            Some(status) if status.success() => return Ok(()),
-            Some(status) => bail!("it ended with {status}"),
-            None => thread::sleep(Duration::from_millis(2)),
-        }
-    }
-    Mark::random().stop(Identity::of(child.id()).as_ref());
-    child.try_wait()?;
-    bail!("it was stopped after {} seconds", timeout.as_secs())
 }
 
 impl<T: Display> Display for Ending<T> {

@@ -70,6 +70,17 @@ pub struct Attempt {
     pub log: Option<String>,
 }
 
+impl Attempt {
+    pub fn succeed(&mut self) {
+        let reason = if self.verified { "the check passed" } else { "unverified: no check is set" };
+        (self.outcome, self.reason) = (Some(Outcome::Done), Some(reason.into()));
+    }
+
+    pub fn fail(&mut self, outcome: Outcome, reason: String) {
+        (self.outcome, self.reason, self.verified) = (Some(outcome), Some(reason), false);
+    }
+}
+
 impl Queue<'_> {
     /// Takes a ready task, for a runner with that lease or else for a person, and writes its prompt. Without `id`
     /// it takes the first by priority, if there is one.

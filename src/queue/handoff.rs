@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::{Outcome, Queue, Spec, Status, Task, Trigger, skills};
+use crate::store::Workspace;
 use crate::text::{beginning, join, shell_quote};
 
 const MOST_DEPENDENCIES: usize = 40;
@@ -19,7 +20,7 @@ impl Queue<'_> {
         let mut prompt = format!(
             "# Task {}: {title}\n\nThis is one task, of type {kind}, in a plan for the project {}. Do this task and no other.\n",
             task.id,
-            self.workspace.name()
+            Workspace::name(&self.workspace.root)
         );
         let mut section = |heading: &str, body: String| {
             if body.is_empty() { Ok(()) } else { write!(prompt, "\n## {heading}\n\n{body}\n") }

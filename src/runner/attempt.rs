@@ -1,5 +1,6 @@
 //! One attempt at one task, from the setup to the plan's branch.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -58,7 +59,7 @@ impl Setback {
     }
 
     fn over(breach: Breach) -> anyhow::Error {
-        Self::of(Outcome::OverBudget, format!("{breach} ({})", breach.line.flag()))
+        Self::of(Outcome::OverBudget, breach.with_flag())
     }
 }
 
@@ -131,8 +132,8 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
     };
     let (task, fault) = match result.map_err(anyhow::Error::downcast) {
         Ok(task) => (task, None),
-        Err(Ok(Setback(outcome, reason))) => (work.settle(outcome, reason)?, None),
-        Err(Err(fault)) => (work.settle(Outcome::Interrupted, format!("{fault:#}"))?, Some(fault)),
+        Err(Ok(Setback(outcome, reason))) => (work.give_up(outcome, reason)?, None),
+        Err(Err(fault)) => (work.give_up(Outcome::Interrupted, format!("{fault:#}"))?, Some(fault)),
     };
     let is_setup = work.attempt.outcome == Some(Outcome::SetupFailed) && work.health == Health::Unknown;
     Ok(Settled {
@@ -306,28 +307,25 @@ impl Work<'_> {
     }
 
     fn finish(&mut self) -> Result<Task> {
-        self.settle(
-            Outcome::Done,
-            if self.checks.is_empty() { "unverified: no check is set" } else { "the check passed" }.into(),
-        )
+        self.attempt.succeed();
+        let answer = text::ending(self.report.answer.trim(), ANSWER_BYTES).into_owned();
+        self.settle(Some(answer).filter(|answer| !answer.is_empty()))
     }
 
-    fn settle(&mut self, outcome: Outcome, mut reason: String) -> Result<Task> {
-        let denied: std::collections::BTreeSet<_> = self.report.denied.iter().collect();
-        if !denied.is_empty() {
-            reason += &format!(
+    fn give_up(&mut self, outcome: Outcome, reason: String) -> Result<Task> {
+        self.attempt.fail(outcome, reason);
+        self.settle(None)
+    }
+
+    fn settle(&mut self, answer: Option<String>) -> Result<Task> {
+        let denied: BTreeSet<_> = self.report.denied.iter().collect();
+        if let Some(reason) = self.attempt.reason.as_mut().filter(|_| !denied.is_empty()) {
+            *reason += &format!(
                 "; permission was refused for {} (the account's --access sets what is allowed)",
                 join(denied, ", ")
             );
         }
-        (self.attempt.outcome, self.attempt.reason) = (Some(outcome), Some(reason));
-        self.attempt.verified &= outcome == Outcome::Done;
-        let answer = Some(text::ending(self.report.answer.trim(), ANSWER_BYTES).into_owned());
-        self.queue.settle(
-            self.attempt.clone(),
-            answer.filter(|answer| outcome == Outcome::Done && !answer.is_empty()),
-            self.order.settings.attempts.get(),
-        )
+        self.queue.settle(self.attempt.clone(), answer, self.order.settings.attempts.get())
     }
 
     fn commit_message(&self) -> String {

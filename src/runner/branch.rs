@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::error::Failure;
-use crate::git::{Git, output_of};
+use crate::git::Git;
+use crate::process::output_of;
 use crate::queue::{Queue, Trigger};
 use crate::store::Machine;
 use crate::store::files::{self, Lease, Lock};

@@ -17,8 +17,7 @@ pub fn forecast(queue: &Queue, scope: Scope, jobs: usize) -> Result<Vec<(usize, 
     tasks.values().for_each(|task| {
         task.depends_on.iter().for_each(|needed| dependents.entry(*needed).or_default().push(task.id))
     });
-    let is_chosen =
-        |task: &&Task| task.status == Status::Ready && !matches!(scope, Scope::Task(only) if only != task.id);
+    let is_chosen = |task: &&Task| task.status == Status::Ready && scope.admits(task.id);
     let (mut ready, mut order): (BTreeSet<_>, _) =
         (tasks.values().filter(is_chosen).map(rank).collect(), Vec::new());
     for wave in 1.. {

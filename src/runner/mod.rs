@@ -1,5 +1,6 @@
 //! Having agents work through a plan, so that only checked work lands and the bill stays bounded.
 
+mod accept;
 mod attempt;
 mod branch;
 mod check;
@@ -7,18 +8,22 @@ mod forecast;
 mod in_place;
 mod log;
 mod recover;
+mod reject;
 mod review;
 mod roster;
 mod schedule;
+mod summary;
 mod worktree;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
+pub use accept::accept;
 pub use forecast::forecast;
 pub use recover::recover;
-pub use review::{Review, accept, reject, review};
+pub use reject::reject;
+pub use review::{Review, review};
 pub use schedule::Observer;
 
 use crate::accounts::{Account, Worker};
@@ -43,6 +48,12 @@ pub enum Scope {
     Next,
     Task(TaskId),
     All,
+}
+
+impl Scope {
+    fn admits(self, task: TaskId) -> bool {
+        !matches!(self, Self::Task(only) if only != task)
+    }
 }
 
 /// Without a task, only the plan's and the account's limits.

@@ -33,13 +33,10 @@ pub fn recover(queue: &Queue, watchdog: &Watchdog) -> Result<Vec<Task>> {
             .as_ref()
             .zip(attempt.commit.as_ref())
             .map(|(branch, commit)| branch.git.is_ancestor(commit, &branch.reference()));
-        let (outcome, reason) = match landed.transpose()? {
-            Some(true) if attempt.verified => (Outcome::Done, "the check passed"),
-            Some(true) => (Outcome::Done, "unverified: no check is set"),
-            _ => (Outcome::Interrupted, "the cuer that ran it died"),
-        };
-        (attempt.outcome, attempt.reason) = (Some(outcome), Some(reason.into()));
-        attempt.verified &= outcome == Outcome::Done;
+        match landed.transpose()? {
+            Some(true) => attempt.succeed(),
+            _ => attempt.fail(Outcome::Interrupted, "the cuer that ran it died".into()),
+        }
         queue.settle(attempt, None, u32::MAX).map(Some)
     };
     abandoned.iter().filter_map(|task| queue.workspace.db.write(|| settle(task)).transpose()).collect()

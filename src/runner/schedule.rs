@@ -8,21 +8,20 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 
 use super::attempt::{Order, Settled, carry_out};
 use super::branch::Branch;
 use super::roster::Standing;
+use super::summary::Summary;
 use super::worktree::Worktree;
 use super::{Run, Scope, budget, recover};
 use crate::accounts::Engine;
 use crate::error::{Exit, Failure};
-use crate::meter::{Charged, Follower, Meter, Reach, Spend};
+use crate::meter::{Charged, Follower, Meter, Reach};
 use crate::process::{self, Catcher};
-use crate::queue::{self, Outcome, Progress, Status, Task, TaskId};
+use crate::queue::{self, Outcome, Status, Task, TaskId};
 use crate::store::files::{Lease, Lock};
 use crate::store::{Env, Machine, Sql};
-use crate::text::plural;
 use crate::units::Time;
 use crate::watchdog::Event;
 
@@ -35,25 +34,6 @@ pub trait Observer {
     fn changed(&mut self, task: &Task) -> Result<()>;
     fn tick(&mut self) -> Result<()>;
     fn note(&mut self, message: &str);
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "summary")]
-pub struct Summary {
-    pub plan: String,
-    pub branch: Option<String>,
-    #[serde(flatten)]
-    pub progress: Progress,
-    /// These, and the spend, are this run's own.
-    pub attempts: usize,
-    pub unverified: usize,
-    pub seconds: f64,
-    #[serde(flatten)]
-    pub spend: Spend,
-    /// Why it ended before its work was done.
-    pub stopped: Option<String>,
-    #[serde(skip)]
-    pub exit: Option<Exit>,
 }
 
 struct Scheduler<'a> {
@@ -106,13 +86,7 @@ impl Run<'_> {
             summary: Summary {
                 plan: queue.id.clone(),
                 branch: branch.as_ref().map(|branch| branch.name.clone()),
-                progress: Progress::default(),
-                attempts: 0,
-                unverified: 0,
-                seconds: 0.0,
-                spend: Spend::default(),
-                stopped: None,
-                exit: None,
+                ..Summary::default()
             },
         };
         scheduler.drive(sites)?;
@@ -192,8 +166,7 @@ impl<'a> Scheduler<'a> {
         if let Some(breach) =
             budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter, Duration::ZERO)?
         {
-            (self.summary.stopped, self.summary.exit) =
-                (Some(format!("{breach} ({})", breach.line.flag())), Some(Exit::Refused));
+            (self.summary.stopped, self.summary.exit) = (Some(breach.with_flag()), Some(Exit::Refused));
             return Ok(None);
         }
         let claim =
@@ -226,9 +199,7 @@ impl<'a> Scheduler<'a> {
     /// By priority; with several jobs, the longest chain first.
     fn pick(&self) -> Result<Option<TaskId>> {
         let ready = self.run.queue.ids_in(Status::Ready, None)?.into_iter();
-        Ok(ready
-            .filter(|id| !matches!(self.scope, Scope::Task(only) if only != *id))
-            .min_by_key(|id| Reverse(self.chains.get(id))))
+        Ok(ready.filter(|id| self.scope.admits(*id)).min_by_key(|id| Reverse(self.chains.get(id))))
     }
 
     fn absorb(&mut self, index: usize, Settled { task, attempt, health, fault }: Settled) -> Result<()> {
@@ -281,7 +252,7 @@ impl<'a> Scheduler<'a> {
         if summary.attempts > 0 {
             let event = Event::new("run.finished", None, &summary).with(&summary);
             queue::note(queue.workspace, event.clone())?;
-            watchdog.announce(&[Event { machine_id: watchdog.machine.id()?, ..event }]);
+            watchdog.announce(&[event.on(watchdog.machine)?]);
         }
         Ok(self.summary)
     }
@@ -294,21 +265,4 @@ fn follow(env: &Env, follower: &mut Follower, is_over: &AtomicBool) -> Result<()
         follower.follow(&meter, SCAN)?;
     }
     Ok(())
-}
-
-impl std::fmt::Display for Summary {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{}: {}; {} in this run spent {}",
-            self.plan,
-            self.progress,
-            plural(self.attempts, "attempt"),
-            self.spend
-        )?;
-        if self.unverified > 0 {
-            write!(f, "; {} unverified", self.unverified)?;
-        }
-        self.stopped.iter().try_for_each(|reason| write!(f, "; {reason}"))
-    }
 }

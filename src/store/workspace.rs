@@ -1,11 +1,14 @@
 //! A project's `.cuer/`: finding it, creating it, and knowing whether the user trusts it.
 
+use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Connection;
+use serde_json::{Value, json};
 
 use super::config::{Config, Layer, Origin};
 use super::{Machine, Sql, database, files};
@@ -166,8 +169,12 @@ impl Workspace {
         self.dir.join("locks")
     }
 
-    pub fn name(&self) -> String {
-        self.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    pub fn name(root: &Path) -> Cow<'_, str> {
+        root.file_name().map_or("project".into(), OsStr::to_string_lossy)
+    }
+
+    pub fn record(root: &Path) -> Value {
+        json!({ "type": "workspace", "root": root.to_string_lossy(), "name": Self::name(root) })
     }
 }
 

@@ -53,6 +53,11 @@ impl When {
         Ok(local.map_err(Failure::usage)?.timestamp().into())
     }
 
+    /// Its start in the system's zone, or else the beginning of time.
+    pub fn or_ever(since: Option<Self>) -> Result<Time> {
+        since.map_or(Ok(Time::MIN), |since| since.start(&TimeZone::system()))
+    }
+
     /// A date is taken in whole.
     fn end(self, zone: &TimeZone) -> Result<Time> {
         if let Self::Day(date) = self { Self::Day(date.saturating_add(1.day())) } else { self }.start(zone)

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::store::{Json, Sql};
+use crate::store::{Json, Machine, Sql};
 use crate::units::Time;
 
 #[derive(Clone, Serialize)]
@@ -34,6 +34,11 @@ impl Event {
             self.details.extend(fields.into_iter().filter(|(key, _)| key != "type"));
         }
         self
+    }
+
+    /// As it is shown. A store leaves the machine out, since a workspace can move to another.
+    pub fn on(self, machine: &Machine) -> Result<Self> {
+        Ok(Self { machine_id: machine.id()?, ..self })
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Watchdog;
 use super::stop::Order;
 use crate::agents::{self, Evidence};
-use crate::meter::Reach;
+use crate::meter::{Reach, session_paths};
 use crate::store::config::Mode;
 use crate::units::Time;
 
@@ -35,9 +35,8 @@ impl Watchdog<'_> {
         let (key, enforced) =
             (format!("{}:{}", agent.name, call.session_id), self.settings.mode == Mode::Enforce);
         let reach = match call.transcript_path {
-            // Sub-agents write below a directory that is named after the log, or after the session.
             Some(log) if self.settings.kill_hourly_usd.value().is_none() => {
-                Reach::Paths(vec![log.with_extension(""), log.with_file_name(&call.session_id), log])
+                Reach::Paths(session_paths(log, &call.session_id))
             }
             _ => Reach::Urgent,
         };

@@ -54,5 +54,5 @@ impl Watchdog<'_> {
 
 pub fn append(machine: &Machine, event: Event) -> Result<Event> {
     Journal(&machine.db).append(&event)?;
-    Ok(Event { machine_id: machine.id()?, ..event })
+    event.on(machine)
 }

@@ -58,6 +58,13 @@ impl Line {
     }
 }
 
+impl Breach {
+    /// Names the flag that moves its line.
+    pub fn with_flag(self) -> String {
+        format!("{self} ({})", self.line.flag())
+    }
+}
+
 impl Display for Breach {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let amount = |amount: f64| match self.line {

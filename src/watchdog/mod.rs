@@ -26,7 +26,7 @@ pub use lines::{Alert, Breach, Line};
 pub use scan::{Activity, Sighting, Standing};
 pub use ward::{Verdict, Ward};
 
-use crate::meter::Meter;
+use crate::meter::{Meter, Reach};
 use crate::store::config::{Config, Layer, Settings};
 use crate::store::{Json, Machine, Sql, Workspace};
 use crate::text::warn;
@@ -45,6 +45,12 @@ pub struct Watchdog<'a> {
 impl<'a> Watchdog<'a> {
     pub fn open(machine: &'a Machine) -> Result<Self> {
         Self::with_flags(machine, Layer::of_flags(&serde_json::Map::new())?)
+    }
+
+    /// Up to date with the logs of the last day or so.
+    pub fn current(machine: &'a Machine) -> Result<Self> {
+        let watchdog = Self::open(machine)?;
+        watchdog.meter.refresh(&Reach::Recent).map(|()| watchdog)
     }
 
     pub fn with_flags(machine: &'a Machine, flags: Layer) -> Result<Self> {

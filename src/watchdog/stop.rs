@@ -17,6 +17,8 @@ use crate::store::Sql;
 use crate::store::files::Lock;
 use crate::units::Time;
 
+const REFUSED: &str = "session.stop_refused";
+
 pub struct Order<'a> {
     pub session: &'a Session,
     /// None if the user asked.
@@ -62,7 +64,7 @@ impl Watchdog<'_> {
             }
             Err(why) => refusal(&order, &why),
         };
-        Ok(vec![Event { machine_id: self.machine.id()?, ..event.with(json!({ "dry_run": true })) }])
+        Ok(vec![event.with(json!({ "dry_run": true })).on(self.machine)?])
     }
 
     pub(super) fn carry_out(&self, orders: &[Order], table: &Table) -> Result<Vec<Event>> {
@@ -190,6 +192,12 @@ fn signal(identity: &Identity, exe: Option<&std::path::Path>) -> Result<Stopped>
     Ok(stopped)
 }
 
+impl Event {
+    pub fn is_refusal(&self) -> bool {
+        self.event == REFUSED
+    }
+}
+
 fn refusal(order: &Order, why: &anyhow::Error) -> Event {
-    order.event("session.stop_refused", &format!("; it was NOT stopped: {why:#}"))
+    order.event(REFUSED, &format!("; it was NOT stopped: {why:#}"))
 }

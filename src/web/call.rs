@@ -10,9 +10,7 @@ use tiny_http::{Method, Request};
 use super::Site;
 use super::reply::Rejection;
 use crate::error::Failure;
-use crate::meter::Reach;
 use crate::store::{Machine, Workspace};
-use crate::watchdog::Watchdog;
 
 /// Holds a pasted plan of some thousands of tasks.
 const LARGEST_BODY_MB: usize = 4;
@@ -82,12 +80,6 @@ impl<'a> Call<'a> {
 
     pub fn workspace(&self) -> Result<Workspace> {
         Workspace::require(self.directory()?)
-    }
-
-    /// Up to date with the logs of the last day or so.
-    pub fn watchdog(&self) -> Result<Watchdog<'_>> {
-        let watchdog = Watchdog::open(&self.machine)?;
-        watchdog.meter.refresh(&Reach::Recent).map(|()| watchdog)
     }
 }
 

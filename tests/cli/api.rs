@@ -105,6 +105,7 @@ fn routes_return_the_records_of_their_commands() {
             "usage --by day,model --since 30d --timezone Asia/Tokyo",
         ),
         ("usage?by=turn&session=claude:a&agent=claude", "usage --by turn --session claude:a"),
+        ("usage?agent=claude-code&project=.", "usage --agent claude --project ~/app"),
         ("events?since=1h", "events"),
         ("doctor", "doctor || true"),
         ("config", "config | grep -E '\"(mode|grace|warn_.*|kill_.*)\"'"),
@@ -121,6 +122,7 @@ fn routes_return_the_records_of_their_commands() {
     }
     for (line, status) in [
         ("GET /v1/usage?by=colour", 400),
+        ("GET /v1/usage?agent=clod", 400),
         ("GET /v1/usage?since=soon", 400),
         ("GET /v1/usage?sinse=1d", 400),
         ("GET /v1/task?task=T99", 422),

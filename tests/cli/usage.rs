@@ -54,6 +54,8 @@ fn every_grouping_has_the_same_sum_and_filters_narrow_it() {
     for filter in ["--project .", "--session mi", "--session claude:mine"] {
         assert_eq!(lab.one(&format!("cuer usage --all {filter}"))["fresh"], 5, "{filter}");
     }
+    assert_eq!(lab.one("rmdir ~/app && cd && cuer usage --project '~/app'; mkdir ~/app")["fresh"], 5);
+    lab.fails(2, "cuer usage --agent clod", "not one of");
     for by in ["session", "turn", "day,model", "project,agent,day"] {
         let table = lab.text(&format!("cuer usage --all --by {by} --format table"));
         assert!(
@@ -92,6 +94,7 @@ fn an_unknown_model_is_unpriced_until_the_user_prices_it() {
     session.spend(1_000_000);
     let row = lab.one("cuer usage");
     assert_eq!((&row["cost_usd"], &row["unpriced_tokens"]), (&Value::Null, &json!(1_000_000)));
+    assert_eq!(lab.records("cuer status")[0]["today_unpriced_tokens"], 1_000_000);
     assert!(lab.text("cuer usage --format table").contains("1M tokens have no price"));
     lab.fails(5, "cuer usage --fail-over 10", "stand-in rate");
     lab.ok("cuer config set --price brand-new=2,8");

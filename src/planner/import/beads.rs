@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Item, State, spec};
-use crate::planner::dialect::items as list;
+use crate::planner::elements;
 
 pub(super) fn items(lines: &[Value]) -> Result<Vec<Item>> {
     let issues = (1..).zip(lines).filter(|(_, line)| {
@@ -19,7 +19,7 @@ fn item(issue: &Value) -> Result<Item> {
     let id = issue["id"].as_str().context("it has no id")?;
     // Other types, such as `related` and `discovered-from`, do not order work.
     let linked = |types: &'static [&str]| {
-        let links = list(&issue["dependencies"])
+        let links = elements(&issue["dependencies"])
             .filter(move |link| types.contains(&link["type"].as_str().unwrap_or("blocks")));
         links.filter_map(|link| link["depends_on_id"].as_str().map(str::to_owned))
     };
@@ -28,7 +28,7 @@ fn item(issue: &Value) -> Result<Item> {
         &format!("Beads issue {id}"),
         [&["description"], &["design", "notes"], &["acceptance_criteria"]],
     )?;
-    spec.search.keywords = list(&issue["labels"])
+    spec.search.keywords = elements(&issue["labels"])
         .filter_map(Value::as_str)
         .filter(|label| !label.trim().is_empty())
         .map(str::to_owned)

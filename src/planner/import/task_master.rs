@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Item, State, spec};
-use crate::planner::dialect::items as list;
+use crate::planner::elements;
 use crate::text::{join, note};
 
 pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
@@ -31,7 +31,7 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
     for task in tasks {
         let parent = item(task, id(&task["id"])?)?;
         let siblings =
-            list(&task["subtasks"]).map(|subtask| id(&subtask["id"])).collect::<Result<Vec<_>>>()?;
+            elements(&task["subtasks"]).map(|subtask| id(&subtask["id"])).collect::<Result<Vec<_>>>()?;
         // Among subtasks, a bare number is a sibling's if one has it, and otherwise a task's.
         let qualify = |id: &String| {
             if siblings.contains(id) && !id.contains('.') {
@@ -40,7 +40,7 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
                 id.clone()
             }
         };
-        for (subtask, own) in list(&task["subtasks"]).zip(&siblings) {
+        for (subtask, own) in elements(&task["subtasks"]).zip(&siblings) {
             let child = item(subtask, qualify(own))?;
             let needs =
                 child.needs.iter().map(|needed| if needed == own { needed.clone() } else { qualify(needed) });
@@ -55,7 +55,7 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
 fn item(task: &Value, own: String) -> Result<Item> {
     Ok(Item {
         parent: None,
-        needs: list(&task["dependencies"]).map(id).collect::<Result<_>>()?,
+        needs: elements(&task["dependencies"]).map(id).collect::<Result<_>>()?,
         spec: spec(
             task,
             &format!("Task Master task {own}"),

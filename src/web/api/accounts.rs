@@ -66,7 +66,7 @@ pub fn masked(mut accounts: Vec<Listed>) -> Result<Records> {
 pub fn list(call: &Call) -> Result<Records> {
     let workspace = call.workspace_if_any()?;
     let book = Book { machine: &call.machine, workspace: workspace.as_ref() };
-    masked(book.list(book.all()?, &call.watchdog()?.meter)?)
+    masked(book.list(book.all()?, &Meter::current(&call.machine)?)?)
 }
 
 pub fn add(call: &Call) -> Result<Records> {

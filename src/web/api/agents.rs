@@ -7,16 +7,16 @@ use serde_json::{Map, Value};
 
 use super::{Call, Records, accounts, list_of};
 use crate::error::Failure;
-use crate::meter::{Meter, Query, Reach};
+use crate::meter::{Filter, Meter, Query, Reach};
 use crate::overview::{self, Cursor, Overview};
 use crate::store::Workspace;
 use crate::store::config::{Layer, Settings};
-use crate::units::{Period, Time, When};
+use crate::units::{Period, When};
 use crate::watchdog::{Standing, Watchdog};
 
 pub fn status(call: &Call) -> Result<Records> {
     let Overview { status, accounts, plan, questions, alerts, events } =
-        Overview::read(&call.watchdog()?, call.workspace_if_any()?.as_ref())?;
+        Overview::read(&Watchdog::current(&call.machine)?, call.workspace_if_any()?.as_ref())?;
     accounts::masked(accounts)?.and(plan)?.and(questions)?.and([status])?.and(alerts)?.and(events)
 }
 
@@ -49,8 +49,8 @@ pub fn usage(call: &Call) -> Result<Records> {
         timezone.map_or(Ok(TimeZone::system()), |name| TimeZone::get(&name)).map_err(Failure::usage)?;
     let by = list_of(by.as_deref().filter(|by| !by.is_empty()).unwrap_or("session"))?;
     let agents = agent.split_terminator(',').map(String::from).collect();
-    let query =
-        Query { agents, project, session, ..Query::new(When::period(since, until, all, &zone)?, by, zone) };
+    let filter = Filter { agents, project, session }.resolve(call.directory()?, &call.machine.env)?;
+    let query = Query { period: When::period(since, until, all, &zone)?, by, zone, filter };
     let meter = Meter::open(&call.machine)?;
     meter.refresh(&Reach::All)?;
     Records::of(meter.report(&query)?)
@@ -67,7 +67,7 @@ pub fn events(call: &Call) -> Result<Records> {
         ledger: bool,
     }
     let Input { since, limit, ledger } = call.input()?;
-    let since = since.map_or(Ok(Time::MIN), |since| since.start(&TimeZone::system()))?;
+    let since = When::or_ever(since)?;
     let workspace = if ledger { None } else { call.workspace_if_any()? };
     Records::of(Cursor::default().next(&call.machine, workspace.as_ref(), since, limit)?)
 }
@@ -123,9 +123,9 @@ pub fn stop(call: &Call) -> Result<Records> {
         #[serde(default)]
         dry_run: bool,
     }
-    let (Input { session, dry_run }, watchdog) = (call.input()?, call.watchdog()?);
+    let (Input { session, dry_run }, watchdog) = (call.input()?, Watchdog::current(&call.machine)?);
     let events = watchdog.stop(&watchdog.find(&session)?, dry_run)?;
-    if let Some(refusal) = events.iter().find(|event| event.event == "session.stop_refused") {
+    if let Some(refusal) = events.iter().find(|event| event.is_refusal()) {
         bail!(Failure::refused(&refusal.message));
     }
     Records::of(events)

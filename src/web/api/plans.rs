@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Call, Records, list_of};
+use crate::meter::Meter;
 use crate::overview::{TaskDetail, nodes};
 use crate::planner::{External, Inquiry, LAST_RESPONSE, Planned, Request, Response, Round};
 use crate::queue::{Queue, Status, TaskId, Trigger, Update};
@@ -44,7 +45,7 @@ pub fn show(call: &Call) -> Result<Records> {
     }
     let (Input { plan }, workspace) = (call.input()?, call.workspace()?);
     let queue = Queue::open(&workspace, plan.as_deref())?;
-    Records::of([queue.plan()?])?.and(nodes(&queue, &call.watchdog()?.meter)?)
+    Records::of([queue.plan()?])?.and(nodes(&queue, &Meter::current(&call.machine)?)?)
 }
 
 pub fn tasks(call: &Call) -> Result<Records> {
@@ -63,7 +64,7 @@ pub fn tasks(call: &Call) -> Result<Records> {
 pub fn task(call: &Call) -> Result<Records> {
     let (OnTask { plan, task }, workspace) = (call.input()?, call.workspace()?);
     let TaskDetail { node, attempts, artifacts } =
-        TaskDetail::read(&Queue::open(&workspace, plan.as_deref())?, &call.watchdog()?.meter, task)?;
+        TaskDetail::read(&Queue::open(&workspace, plan.as_deref())?, &Meter::current(&call.machine)?, task)?;
     Records::of([node])?.and(attempts)?.and(artifacts)
 }
 

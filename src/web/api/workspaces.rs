@@ -1,22 +1,16 @@
 //! The projects that the page can switch among.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::{Call, Records};
 use crate::error::Failure;
 use crate::store::Workspace;
 
-fn record(root: &Path) -> Value {
-    let name = root.file_name().unwrap_or_default().to_string_lossy();
-    json!({ "type": "workspace", "root": root.to_string_lossy(), "name": name })
-}
-
 pub fn list(call: &Call) -> Result<Records> {
-    Records::of(call.known_roots()?.iter().map(|root| record(root)))
+    Records::of(call.known_roots()?.iter().map(|root| Workspace::record(root)))
 }
 
 /// Initialises a directory, or finds a workspace again that was moved. Trusting somebody else's would let its
@@ -46,5 +40,5 @@ pub fn add(call: &Call) -> Result<Records> {
         );
         Workspace::init(&root, &call.machine)?;
     }
-    Records::of([record(&root)])
+    Records::of([Workspace::record(&root)])
 }

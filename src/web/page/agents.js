@@ -2,7 +2,7 @@
 
 import { only } from "./api.js";
 import { badge, button, card, done, draw, empty, field, form, h, problem, prose, select, stats, table } from "./dom.js";
-import { clock, count, dollars, words } from "./format.js";
+import { clock, cost, count, dollars, words } from "./format.js";
 import { sessionRow } from "./session.js";
 
 /** @import { Api } from "./api.js" */
@@ -29,6 +29,7 @@ export function agents(root, api) {
     ];
     const [sessions, overview, settings, ledger] = await Promise.all(routes);
     const [status] = only("status", overview);
+    const today = { cost_usd: status.today_usd, unpriced_tokens: status.today_unpriced_tokens };
     const all = only("session", sessions);
     // By name, since rows that moved with every request could not be clicked.
     const working = all.filter(({ activity }) => activity === "working").sort((a, b) => a.key.localeCompare(b.key));
@@ -46,7 +47,7 @@ export function agents(root, api) {
       stats([
         [
           "Today",
-          status.today_usd === null && status.today_tokens ? "unpriced" : dollars(status.today_usd ?? 0),
+          status.today_tokens ? cost(today) : dollars(0),
           `${count(status.today_tokens)} fresh tokens`,
         ],
         ["Working", String(working.length), `${idle.length} idle`],

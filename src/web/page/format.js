@@ -15,7 +15,7 @@ export const count = (amount) => compact.format(amount).replace("K", "k");
 /** @param {number} amount */
 export const dollars = (amount) => (amount > 0 && amount < 0.01 ? `$${amount.toFixed(4)}` : cents.format(amount));
 
-/** A `+` means that some tokens have no price. @param {Priced} spend */
+/** A `+` means that some tokens have no price. @param {Omit<Priced, "fresh">} spend */
 export function cost({ cost_usd, unpriced_tokens }) {
   if (cost_usd === null) return unpriced_tokens ? "unpriced" : "–";
   return dollars(cost_usd) + (unpriced_tokens ? "+" : "");

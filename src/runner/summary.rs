@@ -1,0 +1,46 @@
+//! How a run went.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::error::Exit;
+use crate::meter::Spend;
+use crate::queue::Progress;
+use crate::text::plural;
+
+#[derive(Default, Serialize)]
+#[serde(tag = "type", rename = "summary")]
+pub struct Summary {
+    pub plan: String,
+    pub branch: Option<String>,
+    #[serde(flatten)]
+    pub progress: Progress,
+    /// These, and the spend, are this run's own.
+    pub attempts: usize,
+    pub unverified: usize,
+    pub seconds: f64,
+    #[serde(flatten)]
+    pub spend: Spend,
+    /// Why it ended before its work was done.
+    pub stopped: Option<String>,
+    #[serde(skip)]
+    pub exit: Option<Exit>,
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}: {}; {} in this run spent {}",
+            self.plan,
+            self.progress,
+            plural(self.attempts, "attempt"),
+            self.spend
+        )?;
+        if self.unverified > 0 {
+            write!(f, "; {} unverified", self.unverified)?;
+        }
+        self.stopped.iter().try_for_each(|reason| write!(f, "; {reason}"))
+    }
+}
