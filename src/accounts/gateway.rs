@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::account::{Account, Capability, Effect};
@@ -96,7 +95,7 @@ impl Book<'_> {
     pub fn list(&self, accounts: Vec<Account>, meter: &Meter) -> Result<Vec<Listed>> {
         let gateways = [Capability::Planning, Capability::Execution]
             .map(|capability| (capability, self.resolve(capability, None).ok()));
-        let (now, zone) = (Time::now(), TimeZone::system());
+        let now = Time::now();
         let listed = |account: Account| {
             let since = |since| meter.charged(&Charged::Account { id: &account.id, since });
             let serves = gateways
@@ -105,8 +104,8 @@ impl Book<'_> {
             Ok(Listed {
                 gateway: serves.map(|(capability, _)| *capability).collect(),
                 spend: since(Time::MIN)?,
-                today_usd: since(now.start_of_day(&zone))?.cost(),
-                month_usd: since(now.start_of_month(&zone))?.cost(),
+                today_usd: since(now.start_of_day())?.cost(),
+                month_usd: since(now.start_of_month())?.cost(),
                 account,
             })
         };

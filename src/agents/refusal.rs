@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use jiff::tz::TimeZone;
 use jiff::{ToSpan, civil};
 use regex_lite::Regex;
 
@@ -85,8 +84,7 @@ fn next_time_of_day(message: &str, now: Time) -> Option<Time> {
         .captures(message)?;
     let hour = found[1].parse::<i8>().ok()? % 12 + if found[3].eq_ignore_ascii_case("p") { 12 } else { 0 };
     let minute = found.get(2).map_or(Ok(0), |minute| minute.as_str().parse()).ok()?;
-    let zone =
-        found.get(4).and_then(|name| TimeZone::get(name.as_str()).ok()).unwrap_or_else(TimeZone::system);
+    let zone = found.get(4).and_then(|name| name.as_str().parse().ok()).unwrap_or_default();
     let today = now.in_zone(&zone).with().time(civil::Time::new(hour, minute, 0, 0).ok()?).build().ok()?;
     let tomorrow = today.checked_add(1.day()).ok()?;
     // Times are rounded, so one that has only just passed is today's.

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::App;
@@ -27,8 +26,7 @@ pub fn line(app: &App) -> Result<String> {
     meter.refresh_often(
         input.transcript_path.map(|log| session_paths(log, &input.session_id)).unwrap_or_default(),
     )?;
-    let today =
-        format!("today {}", brief(&meter.spend_since(Time::now().start_of_day(&TimeZone::system()))?));
+    let today = format!("today {}", brief(&meter.spend_since(Time::now().start_of_day())?));
     let Some(session) = meter.session(&format!("claude:{}", input.session_id))? else {
         return Ok(format!("turn 0 · session 0 · {today}\n"));
     };

@@ -1,11 +1,10 @@
 use anyhow::Result;
-use jiff::tz::TimeZone;
 
 use super::output::clip;
 use super::{App, Output, views};
 use crate::meter::{Follower, Landed, Meter, Reach, Tail};
 use crate::process::{Catcher, shutting_down};
-use crate::units::{Count, Period, When};
+use crate::units::{Count, Period, When, Zone};
 
 /// Stream each request to a model as it lands
 #[derive(clap::Args)]
@@ -23,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (meter, mut tail) = (Meter::open(app.machine()?)?, Tail::new(args.since.start(&TimeZone::system())?));
+    let (meter, mut tail) = (Meter::open(app.machine()?)?, Tail::new(args.since.start(&Zone::System)?));
     meter.refresh(&if tail.is_recent() { Reach::Recent } else { Reach::All })?;
     if args.once {
         return out.each(&tail.next(&meter)?, view);

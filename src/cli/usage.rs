@@ -1,13 +1,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use jiff::tz::TimeZone;
 
 use super::output::{Format, Table, bar};
 use super::{App, Output, prometheus, statusline};
 use crate::error::Failure;
 use crate::meter::{Filter, Group, Meter, Query, Reach, Spend, Usage};
-use crate::units::{Count, Usd, When};
+use crate::units::{Count, Usd, When, Zone};
 
 /// Report what every agent on this machine has spent
 ///
@@ -31,8 +30,8 @@ pub struct Args {
     #[arg(long, value_name = "GROUPS", value_delimiter = ',', default_value = "session")]
     by: Vec<Group>,
     /// For days and dates, such as Europe/Paris [default: the system's]
-    #[arg(long, value_name = "ZONE", value_parser = zone)]
-    timezone: Option<TimeZone>,
+    #[arg(long, value_name = "ZONE")]
+    timezone: Option<Zone>,
     #[command(flatten)]
     filter: Filter,
     /// Exit 5 if the total is over this many dollars, or over a count of fresh tokens such as 3M
@@ -53,7 +52,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     if args.statusline {
         return out.raw(&statusline::line(app)?);
     }
-    let zone = args.timezone.unwrap_or_else(TimeZone::system);
+    let zone = args.timezone.unwrap_or_default();
     let period = When::period(args.since, args.until, args.all, &zone)?;
     let query = Query { period, by: args.by, zone, filter: args.filter.resolve(".".as_ref(), &app.env)? };
     let meter = Meter::open(app.machine()?)?;
@@ -125,10 +124,6 @@ fn table(rows: &[Usage], by: &[Group], total: Spend) -> String {
         format!("\n\n{} tokens have no price. Add one: cuer config set --price MODEL=IN,OUT", Count(unpriced))
     });
     Table::new(headings).rows(body).rows(footer).render() + &note.unwrap_or_default()
-}
-
-fn zone(name: &str) -> Result<TimeZone, String> {
-    TimeZone::get(name).map_err(|_| "it is not a time zone such as UTC or Europe/Paris".into())
 }
 
 fn ceiling(text: &str) -> Result<Ceiling, String> {

@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use jiff::tz::TimeZone;
-
 use super::output::Table;
 use crate::accounts::Listed;
 use crate::planner::Question;
@@ -13,7 +11,7 @@ use crate::units::{Count, Time};
 use crate::watchdog::{Event, Sighting};
 
 pub fn clock(time: Time) -> String {
-    time.in_zone(&TimeZone::system()).strftime("%b %d %H:%M:%S").to_string()
+    time.local().strftime("%b %d %H:%M:%S").to_string()
 }
 
 pub fn or_dash(value: Option<impl Display>) -> String {

@@ -129,15 +129,18 @@ pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     }
     // One level by hand, so that there are directories to share out.
     std::mem::take(&mut walk.directories).into_iter().for_each(|directory| walk.list(directory));
-    let helpers = if walk.directories.len() > 1 { super::refresh::cores() - 1 } else { 0 };
-    let shared = Mutex::new(std::mem::take(&mut walk.directories));
+    let (is_worth_sharing, shared) =
+        (walk.directories.len() > 1, Mutex::new(std::mem::take(&mut walk.directories)));
+    if !is_worth_sharing {
+        return walk.drain(&shared);
+    }
+    // This thread only waits. Linux starts a lone helper on its parent's core, and moves it milliseconds later.
     thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (0..helpers.min(3)).map(|_| scope.spawn(|| Walk::default().drain(&shared))).collect();
-        let mut logs = walk.drain(&shared);
-        logs.extend(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_default()));
-        logs
-    })
+        let spawn = |_| scope.spawn(|| Walk::default().drain(&shared));
+        let walkers: Vec<_> = (0..super::refresh::cores().min(4)).map(spawn).collect();
+        walkers.into_iter().for_each(|walker| walk.logs.append(&mut walker.join().unwrap_or_default()));
+    });
+    walk.logs
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use crate::agents::LONGEST_ROW;
 
 /// Small enough to stay in the processor's cache between the read and the search.
 const CHUNK: usize = 256 << 10;
+const CACHE_LINE: usize = 64;
 
 pub enum Line<'a> {
     Whole(&'a [u8]),
@@ -23,7 +24,10 @@ impl Splitter {
     /// being written.
     pub fn split(&mut self, mut source: impl Read, mut each: impl FnMut(Line, u64)) -> io::Result<()> {
         let buffer = &mut self.0;
-        let (mut offset, mut held, mut too_long) = (0, 0, false);
+        buffer.reserve((2 * CHUNK).saturating_sub(buffer.len()));
+        // A large allocation begins 16 bytes into a page, and AMD's Zen 3 copies to there at a quarter of its speed.
+        let mut start = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        let (mut held, mut total, mut too_long) = (start, 0, false);
         loop {
             if buffer.len() < held + CHUNK {
                 buffer.resize(held + CHUNK, 0);
@@ -34,7 +38,7 @@ impl Splitter {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 Err(error) => return Err(error),
             };
-            let mut start = 0;
+            total += (end - held) as u64;
             for newline in memchr_iter(b'\n', &buffer[held..end]).map(|index| held + index) {
                 let line = if std::mem::take(&mut too_long) {
                     Line::TooLong
@@ -42,7 +46,7 @@ impl Splitter {
                     Line::Whole(&buffer[start..newline])
                 };
                 start = newline + 1;
-                each(line, offset + start as u64);
+                each(line, total - (end - start) as u64);
             }
             if too_long || end - start > LONGEST_ROW {
                 (too_long, start) = (true, end);
@@ -50,7 +54,7 @@ impl Splitter {
             if start > 0 {
                 buffer.copy_within(start..end, 0);
             }
-            (offset, held) = (offset + start as u64, end - start);
+            (start, held) = (0, end - start);
         }
         if buffer.len() > 32 * CHUNK {
             *buffer = Vec::new();

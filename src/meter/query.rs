@@ -4,13 +4,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 
 use super::jobs::OWN_AGENT;
 use crate::agents;
 use crate::error::Failure;
 use crate::store::{Env, named_enum};
-use crate::units::Time;
+use crate::units::{Time, Zone};
 
 named_enum! {
     pub enum Group {
@@ -31,7 +30,7 @@ named_enum! {
 pub struct Query {
     pub period: Range<Time>,
     pub by: Vec<Group>,
-    pub zone: TimeZone,
+    pub zone: Zone,
     pub filter: Filter,
 }
 

@@ -8,7 +8,6 @@ use std::rc::Rc;
 use anyhow::Result;
 use foldhash::{HashMap, HashMapExt};
 use jiff::ToSpan;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::rollup::QUARTER_HOUR;
@@ -16,7 +15,7 @@ use super::spend::Slice;
 use super::{Group, Meter, Query, Spend};
 use crate::store::Sql;
 use crate::text::join;
-use crate::units::Time;
+use crate::units::{Time, Zone};
 
 /// The key of spend that belongs to no task, account or project.
 const NONE: &str = "(none)";
@@ -106,28 +105,31 @@ impl Meter<'_> {
         Ok(sums.into_iter().map(|(parts, (spend, _))| usage(&query.by, parts, spend)).collect())
     }
 
-    /// Of the threads that spent anything in the period, and that the query admits.
+    /// Of the threads that the query admits, and that spent anything in its period.
     fn owners(&self, query: &Query) -> Result<HashMap<i64, Owner>> {
-        let sql = "SELECT thread.id, session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
-                   FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
-                   LEFT JOIN job ON job.id = session.job
-                   WHERE thread.id IN (SELECT thread FROM rollup WHERE at > ? AND at < ?)";
+        // From the beginning of time, finding out which did costs more than it saves.
+        let spent = match query.period {
+            Range { start: Time::MIN, .. } => "true".to_owned(),
+            Range { start: Time(start), end: Time(end) } => {
+                format!(
+                    "thread.id IN (SELECT thread FROM rollup WHERE at > {start} - {QUARTER_HOUR} AND at < {end})"
+                )
+            }
+        };
+        let sql = format!(
+            "SELECT thread.id, session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
+             FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
+             LEFT JOIN job ON job.id = session.job WHERE {spent}"
+        );
         let none = Rc::<str>::from(NONE);
-        let owners =
-            self.machine.db.rows(sql, (query.period.start.0 - QUARTER_HOUR, query.period.end), |row| {
-                let text = |column| {
-                    rusqlite::Result::<Rc<str>>::Ok(
-                        row.get_ref(column)?.as_str().map_or_else(|_| none.clone(), Rc::from),
-                    )
-                };
-                let (session, project, plan, task, account) =
-                    (text(2)?, text(3)?, text(4)?, text(5)?, text(6)?);
-                Ok((row.get(0)?, Owner { session_id: row.get(1)?, session, project, plan, task, account }))
-            })?;
-        Ok(owners
-            .into_iter()
-            .filter(|(_, owner)| query.filter.admits(&owner.session, &owner.project))
-            .collect())
+        let mut owners = self.machine.db.rows(&sql, [], |row| {
+            let text = |column| row.get_ref(column).ok().and_then(|value| value.as_str().ok());
+            let [session, project, plan, task, account] =
+                [2, 3, 4, 5, 6].map(|column| text(column).map_or_else(|| none.clone(), Rc::from));
+            Ok((row.get(0)?, Owner { session_id: row.get(1)?, session, project, plan, task, account }))
+        })?;
+        owners.retain(|(_, owner)| query.filter.admits(&owner.session, &owner.project));
+        Ok(owners.into_iter().collect())
     }
 }
 
@@ -206,7 +208,7 @@ impl Grouper<'_> {
 }
 
 /// The label of the day, week or month that holds `at`, and the rest of that day. A week is named by its Monday.
-fn calendar(group: Group, at: Time, zone: &TimeZone) -> Result<(Range<Time>, Rc<str>)> {
+fn calendar(group: Group, at: Time, zone: &Zone) -> Result<(Range<Time>, Rc<str>)> {
     let moment = at.in_zone(zone);
     let date = moment.date();
     let label = match group {

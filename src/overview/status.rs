@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::Cursor;
@@ -66,7 +65,7 @@ impl Overview {
         let mut alerts = watchdog.scan(Time::now() - RECENT, None)?;
         let working = alerts.iter().filter(|session| session.activity == Activity::Working).count();
         alerts.retain(Sighting::needs_attention);
-        let today = meter.spend_since(Time::now().start_of_day(&TimeZone::system()))?;
+        let today = meter.spend_since(Time::now().start_of_day())?;
         let spend = plan
             .as_ref()
             .map(|plan| meter.charged(&Charged::Plan(&plan.id)))

@@ -1,18 +1,20 @@
 //! Times and quantities, as users type them, the stores keep them and records print them.
 
 mod when;
+mod zone;
 
 use std::fmt::{self, Display};
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
-use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime, tz::TimeZone};
+use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use when::When;
+pub use zone::Zone;
 
 /// A moment, in Unix milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,16 +34,20 @@ impl Time {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
 
-    pub fn in_zone(self, zone: &TimeZone) -> ZonedDateTime {
-        self.timestamp().to_zoned_datetime(zone.clone())
+    pub fn in_zone(self, zone: &Zone) -> ZonedDateTime {
+        self.timestamp().to_zoned_datetime(zone.rules())
     }
 
-    pub fn start_of_day(self, zone: &TimeZone) -> Self {
-        self.in_zone(zone).start_of_day().map_or(self, |start| start.timestamp().into())
+    pub fn local(self) -> ZonedDateTime {
+        self.in_zone(&Zone::System)
     }
 
-    pub fn start_of_month(self, zone: &TimeZone) -> Self {
-        self.in_zone(zone).first_of_month().map_or(self, |first| first.timestamp().into()).start_of_day(zone)
+    pub fn start_of_day(self) -> Self {
+        self.local().start_of_day().map_or(self, |start| start.timestamp().into())
+    }
+
+    pub fn start_of_month(self) -> Self {
+        self.local().first_of_month().map_or(self, |first| first.timestamp().into()).start_of_day()
     }
 
     fn timestamp(self) -> Timestamp {

@@ -5,11 +5,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, civil};
 use serde::{Deserialize, Deserializer};
 
-use super::{Period, Time, as_typed};
+use super::{Period, Time, Zone, as_typed};
 use crate::error::Failure;
 
 const WEEK: Duration = Duration::from_hours(7 * 24);
@@ -43,33 +42,28 @@ impl FromStr for When {
 }
 
 impl When {
-    pub fn start(self, zone: &TimeZone) -> Result<Time> {
+    pub fn start(self, zone: &Zone) -> Result<Time> {
         let local = match self {
             Self::Ago(period) => return Ok((Time::now() - period.0).max(Time::MIN)),
             Self::At(timestamp) => return Ok(timestamp.into()),
-            Self::Day(date) => date.to_zoned_datetime(zone.clone()),
-            Self::Local(time) => time.to_zoned_datetime(zone.clone()),
+            Self::Day(date) => date.to_zoned_datetime(zone.rules()),
+            Self::Local(time) => time.to_zoned_datetime(zone.rules()),
         };
         Ok(local.map_err(Failure::usage)?.timestamp().into())
     }
 
     /// Its start in the system's zone, or else the beginning of time.
     pub fn or_ever(since: Option<Self>) -> Result<Time> {
-        since.map_or(Ok(Time::MIN), |since| since.start(&TimeZone::system()))
+        since.map_or(Ok(Time::MIN), |since| since.start(&Zone::System))
     }
 
     /// A date is taken in whole.
-    fn end(self, zone: &TimeZone) -> Result<Time> {
+    fn end(self, zone: &Zone) -> Result<Time> {
         if let Self::Day(date) = self { Self::Day(date.saturating_add(1.day())) } else { self }.start(zone)
     }
 
     /// Without `since`, the week before `until`, or all that came before it.
-    pub fn period(
-        since: Option<Self>,
-        until: Option<Self>,
-        all: bool,
-        zone: &TimeZone,
-    ) -> Result<Range<Time>> {
+    pub fn period(since: Option<Self>, until: Option<Self>, all: bool, zone: &Zone) -> Result<Range<Time>> {
         let until = until.map(|until| until.end(zone)).transpose()?;
         let default = if all { Time::MIN } else { (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN) };
         let period = since.map_or(Ok(default), |since| since.start(zone))?..until.unwrap_or(Time::MAX);

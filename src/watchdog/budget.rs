@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::{Breach, Line};
@@ -34,14 +33,12 @@ impl Budget {
             let charged = match line {
                 Line::TaskTokens | Line::TaskUsd => Charged::Task { plan, task },
                 Line::PlanUsd => Charged::Plan(plan),
-                Line::DailyUsd => Charged::Account {
-                    id: &self.account_id,
-                    since: Time::now().start_of_day(&TimeZone::system()),
-                },
-                Line::MonthlyUsd => Charged::Account {
-                    id: &self.account_id,
-                    since: Time::now().start_of_month(&TimeZone::system()),
-                },
+                Line::DailyUsd => {
+                    Charged::Account { id: &self.account_id, since: Time::now().start_of_day() }
+                }
+                Line::MonthlyUsd => {
+                    Charged::Account { id: &self.account_id, since: Time::now().start_of_month() }
+                }
                 _ => continue,
             };
             if let Some(breach) = line.crossed(limit, &meter.charged(&charged)?) {

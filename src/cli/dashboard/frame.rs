@@ -1,7 +1,6 @@
 //! A glance as lines of text that fit a terminal. Nothing is said by colour alone.
 
 use console::{Alignment, Style, measure_text_width, pad_str, style, truncate_str};
-use jiff::tz::TimeZone;
 
 use crate::cli::output::{bar, clip};
 use crate::overview::Glance;
@@ -147,8 +146,7 @@ fn alert_row(event: &Event) -> String {
     let place = event.details.get("cwd").and_then(|cwd| cwd.as_str()).map(|cwd| format!(" in {cwd}:"));
     let message = event.message.strip_prefix(key).unwrap_or(&event.message);
     let message = message.strip_prefix(place.as_deref().unwrap_or(":")).unwrap_or(message);
-    let (time, kind) =
-        (event.at.in_zone(&TimeZone::system()).strftime("%H:%M"), event.event.rsplit('.').next());
+    let (time, kind) = (event.at.local().strftime("%H:%M"), event.event.rsplit('.').next());
     format!("  {} {} {}: {}", style(time).dim(), cell(key, 15), kind.unwrap_or_default(), plain(message))
 }
 

@@ -56,7 +56,13 @@ impl Output {
     pub fn list<T: Serialize>(&mut self, records: &[T], view: impl FnOnce(&[T]) -> String) -> Result<()> {
         match self.format {
             Format::Ndjson => {
-                records.iter().try_for_each(|record| self.raw(&(serde_json::to_string(record)? + "\n")))
+                let mut line = Vec::new();
+                records.iter().try_for_each(|record| {
+                    line.clear();
+                    serde_json::to_writer(&mut line, record)?;
+                    line.push(b'\n');
+                    self.raw(str::from_utf8(&line)?)
+                })
             }
             Format::Csv => csv::render(records, &mut self.columns).and_then(|text| self.raw(&text)),
             Format::Table | Format::Prometheus => match view(records).trim_end() {

@@ -1,7 +1,6 @@
 //! The meter and the watchdog.
 
 use anyhow::{Result, bail, ensure};
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -11,7 +10,7 @@ use crate::meter::{Filter, Meter, Query, Reach};
 use crate::overview::{self, Cursor, Overview};
 use crate::store::Workspace;
 use crate::store::config::{Layer, Settings};
-use crate::units::{Period, When};
+use crate::units::{Period, When, Zone};
 use crate::watchdog::{Standing, Watchdog};
 
 pub fn status(call: &Call) -> Result<Records> {
@@ -39,14 +38,12 @@ pub fn usage(call: &Call) -> Result<Records> {
         until: Option<When>,
         all: bool,
         by: Option<String>,
-        timezone: Option<String>,
+        timezone: Zone,
         agent: String,
         project: Option<String>,
         session: Option<String>,
     }
-    let Input { since, until, all, by, timezone, agent, project, session } = call.input()?;
-    let zone =
-        timezone.map_or(Ok(TimeZone::system()), |name| TimeZone::get(&name)).map_err(Failure::usage)?;
+    let Input { since, until, all, by, timezone: zone, agent, project, session } = call.input()?;
     let by = list_of(by.as_deref().filter(|by| !by.is_empty()).unwrap_or("session"))?;
     let agents = agent.split_terminator(',').map(String::from).collect();
     let filter = Filter { agents, project, session }.resolve(call.directory()?, &call.machine.env)?;
