@@ -148,6 +148,26 @@ fn old_codex_totals_that_repeat_are_one_request() {
 }
 
 #[test]
+fn sessions_whose_headers_lack_an_id_are_kept_apart_by_their_files_names() {
+    let lab = Lab::new();
+    let at = "2027-01-01T00:00:00Z";
+    for id in ["a", "b"] {
+        let usage = json!({ "response_id": id, "usage": { "input_tokens": 1 } });
+        let record = json!({ "type": "token_usage_record", "timestamp": at, "payload": usage });
+        lab.write(
+            &format!(".codex/sessions/{id}.jsonl"),
+            format!("{}\n{record}\n", json!({ "type": "session_meta" })),
+        );
+        let entry = json!({ "type": "usage", "id": id, "timestamp": at, "usage": { "output": 1 } });
+        lab.write(
+            &format!(".pi/agent/sessions/app/0_{id}.jsonl"),
+            format!("{}\n{entry}\n", json!({ "type": "session" })),
+        );
+    }
+    assert_eq!(column(&lab.records("cuer usage --all"), "key"), "codex:a codex:b pi:a pi:b");
+}
+
+#[test]
 fn a_better_reader_reads_live_logs_again_and_keeps_the_history_of_deleted_ones() {
     let lab = Lab::new();
     let live = lab.session("live");

@@ -84,7 +84,7 @@ struct Tags<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Meta {
-    id: String,
+    id: Option<String>,
     session_id: Option<String>,
     parent_thread_id: Option<String>,
     cwd: Option<String>,
@@ -198,18 +198,19 @@ fn is_human(kind: &str, payload: Payload) -> bool {
 
 impl Reader {
     fn introduce(&mut self, meta: Meta, found: &mut Findings) {
+        let id = meta.id.filter(|id| !id.is_empty()).unwrap_or_else(|| self.id.clone());
         if self.has_meta {
-            self.replaying |= meta.id != self.id;
+            self.replaying |= id != self.id;
             return;
         }
         let subagent = meta.source.get("subagent");
         let spawner = subagent.and_then(|source| source["thread_spawn"]["parent_thread_id"].as_str());
-        let parent = meta.session_id.as_deref().filter(|root| *root != meta.id);
+        let parent = meta.session_id.as_deref().filter(|root| *root != id);
         let parent = subagent.and(parent.or(meta.parent_thread_id.as_deref()).or(spawner));
-        found.thread(&meta.id).place(parent, meta.cwd.as_deref());
+        found.thread(&id).place(parent, meta.cwd.as_deref());
         // Such a file's first `token_count` can be the last one of the history that it continues.
         self.has_records |= meta.history_base.is_some();
-        (self.has_meta, self.is_subagent, self.id) = (true, parent.is_some(), meta.id);
+        (self.has_meta, self.is_subagent, self.id) = (true, parent.is_some(), id);
     }
 
     /// Old files repeat most counts. A new request is one that moves the running total.

@@ -117,7 +117,9 @@ impl Rows for Reader {
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
         let entry: Entry = serde_json::from_str(line)?;
         if entry.r#type == "session" {
-            self.id = entry.id.into_owned();
+            if !entry.id.is_empty() {
+                self.id = entry.id.into_owned();
+            }
             self.copied_before = entry.parent_session.and(entry.timestamp);
             found.thread(&self.id).place(None, entry.cwd.as_deref());
             return Ok(());
