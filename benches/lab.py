@@ -101,7 +101,9 @@ class Session:
         self.add({"type": "user", "turnOrigin": "human", "message": {"content": "Go"}})
 
     def add(self, fields: dict[str, object]) -> None:
-        row = {"sessionId": self.id, "cwd": self.cwd, "timestamp": datetime.now(UTC).isoformat(), **fields}
+        # As Claude Code writes it: ccusage skips a row with any other form.
+        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        row = {"sessionId": self.id, "cwd": self.cwd, "timestamp": now, **fields}
         with self.log.open("a") as log:
             log.write(json.dumps(row, separators=(",", ":")) + "\n")
 

@@ -55,7 +55,8 @@ def first_and_again(case: str, lab: Lab, session: Session | None = None) -> list
     first = lab.time(OURS, 2, lab.forget)
     lab.forget()
     peak = lab.peak_megabytes(OURS)
-    return [case, ms(first), f"{peak:.0f} MB", ms(lab.time(OURS, 9, (session or Session(lab)).spend))]
+    again = lab.time(OURS, 9, (session or Session(lab)).spend)
+    return [case, ms(lab.time(PEER, 1)), ms(first), f"{peak:.0f} MB", ms(again)]
 
 
 def add_opencode_messages(database: sqlite3.Connection, first: int, count: int) -> None:
@@ -64,8 +65,8 @@ def add_opencode_messages(database: sqlite3.Connection, first: int, count: int) 
     for number in range(first, first + count):
         session, message, at = f"ses_{number // 50:08}", f"msg_{number:010}", now - (first + count - number) * 20_000
         tokens = {"input": 900, "output": 90, "reasoning": 0, "cache": {"read": 9000, "write": 0}}
-        info = {"role": "assistant" if number % 10 else "user", "modelID": "gpt-5", "tokens": tokens}
-        info["time"] = {"created": at, "completed": at}
+        info: dict[str, object] = {"role": "assistant" if number % 10 else "user", "tokens": tokens}
+        info |= {"providerID": "openai", "modelID": "gpt-5", "time": {"created": at, "completed": at}}
         database.execute(
             "INSERT OR IGNORE INTO session (id, project_id, slug, directory, title, version, time_created,"
             " time_updated) VALUES (?, 'global', '', '/app', '', '1', ?, ?)",
@@ -109,7 +110,7 @@ def at_scale(seed: int) -> Iterator[list[str]]:
         add_opencode_messages(database, 0, 300_000)
         row, more = first_and_again("", lab), iter(range(300_001, 400_000))
         again = lab.time(OURS, 9, lambda: add_opencode_messages(database, next(more), 1))
-        yield [f"OpenCode: 300,000 messages in {path.stat().st_size / 1e9:.1f} GB", *row[1:3], ms(again)]
+        yield [f"OpenCode: 300,000 messages in {path.stat().st_size / 1e9:.1f} GB", *row[1:4], ms(again)]
     shutil.rmtree(lab.home)
 
 
@@ -118,6 +119,5 @@ if __name__ == "__main__":
         rows = beside_peers(megabytes, int(sys.argv[1]))
         table(f"The meter on {megabytes} MB of logs", ["Case", "cuer", "ccusage", "Gain"], rows)
     if "--quick" not in sys.argv:
-        table(
-            "The meter at scale", ["Logs", "First run", "Peak memory", "After one new row"], at_scale(int(sys.argv[1]))
-        )
+        headings = ["Logs", "ccusage", "First run", "Peak memory", "After one new row"]
+        table("The meter at scale", headings, at_scale(int(sys.argv[1])))

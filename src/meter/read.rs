@@ -28,7 +28,7 @@ pub struct Cursor {
     rows: u64,
     has_conversation: bool,
     understood: Option<bool>,
-    state: String,
+    pub state: String,
 }
 
 impl Cursor {

@@ -1,6 +1,7 @@
 //! Bringing the index up to date: readers on every core, and one writer in short transactions.
 
 use std::cmp::Reverse;
+use std::fs::File;
 use std::num::NonZero;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -8,7 +9,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -33,6 +34,7 @@ const BATCH: usize = 48_000;
 const STRETCH: usize = 24;
 /// How many more stretches may wait.
 const BACKLOG: usize = 512;
+const WORTH_A_THREAD: u64 = 16 << 20;
 /// How long an urgent refresh waits for another reader, and how much it then reads beside it.
 const PATIENCE: Duration = Duration::from_millis(50);
 const URGENT_BYTES: u64 = 32 << 20;
@@ -50,10 +52,9 @@ struct Stale {
 
 impl Stale {
     fn unread(&self) -> u64 {
-        if matches!(self.file.format, Format::Database(_)) {
-            0
-        } else {
-            self.file.size.saturating_sub(self.cursor.offset)
+        match self.file.format {
+            Format::Database(_) if !self.cursor.state.is_empty() => 0,
+            _ => self.file.size.saturating_sub(self.cursor.offset),
         }
     }
 }
@@ -98,10 +99,12 @@ impl Meter<'_> {
         let age = marker.metadata().and_then(|stat| stat.modified()).ok().and_then(|at| at.elapsed().ok());
         if age.is_none_or(|age| age > LOOK_EVERY) {
             self.refresh(&Reach::Recent)?;
-            std::fs::write(marker, "\n")?;
+            File::options().create(true).append(true).open(marker)?.set_modified(SystemTime::now())?;
+        } else {
+            let live =
+                self.machine.db.values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
+            paths.extend(live.into_iter().map(super::sessions::path));
         }
-        let live = self.machine.db.values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
-        paths.extend(live.into_iter().map(super::sessions::path));
         self.refresh(&Reach::Paths(paths))
     }
 
@@ -128,13 +131,14 @@ impl Meter<'_> {
         };
         thread::scope(|scope| {
             let (sender, receiver) = mpsc::sync_channel(BACKLOG);
-            for _ in 1..cores().min(stale.len()) {
+            // A thread that only wrote would wait for a core, fall behind the readers, and finish alone. So this one
+            // reads too, unless one log is most of the work and leaves a core idle.
+            let only_writes = stale.first().is_some_and(|log| log.unread() > WORTH_A_THREAD.max(total / 2));
+            for _ in usize::from(!only_writes)..cores().min(stale.len()) {
                 let sender = sender.clone();
                 scope.spawn(move || read_on(&mut |index, stretch| Ok(sender.send((index, stretch))?)));
             }
             drop(sender);
-            // This thread reads too, but writing comes first. A thread that only wrote would fall behind the
-            // readers, and finish alone.
             let (mut batch, mut findings) = (Vec::new(), 0);
             let mut gather = |index, stretch: Stretch| {
                 for (index, stretch) in [(index, stretch)].into_iter().chain(receiver.try_iter()) {
@@ -149,7 +153,9 @@ impl Meter<'_> {
                 }
                 Ok(())
             };
-            read_on(&mut gather)?;
+            if !only_writes {
+                read_on(&mut gather)?;
+            }
             receiver.iter().try_for_each(|(index, stretch)| gather(index, stretch))?;
             if batch.is_empty() { Ok(()) } else { self.store(&stale, batch) }
         })

@@ -62,7 +62,7 @@ impl Machine {
 /// A small store is quick enough anyway, so it is left as one plain file.
 impl Drop for Machine {
     fn drop(&mut self) {
-        if self.dir.join(database::MACHINE.file).metadata().is_ok_and(|stat| stat.len() < 1 << 20) {
+        if self.dir.join(database::MACHINE.file).metadata().is_ok_and(|stat| stat.len() < 256 << 10) {
             let _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }
     }
