@@ -80,7 +80,8 @@ class Lab:
         return elapsed * 1000
 
     def time(self, command: str, runs: int, before: Callable[[], object] = lambda: None, stdin: str = "") -> float:
-        """The median, after one run to warm up."""
+        """The median, after one run to warm up, and with the disk at rest."""
+        os.sync()
         return statistics.median([(before(), self.once(command, stdin))[1] for _ in range(runs + 1)][1:])
 
     def peak_megabytes(self, command: str) -> float:

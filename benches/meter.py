@@ -18,7 +18,7 @@ OURS = "cuer usage --all --by day"
 def beside_peers(megabytes: int, seed: int) -> Iterator[list[str]]:
     lab = Lab.with_history(megabytes, seed)
     assert lab.fresh() == json.loads((lab.home / "truth.json").read_text())["totals"]["fresh"]
-    lab.once(PEER)
+    lab.time(PEER, 1)
     pairs = []
     for _ in range(9):
         lab.forget()
@@ -30,7 +30,7 @@ def beside_peers(megabytes: int, seed: int) -> Iterator[list[str]]:
     peer = lab.time(PEER, 5, session.spend)
     groups = ["session", "day", "week", "month", "model", "agent", "project", "task", "account", "total", "day,model"]
     again = {by: lab.time(f"cuer usage --all --by {by}", 21, session.spend) for by in [*groups, "turn"]}
-    for by in ["day", max(groups, key=again.__getitem__), "turn"]:
+    for by in dict.fromkeys(["day", max(groups, key=again.__getitem__), "turn"]):
         yield [f"After one new row, `--all --by {by}`", ms(again[by]), ms(peer), times(peer / again[by])]
 
     model = {"id": "claude-haiku-4-5", "display_name": "Haiku"}
@@ -52,11 +52,11 @@ def beside_peers(megabytes: int, seed: int) -> Iterator[list[str]]:
 
 
 def first_and_again(case: str, lab: Lab, session: Session | None = None) -> list[str]:
-    first = lab.time(OURS, 2, lab.forget)
+    peer, first = lab.time(PEER, 1), lab.time(OURS, 5, lab.forget)
     lab.forget()
     peak = lab.peak_megabytes(OURS)
     again = lab.time(OURS, 9, (session or Session(lab)).spend)
-    return [case, ms(lab.time(PEER, 1)), ms(first), f"{peak:.0f} MB", ms(again)]
+    return [case, ms(peer), ms(first), f"{peak:.0f} MB", ms(again)]
 
 
 def add_opencode_messages(database: sqlite3.Connection, first: int, count: int) -> None:
