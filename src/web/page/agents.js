@@ -45,11 +45,7 @@ export function agents(root, api) {
     draw(
       root,
       stats([
-        [
-          "Today",
-          status.today_tokens ? cost(today) : dollars(0),
-          `${count(status.today_tokens)} fresh tokens`,
-        ],
+        ["Today", status.today_tokens ? cost(today) : dollars(0), `${count(status.today_tokens)} fresh tokens`],
         ["Working", String(working.length), `${idle.length} idle`],
         [
           "Need attention",
