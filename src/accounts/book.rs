@@ -32,7 +32,7 @@ impl Book<'_> {
             .workspace
             .map(|workspace| (&workspace.db, false))
             .into_iter()
-            .chain([(&self.machine.db, true)]);
+            .chain([(self.machine.db(), true)]);
         let mut accounts = Vec::new();
         for (db, global) in stores {
             let stored = db.values::<Json<Account>>("SELECT body FROM account ORDER BY rowid", [])?;
@@ -111,7 +111,7 @@ impl Book<'_> {
 
     fn db(&self, account: &Account) -> Result<&Connection> {
         if account.global {
-            Ok(&self.machine.db)
+            Ok(self.machine.db())
         } else {
             Ok(&self.workspace.context("there is no workspace")?.db)
         }

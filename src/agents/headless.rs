@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::Tokens;
 use crate::store::named_enum;
 use crate::units::Time;
 
@@ -63,6 +64,14 @@ pub struct Report {
     pub limit_resets: Option<Time>,
     /// The tools that it was not allowed to use.
     pub denied: Vec<String>,
+    /// What its output has said so far of its own spend. It is counted only if no log shows the requests.
+    pub usage: Vec<ReportedUsage>,
+}
+
+/// One request as an agent's output describes it, or several that it gives only a sum for.
+pub struct ReportedUsage {
+    pub model: Option<String>,
+    pub tokens: Tokens,
 }
 
 impl Brief<'_> {

@@ -7,8 +7,10 @@ use serde_json::Value;
 use crate::store::Env;
 
 pub struct Hook {
-    /// The `hook_event_name` of its input, which tells one agent's call from another's.
-    pub event: &'static str,
+    /// The `hook_event_name` of the call before each tool.
+    pub tool_event: &'static str,
+    /// The `hook_event_name` of the call before a prompt is sent, which lets a restart be halted before it spends.
+    pub prompt_event: &'static str,
     pub file: fn(&Env) -> Option<PathBuf>,
     pub installation: Installation,
     /// The answer that ends the turn.

@@ -10,6 +10,9 @@ use crate::store::named_enum;
 pub struct Presence {
     /// Whether one of its processes hosts sessions for others, and so must never be signalled.
     pub is_server: fn(&Process) -> bool,
+    /// Whether the process is a server that the agent starts once for all of the user's sessions. It is spared, with
+    /// all that runs below it, even when whatever happened to start it is stopped.
+    pub is_shared_service: fn(&Process) -> bool,
     pub link: for<'a> fn(&Search<'a, '_>) -> Option<Link<'a>>,
     /// Whether a session that the user starts plainly has no link but the one that the hook reports.
     pub needs_hook: bool,

@@ -22,7 +22,7 @@ pub fn wanted(agent: &Agent, env: &Env, present: bool) -> Result<Wanted> {
             present.then(|| source.replace("\"COMMAND\"", &json!(command).to_string()))
         }
         Installation::Setting => {
-            let edited = edit(files::read_if_present(&path)?, hook.event, present.then_some(&command));
+            let edited = edit(files::read_if_present(&path)?, hook.tool_event, present.then_some(&command));
             edited.map_err(|error| {
                 Failure::new(format!("{} was left as it is: {error}", path.display()))
                     .hint("make it plain JSON, without comments")

@@ -43,29 +43,31 @@ const THREADS_OF_JOBS: &str = "job JOIN thread session ON session.job = job.id
 impl Meter<'_> {
     pub fn begin_job(&self, job: &Job) -> Result<JobId> {
         let Job { project, plan, task, account, account_id, directory } = job;
-        self.machine.db.run(
+        self.machine.db().run(
             "INSERT INTO job (project, plan, task, account, account_id, directory, started) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (project.to_string_lossy(), plan, task, account, account_id, directory.map(Path::to_string_lossy), Time::now()),
         )?;
-        Ok(JobId(self.machine.db.last_insert_rowid()))
+        Ok(JobId(self.machine.db().last_insert_rowid()))
     }
 
     pub fn end_job(&self, job: JobId) -> Result<()> {
         self.machine
-            .db
+            .db()
             .run("UPDATE job SET ended = ? WHERE id = ? AND ended IS NULL", (Time::now(), job.0))?;
         Ok(())
     }
 
     /// The key of the job's latest session.
     pub fn session_of(&self, job: JobId) -> Result<Option<String>> {
-        self.machine.db.value("SELECT key FROM thread WHERE job = ? ORDER BY active DESC LIMIT 1", [job.0])
+        self.machine.db().value("SELECT key FROM thread WHERE job = ? ORDER BY active DESC LIMIT 1", [job.0])
     }
 
     /// Makes a session the job's, whether or not its log has been read yet.
     pub fn bind(&self, job: JobId, session: &str) -> Result<()> {
-        Index::write(&self.machine.db, |index| {
-            self.machine.db.run("UPDATE thread SET job = ? WHERE id = ?", (job.0, index.thread(session)?))?;
+        Index::write(self.machine.db(), |index| {
+            self.machine
+                .db()
+                .run("UPDATE thread SET job = ? WHERE id = ?", (job.0, index.thread(session)?))?;
             Ok(())
         })
     }
@@ -89,7 +91,7 @@ impl Meter<'_> {
             return Ok(());
         }
         thread.active(now, false);
-        Index::write(&self.machine.db, |index| {
+        Index::write(self.machine.db(), |index| {
             self.bind(job, &format!("{OWN_AGENT}:{}", thread.id))?;
             index.add_thread(OWN_AGENT, thread, Origin::default())
         })
@@ -110,7 +112,7 @@ impl Meter<'_> {
     pub fn spend_by_task(&self, plan: &str) -> Result<HashMap<String, Spend>> {
         let sql = format!("SELECT thread.id, task FROM {THREADS_OF_JOBS} WHERE plan = ? AND task NOT NULL");
         let mut spends = HashMap::<String, Spend>::new();
-        for (thread, task) in self.machine.db.rows(&sql, [plan], |row| <(i64, String)>::try_from(row))? {
+        for (thread, task) in self.machine.db().rows(&sql, [plan], |row| <(i64, String)>::try_from(row))? {
             *spends.entry(task).or_default() += self.sum("thread = ?", [thread])?;
         }
         Ok(spends)

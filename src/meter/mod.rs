@@ -16,6 +16,7 @@ mod reported;
 mod rollup;
 mod sessions;
 mod spend;
+mod stale;
 mod tail;
 mod tally;
 

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::fs::File;
 use std::num::NonZero;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,11 +16,11 @@ use foldhash::HashSet;
 use super::discover::{self, LogFile};
 use super::index::Index;
 use super::lines::Splitter;
-use super::read::{self, Cursor, End, Stretch};
+use super::read::{self, End, Stretch};
+use super::stale::Stale;
 use super::{Meter, Reach};
-use crate::agents::Format;
+use crate::store::Sql;
 use crate::store::files::Lock;
-use crate::store::{Json, Sql};
 use crate::text::{Progress, warn};
 use crate::units::Time;
 
@@ -45,27 +44,13 @@ pub(super) fn cores() -> usize {
     *CORES
 }
 
-struct Stale {
-    file: LogFile,
-    cursor: Cursor,
-}
-
-impl Stale {
-    fn unread(&self) -> u64 {
-        match self.file.format {
-            Format::Database(_) if !self.cursor.state.is_empty() => 0,
-            _ => self.file.size.saturating_sub(self.cursor.offset),
-        }
-    }
-}
-
 impl Meter<'_> {
     /// Reads whatever is new. A log that cannot be read costs a warning, and the others still count.
     pub fn refresh(&self, reach: &Reach) -> Result<()> {
         let mut files = discover::find(&self.sources, reach);
         if !matches!(reach, Reach::Paths(_)) {
             let horizon = if matches!(reach, Reach::All) { Time::MIN } else { Time::now() - RECENT };
-            let known = self.machine.db.values(&format!("SELECT stamp {LOGS_SINCE}"), [horizon])?;
+            let known = self.machine.db().values(&format!("SELECT stamp {LOGS_SINCE}"), [horizon])?;
             let known = HashSet::<i64>::from_iter(known);
             files.retain(|file| !known.contains(&file.stamp));
         }
@@ -102,7 +87,7 @@ impl Meter<'_> {
             File::options().create(true).append(true).open(marker)?.set_modified(SystemTime::now())?;
         } else {
             let live =
-                self.machine.db.values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
+                self.machine.db().values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
             paths.extend(live.into_iter().map(super::sessions::path));
         }
         self.refresh(&Reach::Paths(paths))
@@ -161,35 +146,8 @@ impl Meter<'_> {
         })
     }
 
-    /// Asks again, since whoever held the lock may have read them, and forgets what an older reader made of them.
-    fn stale(&self, files: Vec<LogFile>) -> Result<Vec<Stale>> {
-        let db = &self.machine.db;
-        let (mut stale, mut outdated) = (Vec::new(), Vec::new());
-        db.snapshot(|| {
-            for file in files {
-                let sql = "SELECT id, stamp, version, cursor FROM log WHERE path = ?";
-                let known: Option<(i64, i64, u32, Option<Json<Cursor>>)> =
-                    db.row(sql, [file.path.as_os_str().as_bytes()], |row| row.try_into())?;
-                let cursor = match known {
-                    Some((id, _, version, _)) if version != file.agent.logs.version => {
-                        outdated.push((id, file.agent.logs.version));
-                        None
-                    }
-                    Some((_, stamp, ..)) if stamp == file.stamp => continue,
-                    known => known.and_then(|(.., cursor)| cursor),
-                };
-                stale.push(Stale { file, cursor: cursor.map(|json| json.0).unwrap_or_default() });
-            }
-            Ok(())
-        })?;
-        if !outdated.is_empty() {
-            Index::write(db, |index| index.forget(&outdated))?;
-        }
-        Ok(stale)
-    }
-
     fn store(&self, logs: &[Stale], mut batch: Vec<(usize, Stretch)>) -> Result<()> {
-        let news: Vec<_> = Index::write(&self.machine.db, |index| {
+        let news: Vec<_> = Index::write(self.machine.db(), |index| {
             batch.iter_mut().map(|(log, stretch)| index.add_stretch(&logs[*log].file, stretch)).collect()
         })?;
         for ((log, stretch), newly_blind) in batch.iter().zip(news) {

@@ -87,7 +87,7 @@ impl Meter<'_> {
             sums: HashMap::new(),
             key: Vec::new(),
         };
-        self.machine.db.snapshot(|| {
+        self.machine.db().snapshot(|| {
             grouper.owners = query.needs_owners().then(|| self.owners(query)).transpose()?;
             if !query.by.contains(&Group::Turn) {
                 return self.slices_during(&query.period, |slice| grouper.add(&slice));
@@ -122,7 +122,7 @@ impl Meter<'_> {
              LEFT JOIN job ON job.id = session.job WHERE {spent}"
         );
         let none = Rc::<str>::from(NONE);
-        let mut owners = self.machine.db.rows(&sql, [], |row| {
+        let mut owners = self.machine.db().rows(&sql, [], |row| {
             let text = |column| row.get_ref(column).ok().and_then(|value| value.as_str().ok());
             let [session, project, plan, task, account] =
                 [2, 3, 4, 5, 6].map(|column| text(column).map_or_else(|| none.clone(), Rc::from));

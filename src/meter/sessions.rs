@@ -66,7 +66,7 @@ pub(super) fn path(bytes: Vec<u8>) -> PathBuf {
 impl Meter<'_> {
     /// Those with a row since then, oldest first.
     pub fn sessions(&self, since: Time) -> Result<Vec<Session>> {
-        let db = &self.machine.db;
+        let db = self.machine.db();
         db.snapshot(|| {
             let sql = "SELECT coalesce(parent, id) FROM thread WHERE active >= max(?, 1) GROUP BY 1 ORDER BY max(active)";
             db.values(sql, [since])?.into_iter().filter_map(|id| self.load(id).transpose()).collect()
@@ -75,7 +75,7 @@ impl Meter<'_> {
 
     /// The session with this key, or that a sub-agent with this key belongs to.
     pub fn session(&self, key: &str) -> Result<Option<Session>> {
-        let db = &self.machine.db;
+        let db = self.machine.db();
         db.snapshot(|| {
             db.value("SELECT coalesce(parent, id) FROM thread WHERE key = ?", [key])?
                 .map_or(Ok(None), |id| self.load(id))
@@ -86,7 +86,7 @@ impl Meter<'_> {
     pub fn keys_starting(&self, prefix: &str) -> Result<Vec<String>> {
         let sql = "SELECT key FROM thread WHERE parent IS NULL
                    AND 1 IN (instr(lower(key), lower(?1)), instr(lower(substr(key, instr(key, ':') + 1)), lower(?1)))";
-        let keys: Vec<String> = self.machine.db.values(sql, [prefix])?;
+        let keys: Vec<String> = self.machine.db().values(sql, [prefix])?;
         Ok(if keys.iter().any(|key| key == prefix) { vec![prefix.to_owned()] } else { keys })
     }
 
@@ -99,7 +99,7 @@ impl Meter<'_> {
                 coalesce((SELECT max(position) FROM turn WHERE thread = ?1), 0)
             FROM thread session LEFT JOIN log ON log.id = session.log LEFT JOIN job ON job.id = session.job
             WHERE session.id = ?1";
-        let session = self.machine.db.row(sql, [id], |row| {
+        let session = self.machine.db().row(sql, [id], |row| {
             let last_active = row.get::<_, Time>(5)?.max(row.get(6)?);
             Ok(Session {
                 id,
@@ -128,7 +128,7 @@ impl Meter<'_> {
     pub fn open_turns(&self, session: &Session) -> Result<Vec<(String, String)>> {
         let sql = "SELECT substr(key, instr(key, ':') + 1), turn_id FROM thread
                    WHERE (id = ?1 OR parent = ?1) AND open AND turn_id NOT NULL ORDER BY parent";
-        self.machine.db.rows(sql, [session.id], |row| row.try_into())
+        self.machine.db().rows(sql, [session.id], |row| row.try_into())
     }
 
     pub fn session_spend(&self, session: &Session) -> Result<Spend> {
@@ -137,7 +137,7 @@ impl Meter<'_> {
 
     /// Spend from before the first human input is a turn of its own.
     pub(super) fn turn_starts(&self, session: i64) -> Result<Vec<Time>> {
-        let db = &self.machine.db;
+        let db = self.machine.db();
         let mut starts: Vec<Time> =
             db.values("SELECT position FROM turn WHERE thread = ? ORDER BY 1", [session])?;
         let sql = format!("SELECT 0 FROM bundle WHERE {THREADS} AND first < ?2 LIMIT 1");
@@ -148,7 +148,7 @@ impl Meter<'_> {
     /// Logs written since then whose spend cannot be seen.
     pub fn blind_logs(&self, since: Time) -> Result<Vec<BlindLog>> {
         let sql = "SELECT agent, path, modified, blind FROM log WHERE modified >= ? AND blind NOT NULL AND path NOT NULL";
-        let logs = self.machine.db.rows(sql, [since], |row| {
+        let logs = self.machine.db().rows(sql, [since], |row| {
             Ok(BlindLog {
                 agent: row.get(0)?,
                 path: path(row.get(1)?),

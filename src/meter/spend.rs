@@ -115,7 +115,7 @@ impl Meter<'_> {
             "SELECT at, thread, tier, requests, input, cache_write, cache_read, output, reasoning, cache_write_1h, model
              FROM rollup WHERE requests > 0 AND {condition}"
         );
-        let mut statement = self.machine.db.prepare_cached(&sql)?;
+        let mut statement = self.machine.db().prepare_cached(&sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
             let ((at, thread, tier, requests, a, b, c, d, e, f), model) =
@@ -133,7 +133,7 @@ impl Meter<'_> {
         from: Time,
         mut each: impl FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
-        bundle::load(&self.machine.db, &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
+        bundle::load(self.machine.db(), &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
             entries.into_iter().filter(|entry| entry.request.position >= from).try_for_each(&mut each)
         })
     }
@@ -187,7 +187,7 @@ impl Meter<'_> {
         let (start, end) = (period.start.0.max(0), period.end.0);
         let first = quarter_of(start + QUARTER_HOUR - 1).min(end);
         let last = quarter_of(end).max(first);
-        self.machine.db.snapshot(|| {
+        self.machine.db().snapshot(|| {
             self.sums("at >= ? AND at < ?", (first, last), &mut each)?;
             for (from, to) in [(start, first), (last, end)].into_iter().filter(|(from, to)| from < to) {
                 let threads = ("thread IN (SELECT thread FROM rollup WHERE at = ?1)", quarter_of(from));

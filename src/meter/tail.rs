@@ -50,7 +50,7 @@ impl Tail {
 
     /// Oldest first.
     pub fn next(&mut self, meter: &Meter) -> Result<Vec<Landed>> {
-        let db = &meter.machine.db;
+        let db = meter.machine.db();
         let mut landed = Vec::new();
         db.snapshot(|| {
             let sql = "SELECT DISTINCT session.id, session.key

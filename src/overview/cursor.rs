@@ -21,7 +21,7 @@ impl Cursor {
     ) -> Result<Vec<Event>> {
         let (machine_id, mut events) = (machine.id()?, Vec::new());
         for (db, after) in
-            std::iter::once(&machine.db).chain(workspace.map(|workspace| &workspace.db)).zip(&mut self.0)
+            std::iter::once(machine.db()).chain(workspace.map(|workspace| &workspace.db)).zip(&mut self.0)
         {
             events.extend(Journal(db).read(&machine_id, since, after, limit)?);
         }

@@ -73,7 +73,7 @@ impl Checks {
 pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
     let mut checks = Checks::default();
     if let Some(machine) = checks.need("machine store", Machine::open(env)) {
-        checks.add("machine store", examine(&machine.db, &machine.dir), Health::Fail, RESTORE);
+        checks.add("machine store", examine(machine.db(), &machine.dir), Health::Fail, RESTORE);
         let workspace = checks.need("workspace store", Workspace::find(directory)).flatten();
         if let Some(workspace) = &workspace {
             checks.add("workspace store", examine(&workspace.db, &workspace.dir), Health::Fail, RESTORE);

@@ -26,7 +26,10 @@ pub struct Schema {
 pub const MACHINE: Schema = Schema {
     file: "meter.db",
     application: i32::from_be_bytes(*b"cuM "),
-    migrations: &[include_str!("migrations/machine/001_initial.sql")],
+    migrations: &[
+        include_str!("migrations/machine/001_initial.sql"),
+        include_str!("migrations/machine/002_bindings.sql"),
+    ],
     pragmas: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 500",
     unfolded: 256 << 10,
 };

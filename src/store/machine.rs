@@ -13,7 +13,7 @@ use crate::error::Failure;
 pub struct Machine {
     pub env: Env,
     pub dir: PathBuf,
-    pub db: Connection,
+    db: Connection,
 }
 
 impl Machine {
@@ -22,6 +22,10 @@ impl Machine {
         let dir = Self::directory(env)?;
         files::create_private_dir(&dir)?;
         Ok(Self { env: env.clone(), db: database::MACHINE.open(&dir)?, dir })
+    }
+
+    pub fn db(&self) -> &Connection {
+        &self.db
     }
 
     pub fn directory(env: &Env) -> Result<PathBuf> {

@@ -90,7 +90,7 @@ impl Workspace {
     /// Whether the user initialised this workspace, here or before moving it.
     pub fn is_trusted(&self, machine: &Machine) -> Result<bool> {
         let roots: Vec<String> =
-            machine.db.values("SELECT root FROM workspace WHERE id = ?", [self.id()?])?;
+            machine.db().values("SELECT root FROM workspace WHERE id = ?", [self.id()?])?;
         if !roots.is_empty() && !roots.iter().any(|root| self.root == *root) {
             self.remember(machine)?;
         }
@@ -112,7 +112,7 @@ impl Workspace {
     }
 
     fn remember(&self, machine: &Machine) -> Result<()> {
-        machine.db.run(
+        machine.db().run(
             "REPLACE INTO workspace (root, id) VALUES (?, ?)",
             (self.root.to_string_lossy(), self.id()?),
         )?;

@@ -48,17 +48,17 @@ impl Watchdog<'_> {
         }
         let until = Time::now() + period.0;
         let ack = |key: &String| {
-            self.machine.db.run("REPLACE INTO ack VALUES (?, ?)", (key, until))?;
+            self.machine.db().run("REPLACE INTO ack VALUES (?, ?)", (key, until))?;
             // So that a new grace period follows it, even if no pass sees the ack itself.
             self.remember(key, &super::policy::Memory { grace_began: None, ..self.recall(key)? })?;
             let event =
                 Event::new("session.acked", Some(key), format!("{key} will not be stopped for {period}"));
             self.record(event.with(json!({ "until": until, "reason": reason })))
         };
-        self.machine.db.write(|| sessions.iter().map(ack).collect())
+        self.machine.db().write(|| sessions.iter().map(ack).collect())
     }
 
     pub(super) fn acked_until(&self, key: &str) -> Result<Option<Time>> {
-        self.machine.db.value("SELECT until FROM ack WHERE session = ? AND until > ?", (key, Time::now()))
+        self.machine.db().value("SELECT until FROM ack WHERE session = ? AND until > ?", (key, Time::now()))
     }
 }

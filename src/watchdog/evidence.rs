@@ -34,7 +34,7 @@ impl Watchdog<'_> {
             return Ok(own);
         }
         let hosts: Vec<Json<Identity>> =
-            self.machine.db.values("SELECT process FROM host WHERE session = ?", [&session.key])?;
+            self.machine.db().values("SELECT process FROM host WHERE session = ?", [&session.key])?;
         let mut hosts = hosts.iter().filter_map(|Json(host)| reported(host, Evidence::Hook));
         Ok(match hosts.next() {
             Some(host) => hosts.next().is_none().then_some(host),
@@ -72,7 +72,7 @@ impl Watchdog<'_> {
         else {
             return Ok(());
         };
-        let (db, host) = (&self.machine.db, Json(host));
+        let (db, host) = (self.machine.db(), Json(host));
         if db.value::<String>("SELECT session FROM host WHERE process = ?", [&host])?.as_deref()
             != Some(session)
         {

@@ -30,7 +30,7 @@ impl Watchdog<'_> {
             serde_json::from_slice(input).ok().context("stdin is not the JSON of an agent's hook")?;
         let mut hooks = agents::ALL.into_iter().filter_map(|agent| Some((agent, agent.hook.as_ref()?)));
         let (agent, hook) = hooks
-            .find(|(_, hook)| hook.event == call.hook_event_name)
+            .find(|(_, hook)| hook.tool_event == call.hook_event_name)
             .context("this hook is for before a tool call")?;
         let (key, enforced) =
             (format!("{}:{}", agent.name, call.session_id), self.settings.mode == Mode::Enforce);

@@ -42,7 +42,7 @@ impl Watchdog<'_> {
             "{scope}: {}",
             join(changed.iter().map(|(key, value)| format!("{key} is {value}")), ", ")
         );
-        self.machine.db.write(|| {
+        self.machine.db().write(|| {
             self.remember(&subject, &own)?;
             self.record(
                 Event::new("policy.changed", None, message).with(json!({ "scope": scope })).with(changed),
@@ -53,6 +53,6 @@ impl Watchdog<'_> {
 }
 
 pub fn append(machine: &Machine, event: Event) -> Result<Event> {
-    Journal(&machine.db).append(&event)?;
+    Journal(machine.db()).append(&event)?;
     event.on(machine)
 }

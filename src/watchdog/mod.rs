@@ -97,11 +97,11 @@ impl<'a> Watchdog<'a> {
     }
 
     fn recall<T: Default + DeserializeOwned>(&self, subject: &str) -> Result<T> {
-        let state = self.machine.db.value("SELECT state FROM memory WHERE subject = ?", [subject])?;
+        let state = self.machine.db().value("SELECT state FROM memory WHERE subject = ?", [subject])?;
         Ok(state.map_or_else(T::default, |Json(state)| state))
     }
 
     fn remember(&self, subject: &str, state: &impl Serialize) -> Result<()> {
-        self.machine.db.run("REPLACE INTO memory VALUES (?, ?)", (subject, Json(state))).map(drop)
+        self.machine.db().run("REPLACE INTO memory VALUES (?, ?)", (subject, Json(state))).map(drop)
     }
 }

@@ -60,7 +60,7 @@ impl Watchdog<'_> {
                 }
             }
             if memory != before {
-                self.machine.db.write(|| {
+                self.machine.db().write(|| {
                     self.remember(&session.key, &memory)?;
                     events
                         .into_iter()
@@ -83,7 +83,7 @@ impl Watchdog<'_> {
         let (level, now) = (excess.level(), Time::now());
         let (warned, last_over): (Option<Level>, Time) = self.recall("machine")?;
         let is_news = Some(level) > warned || now.since(last_over) > HOUR + QUIET;
-        self.machine.db.write(|| {
+        self.machine.db().write(|| {
             self.remember("machine", &(if is_news { Some(level) } else { warned }, now))?;
             let event = Event::new(
                 "session.warned",

@@ -167,7 +167,7 @@ impl Watchdog<'_> {
         let place = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
         let earlier = self
             .machine
-            .db
+            .db()
             .value(sql, (Time::now() - 24 * HOUR, key, turn_start, place, order.session.agent()))?;
         let came_back = earlier > Some(0);
         let outcome = if came_back {
@@ -175,7 +175,7 @@ impl Watchdog<'_> {
         } else {
             "; it was stopped"
         };
-        self.machine.db.write(|| {
+        self.machine.db().write(|| {
             let (_, memory) = self.assess(order.session, None)?;
             self.remember(key, &Memory { stopped: Some(Time::now()), grace_began: None, ..memory })?;
             self.record(details(

@@ -60,7 +60,7 @@ pub struct Ward<'a> {
 impl<'a> Ward<'a> {
     pub fn open(watchdog: &'a Watchdog, job: &Job, budget: Budget) -> Result<Self> {
         let lease = Lease::take(&watchdog.machine.locks())?;
-        watchdog.machine.db.write(|| {
+        watchdog.machine.db().write(|| {
             let job = watchdog.meter.begin_job(job)?;
             let entry = Entry {
                 job,
@@ -70,7 +70,7 @@ impl<'a> Ward<'a> {
                 worker: None,
                 began: process::awake(),
             };
-            watchdog.machine.db.run("INSERT INTO ward (job, body) VALUES (?, ?)", (job.0, Json(&entry)))?;
+            watchdog.machine.db().run("INSERT INTO ward (job, body) VALUES (?, ?)", (job.0, Json(&entry)))?;
             Ok(Self { watchdog, entry, _lease: lease })
         })
     }
@@ -109,7 +109,7 @@ impl<'a> Ward<'a> {
             let elapsed = self.entry.elapsed();
             watchdog.meter.record_reported(job, &usage_file, &mut reported)?;
             // Sums are worked out again only when another connection has written, or we have.
-            let version = Some((watchdog.machine.db.value::<i64>("PRAGMA data_version", [])?, reported));
+            let version = Some((watchdog.machine.db().value::<i64>("PRAGMA data_version", [])?, reported));
             let breach = match std::mem::replace(&mut seen, version) == version {
                 true => self.entry.budget.overtime(elapsed),
                 false => self.entry.budget.breach(&watchdog.meter, elapsed)?,
@@ -127,7 +127,7 @@ impl<'a> Ward<'a> {
         self.set_worker(None)?;
         watchdog.meter.record_reported(job, &usage_file, &mut reported)?;
         watchdog.meter.refresh(&Reach::Recent)?;
-        let verdict = watchdog.machine.db.value("SELECT verdict FROM ward WHERE job = ?", [job.0])?;
+        let verdict = watchdog.machine.db().value("SELECT verdict FROM ward WHERE job = ?", [job.0])?;
         Ok(verdict.map_or(ending, |Json(verdict)| Ending::Stopped(verdict)))
     }
 
@@ -135,7 +135,7 @@ impl<'a> Ward<'a> {
         (self.entry.worker, self.entry.began) = (worker, process::awake());
         self.watchdog
             .machine
-            .db
+            .db()
             .run("UPDATE ward SET body = ? WHERE job = ?", (Json(&self.entry), self.entry.job.0))
             .map(drop)
     }
@@ -156,13 +156,13 @@ impl Entry {
 
 impl Watchdog<'_> {
     pub(super) fn ward(&self, job: JobId) -> Result<Option<Entry>> {
-        Ok(self.machine.db.value("SELECT body FROM ward WHERE job = ?", [job.0])?.map(|Json(entry)| entry))
+        Ok(self.machine.db().value("SELECT body FROM ward WHERE job = ?", [job.0])?.map(|Json(entry)| entry))
     }
 
     /// Ends what dead supervisors left running, and holds to its budget a ward whose supervisor is suspended.
     pub fn keep_wards(&self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
-        for Json(entry) in self.machine.db.values::<Json<Entry>>("SELECT body FROM ward", [])? {
+        for Json(entry) in self.machine.db().values::<Json<Entry>>("SELECT body FROM ward", [])? {
             let report = || self.meter.record_reported(entry.job, &self.usage_file(entry.job), &mut 0);
             if !Lease::is_held(&self.machine.locks(), &entry.lease) {
                 let intent = self.ward_event(&entry, "the cuer that ran it has died")?;
@@ -187,14 +187,14 @@ impl Watchdog<'_> {
     pub(super) fn pass_verdict(&self, job: JobId, verdict: Verdict) -> Result<bool> {
         Ok(self
             .machine
-            .db
+            .db()
             .run("UPDATE ward SET verdict = ? WHERE job = ? AND verdict IS NULL", (Json(verdict), job.0))?
             > 0)
     }
 
     /// Records the intent to stop it, unless somebody else already has.
     fn condemn(&self, entry: &Entry, breach: Breach) -> Result<Option<Event>> {
-        self.machine.db.write(|| {
+        self.machine.db().write(|| {
             let is_first = self.pass_verdict(entry.job, Verdict::Over(breach))?;
             is_first.then(|| self.record(self.ward_event(entry, breach)?.with(breach))).transpose()
         })
@@ -218,8 +218,8 @@ impl Watchdog<'_> {
     }
 
     fn discharge(&self, job: JobId) -> Result<()> {
-        self.machine.db.write(|| {
-            self.machine.db.run("DELETE FROM ward WHERE job = ?", [job.0])?;
+        self.machine.db().write(|| {
+            self.machine.db().run("DELETE FROM ward WHERE job = ?", [job.0])?;
             self.meter.end_job(job)
         })?;
         let _ = fs::remove_file(self.usage_file(job));

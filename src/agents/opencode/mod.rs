@@ -1,17 +1,13 @@
 //! OpenCode.
 
 mod database;
+mod headless;
 mod log;
 mod message;
 mod trace;
 
-use std::process::Command;
-
-use serde_json::{Value, json};
-
-use super::headless::{key_of_provider, simple_commands, text};
 use super::hook::plain_halt;
-use super::{Access, Agent, Brief, Headless, Hook, Installation, Job, Presence, Report};
+use super::{Agent, Hook, Installation, Presence};
 
 pub static AGENT: Agent = Agent {
     name: "opencode",
@@ -22,65 +18,18 @@ pub static AGENT: Agent = Agent {
         is_server: |process| {
             process.arguments.get(1).is_some_and(|first| ["serve", "web", "acp"].contains(&first.as_str()))
         },
+        is_shared_service: |_| false,
         link: trace::link,
         // The trace is undocumented, and can be followed on Linux alone.
         needs_hook: true,
         interrupt: None,
     },
     hook: Some(Hook {
-        event: "tool.execute.before",
+        tool_event: "tool.execute.before",
+        prompt_event: "chat.message",
         file: |env| Some(env.path_or_home("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/cuer.js")),
         installation: Installation::Extension(include_str!("plugin.js")),
         halt: plain_halt,
     }),
-    headless: Headless {
-        key_variables: key_of_provider,
-        base_url_variable: None,
-        takes_session: false,
-        configure,
-        hear,
-        status_of_exit: |_| None,
-    },
+    headless: headless::HEADLESS,
 };
-
-fn configure(command: &mut Command, brief: &Brief) {
-    // Without a title it would make a request for one, and never log it.
-    command.args(["run", "--format", "json", "--title", "cuer"]).args(brief.model_flag());
-    // The last rule that matches wins.
-    let mut rules = json!({ "*": "deny" });
-    match brief.job {
-        Job::Plan => {}
-        Job::Work { access: Access::Full, .. } => rules["*"] = "allow".into(),
-        Job::Work { access, checks } => {
-            ["read", "edit", "glob", "grep", "list", "todowrite"]
-                .into_iter()
-                .for_each(|tool| rules[tool] = "allow".into());
-            rules["bash"]["*"] = if access == Access::Shell { "allow" } else { "deny" }.into();
-            simple_commands(checks).for_each(|check| rules["bash"][format!("{check} *")] = "allow".into());
-        }
-    }
-    command.env("OPENCODE_PERMISSION", rules.to_string());
-}
-
-fn hear(report: &mut Report, event: &Value) {
-    let (part, error) = (&event["part"], &event["error"]);
-    report.session = report.session.take().or_else(|| text(&event["sessionID"]));
-    match event["type"].as_str().unwrap_or_default() {
-        "text" => report.answer = text(&part["text"]).unwrap_or_default(),
-        // A rejected permission ends the run early, with exit 0.
-        "step_finish" => report.finished = part["reason"] == "stop",
-        "tool_use" if part["state"]["error"].as_str().is_some_and(is_denial) => {
-            report.denied.extend(text(&part["tool"]));
-        }
-        "error" => {
-            report.error = text(&error["data"]["message"]).or_else(|| text(&error["name"]));
-            (report.finished, report.status) = (false, error["data"]["statusCode"].as_u64());
-        }
-        _ => {}
-    }
-}
-
-/// A rule refused the call, or kept the tool from being offered at all.
-fn is_denial(error: &str) -> bool {
-    error.starts_with("The user ") || error.starts_with("Model tried to call unavailable tool")
-}

@@ -1,14 +1,10 @@
 //! Pi. It asks no permission: the list of its tools is the only limit.
 
+mod headless;
 mod log;
 
-use std::process::Command;
-
-use serde_json::Value;
-
-use super::headless::{key_of_provider, text};
 use super::hook::plain_halt;
-use super::{Access, Agent, Brief, Headless, Hook, Installation, Job, Presence, Report};
+use super::{Agent, Hook, Installation, Presence};
 
 pub static AGENT: Agent = Agent {
     name: "pi",
@@ -17,57 +13,17 @@ pub static AGENT: Agent = Agent {
     logs: log::LOGS,
     presence: Presence {
         is_server: |_| false,
+        is_shared_service: |_| false,
         link: |search| search.by_open_log().or_else(|| search.by_tool_child("PI_SESSION_ID")),
         needs_hook: true,
         interrupt: None,
     },
     hook: Some(Hook {
-        event: "tool_call",
+        tool_event: "tool_call",
+        prompt_event: "input",
         file: |env| Some(log::agent_dir(env)?.join("extensions/cuer.js")),
         installation: Installation::Extension(include_str!("extension.js")),
         halt: plain_halt,
     }),
-    headless: Headless {
-        key_variables: key_of_provider,
-        base_url_variable: None,
-        takes_session: true,
-        configure,
-        hear,
-        status_of_exit: |_| None,
-    },
+    headless: headless::HEADLESS,
 };
-
-fn configure(command: &mut Command, brief: &Brief) {
-    command
-        .args(["-p", "--mode", "json", "--no-approve", "--session-id", brief.session])
-        .args(brief.model_flag());
-    command.args::<&[&str], _>(match brief.job {
-        Job::Plan => &[
-            "--no-tools",
-            "--no-skills",
-            "--no-context-files",
-            "--system-prompt",
-            "Answer with one JSON object.",
-        ],
-        Job::Work { access: Access::Edit, .. } => &["--tools", "read,edit,write,grep,find,ls"],
-        Job::Work { .. } => &["--tools", "read,edit,write,grep,find,ls,bash"],
-    });
-}
-
-fn hear(report: &mut Report, event: &Value) {
-    let message = &event["message"];
-    if event["type"] == "message_end" && message["role"] == "assistant" {
-        report.answer = message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|block| block["text"].as_str())
-            .collect();
-        (report.finished, report.error) = (message["stopReason"] == "stop", text(&message["errorMessage"]));
-    }
-    let result = event["result"]["content"][0]["text"].as_str().unwrap_or_default();
-    if event["type"] == "tool_execution_end" && result.starts_with("Tool ") && result.ends_with(" not found")
-    {
-        report.denied.extend(text(&event["toolName"]));
-    }
-}
