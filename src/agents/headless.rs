@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::Tokens;
+use super::{Logged, Tokens};
 use crate::store::named_enum;
 use crate::units::Time;
 
@@ -72,6 +73,44 @@ pub struct Report {
 pub struct ReportedUsage {
     pub model: Option<String>,
     pub tokens: Tokens,
+    /// Tells a request that the output repeats from a new one. A sum has none.
+    id: Option<String>,
+}
+
+impl Report {
+    /// Notes one request. If its id has been seen, this replaces what was said of it before.
+    pub(super) fn note_request(&mut self, id: Option<String>, model: Option<String>, tokens: Tokens) {
+        // A request that failed is reported with no tokens, and was not billed.
+        if tokens.total() == 0 {
+            return;
+        }
+        let request = ReportedUsage { model, tokens, id };
+        let earlier = self.usage.iter_mut().rfind(|known| known.id.is_some() && known.id == request.id);
+        match earlier {
+            Some(earlier) => *earlier = request,
+            None => self.usage.push(request),
+        }
+    }
+
+    /// Makes the usage add up to the run's totals so far, which the agent gives for each model.
+    pub(super) fn note_totals(&mut self, totals: Vec<(Option<String>, Tokens)>) {
+        // An agent that fails may report zeros, whatever it had spent.
+        if totals.iter().all(|(_, total)| total.total() == 0) {
+            return;
+        }
+        // A request under another name than its total's, as from a gateway, would be counted twice.
+        self.usage.retain(|request| totals.iter().any(|(model, _)| *model == request.model));
+        for (model, total) in totals {
+            let requests = self.usage.iter().filter(|request| request.model == model);
+            let seen = requests.fold(Tokens::default(), |sum, request| sum.plus(request.tokens));
+            let missing = total.minus(seen);
+            match self.usage.iter_mut().rfind(|request| request.model == model) {
+                // Output without a prompt is not another request.
+                Some(last) if missing.context() == 0 => last.tokens = last.tokens.plus(missing),
+                _ => self.note_request(None, model, missing),
+            }
+        }
+    }
 }
 
 impl Brief<'_> {
@@ -99,4 +138,21 @@ pub(super) fn key_of_provider(model: Option<&str>) -> Vec<String> {
 
 pub(super) fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
+}
+
+/// A count of tokens, or zero if the value is not a believable one.
+pub(super) fn count(value: &Value) -> u64 {
+    Logged::deserialize(value).unwrap_or_default().0
+}
+
+#[cfg(test)]
+impl Headless {
+    /// The usage that it takes from this output: each entry's model, and its counts in the store's order.
+    pub(super) fn usage_in(&self, output: &str) -> Vec<(Option<String>, [u64; 6])> {
+        let mut report = Report::default();
+        for line in output.lines() {
+            (self.hear)(&mut report, &serde_json::from_str(line).unwrap());
+        }
+        report.usage.into_iter().map(|request| (request.model, request.tokens.counts())).collect()
+    }
 }

@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agents::headless::{simple_commands, text};
-use crate::agents::{Access, Brief, Headless, Job, Report};
+use crate::agents::headless::{count, simple_commands, text};
+use crate::agents::{Access, AnthropicUsage, Brief, Headless, Job, Report, Tokens};
 use crate::units::Time;
 
 pub const HEADLESS: Headless = Headless {
@@ -50,9 +51,15 @@ fn hear(report: &mut Report, event: &Value) {
         report.limit_resets =
             event["rate_limit_info"]["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000)));
     }
+    if event["type"] == "assistant" {
+        note_reply(report, event);
+    }
     if event["type"] != "result" {
         return;
     }
+    // Unlike `usage`, this includes sub-agents and compaction.
+    let models = event["modelUsage"].as_object().into_iter().flatten();
+    report.note_totals(models.map(|(model, usage)| (Some(model.clone()), total_of_model(usage))).collect());
     // `subtype` says "success" even after an API failure.
     let ending = event["terminal_reason"].as_str().unwrap_or("completed");
     report.finished = event["is_error"] == false && ending == "completed";
@@ -65,4 +72,63 @@ fn hear(report: &mut Report, event: &Value) {
         .flatten()
         .filter_map(|denial| text(&denial["tool_name"]))
         .collect();
+}
+
+/// Each block of a reply is an event, with the usage as it was when the reply began. The totals bring the output.
+fn note_reply(report: &mut Report, event: &Value) {
+    let message = &event["message"];
+    let usage = AnthropicUsage::deserialize(&message["usage"]).ok();
+    let Some(tokens) = usage.and_then(|usage| usage.tokens()) else { return };
+    // Some gateways give every reply the same id.
+    let id = format!("{} {} {}", message["id"], event["request_id"], tokens.context());
+    report.note_request(Some(id), text(&message["model"]), tokens);
+}
+
+fn total_of_model(usage: &Value) -> Tokens {
+    let tokens = Tokens {
+        input: count(&usage["inputTokens"]),
+        cache_write: count(&usage["cacheCreationInputTokens"]),
+        cache_read: count(&usage["cacheReadInputTokens"]),
+        output: count(&usage["outputTokens"]),
+        reasoning: count(&usage["thinkingTokens"]),
+        cache_write_1h: count(&usage["cacheCreationEphemeral1hInputTokens"]),
+    };
+    tokens.less_reasoning_in_output()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::HEADLESS;
+
+    const OUTPUT: &str = include_str!("../../../tests/data/output/claude.jsonl");
+
+    fn counts_in(output: &str) -> Vec<[u64; 6]> {
+        HEADLESS.usage_in(output).into_iter().map(|(_, counts)| counts).collect()
+    }
+
+    #[test]
+    fn a_reply_counts_once_however_many_blocks_it_has() {
+        let (before_the_result, _) = OUTPUT.trim_end().rsplit_once('\n').unwrap();
+        assert_eq!(
+            counts_in(before_the_result),
+            [[154, 3493, 15210, 1, 0, 0], [286, 1727, 18161, 1, 0, 0], [377, 2352, 15355, 1, 0, 0]]
+        );
+    }
+
+    #[test]
+    fn the_totals_add_the_output_and_the_request_that_was_never_shown() {
+        assert_eq!(counts_in(OUTPUT)[3..], [[597, 3578, 10229, 1337, 0, 0]]);
+    }
+
+    #[test]
+    fn a_second_result_adds_nothing() {
+        let result = OUTPUT.lines().last().unwrap();
+        assert_eq!(counts_in(&format!("{OUTPUT}{result}")), counts_in(OUTPUT));
+    }
+
+    #[test]
+    fn totals_under_another_name_replace_the_replies() {
+        let output = OUTPUT.replace(r#""model":"claude-opus-5-6""#, r#""model":"gateway-name""#);
+        assert_eq!(counts_in(&output), [[1414, 11150, 58955, 1340, 0, 0]]);
+    }
 }

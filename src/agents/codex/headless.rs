@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::agents::headless::text;
-use crate::agents::{Access, Brief, Headless, Job, Report};
+use crate::agents::headless::{count, text};
+use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     key_variables: |_| vec!["CODEX_API_KEY".into(), "OPENAI_API_KEY".into()],
@@ -37,8 +37,38 @@ fn hear(report: &mut Report, event: &Value) {
             report.answer = text(&item["text"]).unwrap_or_default()
         }
         "item.completed" if item["status"] == "declined" => report.denied.extend(text(&item["type"])),
-        "turn.completed" => report.finished = true,
+        "turn.completed" => {
+            report.finished = true;
+            report.note_totals(vec![(None, total_of_thread(&event["usage"]))]);
+        }
         "turn.failed" => report.error = text(&event["error"]["message"]),
         _ => {}
+    }
+}
+
+/// The output names no model, and says nothing of single requests.
+fn total_of_thread(usage: &Value) -> Tokens {
+    let tokens = Tokens {
+        input: count(&usage["input_tokens"]),
+        cache_write: count(&usage["cache_write_input_tokens"]),
+        cache_read: count(&usage["cached_input_tokens"]),
+        output: count(&usage["output_tokens"]),
+        reasoning: count(&usage["reasoning_output_tokens"]),
+        cache_write_1h: 0,
+    };
+    tokens.less_cache_in_input().less_reasoning_in_output()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::HEADLESS;
+
+    const OUTPUT: &str = include_str!("../../../tests/data/output/codex.jsonl");
+
+    #[test]
+    fn the_running_total_is_split_into_buckets_and_never_summed() {
+        let served = [(None, [2312, 639, 8576, 121, 49, 0])];
+        assert_eq!(HEADLESS.usage_in(OUTPUT), served);
+        assert_eq!(HEADLESS.usage_in(&OUTPUT.repeat(2)), served);
     }
 }

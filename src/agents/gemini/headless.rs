@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::agents::headless::{simple_commands, text};
-use crate::agents::{Access, Brief, Headless, Job, Report};
+use crate::agents::headless::{count, simple_commands, text};
+use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     key_variables: |_| vec!["GEMINI_API_KEY".into()],
@@ -51,8 +51,39 @@ fn hear(report: &mut Report, event: &Value) {
                 .extend(event["tool_id"].as_str().and_then(|id| id.split("__").next()).map(str::to_owned));
         }
         "result" => {
-            (report.finished, report.error) = (event["status"] == "success", text(&event["error"]["message"]))
+            report.finished = event["status"] == "success";
+            report.error = text(&event["error"]["message"]);
+            report.note_totals(totals(&event["stats"]));
         }
         _ => {}
+    }
+}
+
+/// Older versions give one sum for all models.
+fn totals(stats: &Value) -> Vec<(Option<String>, Tokens)> {
+    match stats["models"].as_object() {
+        Some(models) => models.iter().map(|(model, stats)| (Some(model.clone()), tokens(stats))).collect(),
+        None => vec![(None, tokens(stats))],
+    }
+}
+
+fn tokens(stats: &Value) -> Tokens {
+    let input = count(&stats["input_tokens"]);
+    let output = count(&stats["output_tokens"]);
+    // Thoughts have no field, but are part of the total.
+    let reasoning = count(&stats["total_tokens"]).saturating_sub(input + output);
+    let cache_read = count(&stats["cached"]);
+    Tokens { input, cache_read, output, reasoning, ..Tokens::default() }.less_cache_in_input()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::HEADLESS;
+
+    const OUTPUT: &str = include_str!("../../../tests/data/output/gemini.jsonl");
+
+    #[test]
+    fn thoughts_are_what_is_left_of_the_total() {
+        assert_eq!(HEADLESS.usage_in(OUTPUT), [(Some("gemini-2.5-pro".into()), [2312, 0, 8576, 121, 49, 0])]);
     }
 }

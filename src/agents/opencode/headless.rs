@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::agents::headless::{key_of_provider, simple_commands, text};
-use crate::agents::{Access, Brief, Headless, Job, Report};
+use crate::agents::headless::{count, key_of_provider, simple_commands, text};
+use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     key_variables: key_of_provider,
@@ -40,8 +40,11 @@ fn hear(report: &mut Report, event: &Value) {
     report.session = report.session.take().or_else(|| text(&event["sessionID"]));
     match event["type"].as_str().unwrap_or_default() {
         "text" => report.answer = text(&part["text"]).unwrap_or_default(),
-        // A rejected permission ends the run early, with exit 0.
-        "step_finish" => report.finished = part["reason"] == "stop",
+        "step_finish" => {
+            // A rejected permission ends the run early, with exit 0.
+            report.finished = part["reason"] == "stop";
+            report.note_request(text(&part["id"]), None, tokens(&part["tokens"]));
+        }
         "tool_use" if part["state"]["error"].as_str().is_some_and(is_denial) => {
             report.denied.extend(text(&part["tool"]));
         }
@@ -56,4 +59,29 @@ fn hear(report: &mut Report, event: &Value) {
 /// A rule refused the call, or kept the tool from being offered at all.
 fn is_denial(error: &str) -> bool {
     error.starts_with("The user ") || error.starts_with("Model tried to call unavailable tool")
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    Tokens {
+        input: count(&usage["input"]),
+        cache_write: count(&usage["cache"]["write"]),
+        cache_read: count(&usage["cache"]["read"]),
+        output: count(&usage["output"]),
+        reasoning: count(&usage["reasoning"]),
+        cache_write_1h: 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::HEADLESS;
+
+    const OUTPUT: &str = include_str!("../../../tests/data/output/opencode.jsonl");
+
+    #[test]
+    fn each_step_is_one_request() {
+        let served = [(None, [1330, 0, 4480, 71, 29, 0]), (None, [1468, 0, 4608, 78, 32, 0])];
+        assert_eq!(HEADLESS.usage_in(OUTPUT), served);
+        assert_eq!(HEADLESS.usage_in(&OUTPUT.repeat(2)), served);
+    }
 }

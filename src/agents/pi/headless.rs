@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::agents::headless::{key_of_provider, text};
-use crate::agents::{Access, Brief, Headless, Job, Report};
+use crate::agents::headless::{count, key_of_provider, text};
+use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     key_variables: key_of_provider,
@@ -42,11 +42,52 @@ fn hear(report: &mut Report, event: &Value) {
             .flatten()
             .filter_map(|block| block["text"].as_str())
             .collect();
-        (report.finished, report.error) = (message["stopReason"] == "stop", text(&message["errorMessage"]));
+        report.finished = message["stopReason"] == "stop";
+        report.error = text(&message["errorMessage"]);
+        report.note_request(None, text(&message["model"]), tokens(&message["usage"]));
+    }
+    if event["type"] == "compaction_end" {
+        // A summary names no model, and is written by the one in use.
+        let model = report.usage.last().and_then(|request| request.model.clone());
+        report.note_request(None, model, tokens(&event["result"]["usage"]));
     }
     let result = event["result"]["content"][0]["text"].as_str().unwrap_or_default();
     if event["type"] == "tool_execution_end" && result.starts_with("Tool ") && result.ends_with(" not found")
     {
         report.denied.extend(text(&event["toolName"]));
+    }
+}
+
+fn tokens(usage: &Value) -> Tokens {
+    let cache_write = count(&usage["cacheWrite"]);
+    let tokens = Tokens {
+        input: count(&usage["input"]),
+        cache_write,
+        cache_read: count(&usage["cacheRead"]),
+        output: count(&usage["output"]),
+        reasoning: count(&usage["reasoning"]),
+        cache_write_1h: count(&usage["cacheWrite1h"]).min(cache_write),
+    };
+    tokens.less_reasoning_in_output()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::HEADLESS;
+
+    const OUTPUT: &str = include_str!("../../../tests/data/output/pi.jsonl");
+
+    #[test]
+    fn a_reply_counts_when_it_ends_and_a_summary_is_the_same_models() {
+        let summary = r#"{"type":"compaction_end","result":{"usage":{"input":900,"output":80}}}"#;
+        let model = Some("claude-haiku-4-5".to_owned());
+        assert_eq!(
+            HEADLESS.usage_in(&format!("{OUTPUT}{summary}")),
+            [
+                (model.clone(), [657, 3478, 11052, 259, 0, 0]),
+                (model.clone(), [356, 1296, 10377, 292, 0, 0]),
+                (model, [900, 0, 0, 80, 0, 0]),
+            ]
+        );
     }
 }
