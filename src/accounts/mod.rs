@@ -4,6 +4,7 @@ mod account;
 mod book;
 mod gateway;
 mod provider;
+mod route;
 mod run;
 mod secret;
 mod worker;

@@ -28,7 +28,8 @@ impl Worker {
         if let Some(agent) = agent.filter(|agent| agent.headless.takes_session) {
             bind(&format!("{}:{session}", agent.name))?;
         }
-        let (command, mut bound) = (self.command(&assignment, &session), Ok(()));
+        let launch = self.command(&assignment, &session)?;
+        let mut bound = Ok(());
         let hear = |stream, line: &[u8]| {
             let line = self.redact(line);
             log(&line);
@@ -44,7 +45,8 @@ impl Worker {
                 _ => last_words.push(&line),
             }
         };
-        let ended = ward.supervise(command, assignment.prompt, hear, is_wanted)?;
+        let ended = ward.supervise(launch.command, assignment.prompt, hear, is_wanted)?;
+        drop(launch.files);
         if let Ending::Exited(status) = ended {
             report.finished = status.success() && (agent.is_none() || report.finished);
             let said = format!("{} {}", ending(&report.answer, LAST_WORDS / 4), last_words.text());

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
+use tempfile::TempDir;
 
+use super::route::{self, Routing, Situation};
 use super::{Account, Auth, Engine};
-use crate::agents::{Brief, Job};
+use crate::agents::{self, Agent, Brief, Job, Payer, SECRET_VARIABLE, Variables};
 use crate::error::Failure;
 use crate::process;
 use crate::store::Env;
@@ -35,17 +37,29 @@ const PROVIDER_KEYS: [&str; 22] = [
     "XAI_API_KEY",
     "ZAI_API_KEY",
 ];
+/// Each holds a subscription's login, which would beat a key.
+const LOGIN_TOKENS: [&str; 3] = ["ANTHROPIC_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_ACCESS_TOKEN"];
 /// Masking anything shorter would garble ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
+/// An account with its secret fetched.
 pub struct Worker {
     pub account: Account,
     pub secret: Option<String>,
+    env: Env,
     /// The variables that hold anybody's key.
     withheld: Vec<String>,
+    /// The values to mask.
     secrets: Vec<String>,
 }
 
+/// A command that is ready to start. Keep this until it has ended, since it may need temporary files.
+pub struct Launch {
+    pub command: Command,
+    pub files: Option<TempDir>,
+}
+
+/// What a worker is to do, and where.
 pub struct Assignment<'a> {
     pub job: Job<'a>,
     pub directory: &'a Path,
@@ -64,9 +78,11 @@ impl Worker {
         })?;
         let named = accounts.iter().filter_map(|account| account.source.secret_env.clone());
         let withheld: Vec<String> = PROVIDER_KEYS.map(String::from).into_iter().chain(named).collect();
-        let values = withheld.iter().filter_map(|name| env.text(name)).chain(secret.as_deref());
+        let other_keys = route::credential_variables().chain(LOGIN_TOKENS).filter_map(|name| env.text(name));
+        let values =
+            withheld.iter().filter_map(|name| env.text(name)).chain(other_keys).chain(secret.as_deref());
         let secrets = values.filter(|value| value.len() >= SHORTEST_SECRET).map(String::from).collect();
-        Ok(Self { account, secret, withheld, secrets })
+        Ok(Self { account, secret, env: env.clone(), withheld, secrets })
     }
 
     /// For whatever is kept or shown of a provider's, an agent's or a check's output.
@@ -77,34 +93,90 @@ impl Worker {
         })
     }
 
-    pub fn command(&self, assignment: &Assignment, session: &str) -> Command {
-        let Account { model, base_url, source, .. } = &self.account;
-        let (mut command, mut key_variables) = match self.account.engine() {
-            Engine::Agent(agent) => {
-                let mut command = Command::new(agent.name);
-                (agent.headless.configure)(
-                    &mut command,
-                    &Brief { session, model: model.as_deref(), job: assignment.job },
-                );
-                command
-                    .args(&self.account.agent_args)
-                    .envs(agent.headless.base_url_variable.zip(base_url.as_ref()));
-                (command, (agent.headless.key_variables)(model.as_deref()))
-            }
-            _ => (
-                process::shell(self.account.command.as_deref().unwrap_or_default()),
-                vec!["CUER_SECRET".into()],
-            ),
+    pub fn command(&self, assignment: &Assignment, session: &str) -> Result<Launch> {
+        match self.account.engine() {
+            Engine::Agent(agent) => self.agent_command(agent, assignment, session),
+            _ => Ok(Launch { command: self.shell_command(assignment), files: None }),
+        }
+    }
+
+    fn agent_command(&self, agent: &Agent, assignment: &Assignment, session: &str) -> Result<Launch> {
+        let payment = &agent.headless.payment;
+        let model = self.account.model.as_deref();
+        let mut command = Command::new(agent.name);
+        (agent.headless.configure)(
+            &mut command,
+            &Brief { session, model, job: assignment.job, env: &self.env },
+        )?;
+        command.args(&self.account.agent_args);
+
+        let configured = (payment.configured_variables)(&self.env, assignment.directory);
+        let base_url = payment.base_url_variable.zip(self.account.url());
+        let situation =
+            Situation { base_url, must_pay: self.secret.is_some(), ..self.situation(&configured) };
+        let routing = situation.routing();
+        self.set_environment(&mut command, assignment, &routing);
+        command.envs(base_url);
+        if let Some(secret) = self.secret.as_ref().filter(|_| !routing.is_for_cloud) {
+            command.envs((payment.key_variables)(model).iter().map(|name| (name, secret)));
+        }
+
+        let payer = Payer {
+            key: self.secret.as_deref(),
+            key_variable: situation.secret_variable,
+            model,
+            base_url: self.account.url(),
+            overruled: &routing.overruled,
+            configured: &configured,
+            env: &self.env,
         };
-        process::work_in(&mut command, assignment.directory).envs(assignment.variables.iter().cloned());
-        command.envs(model.as_ref().map(|model| ("CUER_MODEL", model)));
-        // Claude Code takes `CLAUDECODE` to mean that it is nested, and its login token would beat a key.
-        let signed_in = (self.account.auth == Auth::ApiKey).then_some("CLAUDE_CODE_OAUTH_TOKEN");
-        for name in self.withheld.iter().map(String::as_str).chain(["CLAUDECODE"]).chain(signed_in) {
+        let files = (payment.impose)(&mut command, &payer)?;
+        Ok(Launch { command, files })
+    }
+
+    fn shell_command(&self, assignment: &Assignment) -> Command {
+        let mut command = process::shell(self.account.command.as_deref().unwrap_or_default());
+        self.set_environment(&mut command, assignment, &self.situation(&Variables::new()).routing());
+        command.envs(self.secret.as_ref().map(|secret| (SECRET_VARIABLE, secret)));
+        // It may start any agent, and that agent's settings cannot be overruled from here.
+        for agent in agents::ALL {
+            let configured = (agent.headless.payment.configured_variables)(&self.env, assignment.directory);
+            let credentials = self.situation(&configured).credentials_for_configured_addresses();
+            let unfilled = credentials
+                .into_iter()
+                .filter(|name| self.account.source.secret_env.as_deref() != Some(name));
+            command.envs(unfilled.filter_map(|name| Some((name, self.env.text(name)?))));
+        }
+        command
+    }
+
+    fn situation<'a>(&'a self, configured: &'a Variables) -> Situation<'a> {
+        Situation {
+            env: &self.env,
+            configured,
+            withheld: &self.withheld,
+            secret: self.secret.as_deref(),
+            secret_variable: self.account.source.secret_env.as_deref(),
+            base_url: None,
+            must_pay: false,
+        }
+    }
+
+    /// The user's environment, less everybody's keys and the addresses that go with them, plus the account's key.
+    fn set_environment(&self, command: &mut Command, assignment: &Assignment, routing: &Routing) {
+        process::work_in(command, assignment.directory).envs(assignment.variables.iter().cloned());
+        command.envs(self.account.model.as_ref().map(|model| ("CUER_MODEL", model)));
+        // Claude Code takes this to mean that it is nested.
+        command.env_remove("CLAUDECODE");
+        let logins = LOGIN_TOKENS.into_iter().filter(|_| self.account.auth == Auth::ApiKey);
+        let keys = self.withheld.iter().map(String::as_str).chain([SECRET_VARIABLE]);
+        for name in keys.chain(logins).chain(routing.overruled.iter().copied()) {
             command.env_remove(name);
         }
-        key_variables.extend(source.secret_env.clone());
-        command.envs(key_variables.iter().filter_map(|name| Some((name, self.secret.as_ref()?))));
-        command
+        if let Some(secret) = &self.secret {
+            let variables =
+                routing.secret_variables.iter().copied().chain(self.account.source.secret_env.as_deref());
+            command.envs(variables.map(|name| (name, secret)));
+        }
     }
 }

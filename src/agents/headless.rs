@@ -2,21 +2,21 @@
 
 use std::process::Command;
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Logged, Tokens};
-use crate::store::named_enum;
+use super::{Logged, Payment, Tokens};
+use crate::store::{Env, named_enum};
 use crate::units::Time;
 
+/// How to start one agent for a job, and read what it prints.
 pub struct Headless {
-    /// Where it looks for an API key, given the model.
-    pub key_variables: fn(model: Option<&str>) -> Vec<String>,
-    pub base_url_variable: Option<&'static str>,
+    pub payment: Payment,
     /// Whether it takes the session id of the brief. If not, it names its own in its output.
     pub takes_session: bool,
     /// The prompt goes on stdin.
-    pub configure: fn(&mut Command, &Brief),
+    pub configure: fn(&mut Command, &Brief) -> Result<()>,
     /// Takes in one line of its output.
     pub hear: fn(&mut Report, &Value),
     /// The HTTP status that an exit code stands for.
@@ -34,7 +34,9 @@ named_enum! {
     }
 }
 
+/// What an agent's command line is made from.
 pub struct Brief<'a> {
+    pub env: &'a Env,
     pub session: &'a str,
     pub model: Option<&'a str>,
     pub job: Job<'a>,
@@ -125,15 +127,6 @@ pub(super) fn simple_commands<'a>(checks: &'a [&'a str]) -> impl Iterator<Item =
         checks.iter().flat_map(|check| check.split("&&")).flat_map(|part| part.split(['|', ';', '\n']));
     // Rules have no way to quote these.
     parts.map(str::trim).filter(|part| !part.is_empty() && !part.contains(['(', ')', ',']))
-}
-
-/// For agents that name a model as `provider/model`.
-pub(super) fn key_of_provider(model: Option<&str>) -> Vec<String> {
-    let variable = |(provider, _): (&str, _)| match provider {
-        "google" => vec!["GEMINI_API_KEY".into(), "GOOGLE_GENERATIVE_AI_API_KEY".into()],
-        _ => vec![format!("{}_API_KEY", provider.to_uppercase().replace('-', "_"))],
-    };
-    model.and_then(|model| model.split_once('/')).map(variable).unwrap_or_default()
 }
 
 pub(super) fn text(value: &Value) -> Option<String> {

@@ -9,15 +9,18 @@ mod pi;
 mod headless;
 mod hook;
 mod log;
+mod payer;
 mod presence;
 mod refusal;
 mod sieve;
 mod tokens;
 mod usage;
 
+pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
 pub use headless::{Access, Brief, Headless, Job, Report};
 pub use hook::{Hook, Installation};
 pub use log::{Findings, Folder, Format, LONGEST_ROW, Logs, Request, RequestId, Rows, Thread, decode};
+pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};
 pub use presence::{Evidence, Link, Presence, Search};
 pub use refusal::Refusal;
 pub use sieve::Sieve;

@@ -31,6 +31,7 @@ named_enum! {
         Hook = "hook",
         Arguments = "arguments",
         LogPosition = "log_position",
+        Service = "service",
     }
 }
 

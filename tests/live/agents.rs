@@ -216,6 +216,8 @@ for_each_agent! {
         is_confined_by_default(true), is_stopped_by_a_signal("open_log");
     opencode: crate::rig::OPENCODE => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
         is_confined_by_default(true), is_stopped_by_a_signal("log_position"), is_halted_by_the_hook();
+    opencode_2: crate::rig::OPENCODE_2 => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(),
+        plans(), is_confined_by_default(true), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
     pi: crate::rig::PI => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
         is_confined_by_default(false), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
     gemini: crate::rig::GEMINI => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),

@@ -5,8 +5,10 @@ mod support;
 
 mod agents;
 mod examples;
+mod keys;
 mod local_model;
 mod meter;
+mod opencode;
 mod readme;
 mod rig;
 mod services;

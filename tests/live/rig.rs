@@ -31,6 +31,8 @@ pub fn await_port(port: u16) {
 
 pub struct Agent {
     pub name: &'static str,
+    /// The script in `tests/lab` that points it at the mock, less `.sh`.
+    pub setup: &'static str,
     pub mock: &'static str,
     /// The flags of `add-account`.
     pub account: &'static str,
@@ -40,30 +42,37 @@ pub struct Agent {
 
 pub const CLAUDE: Agent = Agent {
     name: "claude",
+    setup: "claude",
     mock: "anthropic",
     account: "--provider claude-code --auth api_key --secret-env ANTHROPIC_API_KEY",
     headless: "claude -p --allowedTools Bash",
 };
 pub const CODEX: Agent = Agent {
     name: "codex",
+    setup: "codex",
     mock: "openai",
     account: "--provider codex --secret-env LAB_OPENAI_KEY",
     headless: "codex exec -s danger-full-access -",
 };
 pub const OPENCODE: Agent = Agent {
     name: "opencode",
+    setup: "opencode",
     mock: "openai",
     account: "--provider opencode",
     headless: "opencode run --title lab",
 };
+pub const OPENCODE_2: Agent =
+    Agent { setup: "opencode2", headless: "opencode run --standalone --title lab", ..OPENCODE };
 pub const PI: Agent = Agent {
     name: "pi",
+    setup: "pi",
     mock: "anthropic",
     account: "--provider pi --secret-env ANTHROPIC_API_KEY",
     headless: "pi -p",
 };
 pub const GEMINI: Agent = Agent {
     name: "gemini",
+    setup: "gemini",
     mock: "gemini",
     account: "--provider gemini-cli --secret-env GEMINI_API_KEY",
     headless: "gemini --approval-mode yolo",
@@ -72,6 +81,8 @@ pub const GEMINI: Agent = Agent {
 pub struct Rig {
     _mock: Background,
     pub lab: Lab,
+    /// The address of the mock.
+    pub url: String,
 }
 
 impl Rig {
@@ -84,7 +95,7 @@ impl Rig {
         ));
         let exported = lab.text(&format!(
             "export > ~/before; . $REPOSITORY/tests/lab/{}.sh {port}; export | grep -vxFf ~/before",
-            agent.name
+            agent.setup
         ));
         for (name, value) in
             exported.lines().filter_map(|line| line.strip_prefix("declare -x ")?.split_once('='))
@@ -93,7 +104,7 @@ impl Rig {
         }
         lab.ok(&format!("{} --version && cuer add-account --name main {}", agent.name, agent.account));
         await_port(port);
-        Self { _mock: mock, lab }
+        Self { _mock: mock, lab, url: format!("http://127.0.0.1:{port}") }
     }
 
     /// The fresh tokens of each reply that the mock has served.

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -10,15 +11,14 @@ use crate::agents::{Access, AnthropicUsage, Brief, Headless, Job, Report, Tokens
 use crate::units::Time;
 
 pub const HEADLESS: Headless = Headless {
-    key_variables: |_| vec!["ANTHROPIC_API_KEY".into()],
-    base_url_variable: Some("ANTHROPIC_BASE_URL"),
+    payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
     hear,
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) {
+fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command.args(["-p", "--output-format", "stream-json", "--verbose", "--session-id", brief.session]);
     command.args(brief.model_flag());
     let Job::Work { access, checks } = brief.job else {
@@ -29,7 +29,7 @@ fn configure(command: &mut Command, brief: &Brief) {
             "--system-prompt",
             "Answer with one JSON object.",
         ]);
-        return;
+        return Ok(());
     };
     let allowed = match access {
         Access::Edit => simple_commands(checks)
@@ -44,6 +44,7 @@ fn configure(command: &mut Command, brief: &Brief) {
     command
         .args(["--permission-mode", "acceptEdits"])
         .args(allowed.iter().flat_map(|rule| ["--allowedTools", rule]));
+    Ok(())
 }
 
 fn hear(report: &mut Report, event: &Value) {

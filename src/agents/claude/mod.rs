@@ -2,6 +2,7 @@
 
 mod headless;
 mod log;
+pub(super) mod payment;
 mod unmarked;
 
 use std::fs;

@@ -2,21 +2,27 @@
 
 use std::process::Command;
 
+use anyhow::Result;
 use serde_json::Value;
 
 use crate::agents::headless::{count, text};
-use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
+use crate::agents::{Access, Brief, Headless, Job, Payment, Report, Tokens, Variables};
 
 pub const HEADLESS: Headless = Headless {
-    key_variables: |_| vec!["CODEX_API_KEY".into(), "OPENAI_API_KEY".into()],
-    base_url_variable: None,
+    payment: Payment {
+        // `codex exec` prefers the first of these to a stored login.
+        key_variables: |_| vec!["CODEX_API_KEY".into(), "OPENAI_API_KEY".into()],
+        base_url_variable: None,
+        configured_variables: |_, _| Variables::new(),
+        impose: |_, _| Ok(None),
+    },
     takes_session: false,
     configure,
     hear,
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) {
+fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command
         .args(["exec", "--json", "--skip-git-repo-check", "-c", r#"approval_policy="never""#])
         .args(brief.model_flag());
@@ -27,6 +33,7 @@ fn configure(command: &mut Command, brief: &Brief) {
         Job::Work { access: Access::Full, .. } => &["-s", "danger-full-access"],
         Job::Work { .. } => &["-s", "workspace-write"],
     });
+    Ok(())
 }
 
 fn hear(report: &mut Report, event: &Value) {

@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
+use anyhow::Result;
 use serde_json::Value;
 
 use crate::agents::headless::{count, simple_commands, text};
 use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
-    key_variables: |_| vec!["GEMINI_API_KEY".into()],
-    base_url_variable: Some("GOOGLE_GEMINI_BASE_URL"),
+    payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
     hear,
@@ -17,7 +17,7 @@ pub const HEADLESS: Headless = Headless {
     status_of_exit: |code| u64::try_from(code + 256).ok().filter(|status| *status >= 400),
 };
 
-fn configure(command: &mut Command, brief: &Brief) {
+fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command
         .args(["-o", "stream-json", "--skip-trust", "--session-id", brief.session])
         .args(brief.model_flag());
@@ -33,6 +33,7 @@ fn configure(command: &mut Command, brief: &Brief) {
     command
         .args(["--approval-mode", mode])
         .args(allowed.iter().map(|tool| format!("--allowed-tools={tool}")));
+    Ok(())
 }
 
 fn hear(report: &mut Report, event: &Value) {

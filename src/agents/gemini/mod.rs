@@ -2,6 +2,7 @@
 
 mod headless;
 mod log;
+mod payment;
 
 use super::hook::plain_halt;
 use super::{Agent, Evidence, Hook, Installation, Link, Presence, Search};

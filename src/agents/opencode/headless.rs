@@ -2,37 +2,87 @@
 
 use std::process::Command;
 
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agents::headless::{count, key_of_provider, simple_commands, text};
+use super::inline_config;
+use super::version::Major;
+use crate::agents::headless::{count, simple_commands, text};
 use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
-    key_variables: key_of_provider,
-    base_url_variable: None,
+    payment: super::payment::PAYMENT,
     takes_session: false,
     configure,
     hear,
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) {
+/// The tools that change nothing outside the worktree. OpenCode 2 has only some of them.
+const FILE_TOOLS: [&str; 6] = ["read", "edit", "glob", "grep", "list", "todowrite"];
+
+/// One permission. Of those that match a call, the last wins.
+struct Rule {
+    tool: &'static str,
+    pattern: String,
+    effect: &'static str,
+}
+
+impl Rule {
+    fn allow(tool: &'static str, pattern: &str) -> Self {
+        Self { tool, pattern: pattern.to_owned(), effect: "allow" }
+    }
+
+    fn deny(tool: &'static str, pattern: &str) -> Self {
+        Self { tool, pattern: pattern.to_owned(), effect: "deny" }
+    }
+}
+
+fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     // Without a title it would make a request for one, and never log it.
     command.args(["run", "--format", "json", "--title", "cuer"]).args(brief.model_flag());
-    // The last rule that matches wins.
-    let mut rules = json!({ "*": "deny" });
-    match brief.job {
-        Job::Plan => {}
-        Job::Work { access: Access::Full, .. } => rules["*"] = "allow".into(),
-        Job::Work { access, checks } => {
-            ["read", "edit", "glob", "grep", "list", "todowrite"]
+    match Major::installed(brief.env) {
+        Major::One => {
+            let mut permissions = json!({});
+            for rule in rules(brief.job, "bash") {
+                permissions[rule.tool][rule.pattern] = rule.effect.into();
+            }
+            command.env("OPENCODE_PERMISSION", permissions.to_string());
+            Ok(())
+        }
+        Major::Two => {
+            // The shared service has another environment, and would work on after the job was stopped.
+            command.arg("--standalone");
+            let mut rules = rules(brief.job, "shell");
+            if !matches!(brief.job, Job::Work { access: Access::Full, .. }) {
+                // Its tool for removing a git worktree asks for no more than leave to edit that path.
+                rules.extend(["/*", "../*"].map(|outside| Rule::deny("edit", outside)));
+            }
+            let permissions = rules
                 .into_iter()
-                .for_each(|tool| rules[tool] = "allow".into());
-            rules["bash"]["*"] = if access == Access::Shell { "allow" } else { "deny" }.into();
-            simple_commands(checks).for_each(|check| rules["bash"][format!("{check} *")] = "allow".into());
+                .map(|rule| json!({ "action": rule.tool, "resource": rule.pattern, "effect": rule.effect }));
+            inline_config::append(command, brief.env, "permissions", permissions.collect())
         }
     }
-    command.env("OPENCODE_PERMISSION", rules.to_string());
+}
+
+/// `shell` is the name of the tool that runs commands.
+fn rules(job: Job, shell: &'static str) -> Vec<Rule> {
+    match job {
+        Job::Plan => vec![Rule::deny("*", "*")],
+        Job::Work { access: Access::Full, .. } => vec![Rule::allow("*", "*")],
+        Job::Work { access, checks } => {
+            let mut rules = vec![Rule::deny("*", "*")];
+            rules.extend(FILE_TOOLS.map(|tool| Rule::allow(tool, "*")));
+            rules.push(if access == Access::Shell {
+                Rule::allow(shell, "*")
+            } else {
+                Rule::deny(shell, "*")
+            });
+            rules.extend(simple_commands(checks).map(|check| Rule::allow(shell, &format!("{check} *"))));
+            rules
+        }
+    }
 }
 
 fn hear(report: &mut Report, event: &Value) {
@@ -49,8 +99,11 @@ fn hear(report: &mut Report, event: &Value) {
             report.denied.extend(text(&part["tool"]));
         }
         "error" => {
-            report.error = text(&error["data"]["message"]).or_else(|| text(&error["name"]));
-            (report.finished, report.status) = (false, error["data"]["statusCode"].as_u64());
+            // OpenCode 1 keeps the details under `data`.
+            let details = error.get("data").unwrap_or(error);
+            report.finished = false;
+            report.error = text(&details["message"]).or_else(|| text(&error["name"]));
+            report.status = details["statusCode"].as_u64().or(details["status"].as_u64());
         }
         _ => {}
     }
@@ -58,7 +111,9 @@ fn hear(report: &mut Report, event: &Value) {
 
 /// A rule refused the call, or kept the tool from being offered at all.
 fn is_denial(error: &str) -> bool {
-    error.starts_with("The user ") || error.starts_with("Model tried to call unavailable tool")
+    let openings =
+        ["The user ", "Model tried to call unavailable tool", "Permission denied: ", "No tool named "];
+    openings.iter().any(|opening| error.starts_with(opening))
 }
 
 fn tokens(usage: &Value) -> Tokens {

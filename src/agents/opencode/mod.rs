@@ -2,12 +2,17 @@
 
 mod database;
 mod headless;
+mod inline_config;
 mod log;
 mod message;
+mod payment;
+mod service;
 mod trace;
+mod version;
 
 use super::hook::plain_halt;
 use super::{Agent, Hook, Installation, Presence};
+use crate::process::Process;
 
 pub static AGENT: Agent = Agent {
     name: "opencode",
@@ -15,14 +20,15 @@ pub static AGENT: Agent = Agent {
     provider: "opencode",
     logs: log::LOGS,
     presence: Presence {
-        is_server: |process| {
-            process.arguments.get(1).is_some_and(|first| ["serve", "web", "acp"].contains(&first.as_str()))
+        is_server,
+        is_shared_service: service::is_service,
+        link: |search| {
+            let by_tool_child = || search.by_tool_child("OPENCODE_SESSION_ID");
+            service::link(search).or_else(|| trace::link(search)).or_else(by_tool_child)
         },
-        is_shared_service: |_| false,
-        link: trace::link,
-        // The trace is undocumented, and can be followed on Linux alone.
+        // The trace of OpenCode 1 can be followed on Linux alone, and 2 leaves none.
         needs_hook: true,
-        interrupt: None,
+        interrupt: Some(service::interrupt),
     },
     hook: Some(Hook {
         tool_event: "tool.execute.before",
@@ -33,3 +39,10 @@ pub static AGENT: Agent = Agent {
     }),
     headless: headless::HEADLESS,
 };
+
+/// A standalone OpenCode 2 works in a child, `serve --stdio`, which serves nobody else.
+fn is_server(process: &Process) -> bool {
+    let serves =
+        process.arguments.get(1).is_some_and(|first| ["serve", "web", "acp"].contains(&first.as_str()));
+    service::is_service(process) || serves && !process.has_argument(&["--stdio"])
+}

@@ -2,21 +2,21 @@
 
 use std::process::Command;
 
+use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{count, key_of_provider, text};
+use crate::agents::headless::{count, text};
 use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
 
 pub const HEADLESS: Headless = Headless {
-    key_variables: key_of_provider,
-    base_url_variable: None,
+    payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
     hear,
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) {
+fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command
         .args(["-p", "--mode", "json", "--no-approve", "--session-id", brief.session])
         .args(brief.model_flag());
@@ -31,6 +31,7 @@ fn configure(command: &mut Command, brief: &Brief) {
         Job::Work { access: Access::Edit, .. } => &["--tools", "read,edit,write,grep,find,ls"],
         Job::Work { .. } => &["--tools", "read,edit,write,grep,find,ls,bash"],
     });
+    Ok(())
 }
 
 fn hear(report: &mut Report, event: &Value) {
