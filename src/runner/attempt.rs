@@ -175,8 +175,10 @@ impl Work<'_> {
         }
         let ending = self.run_agent(&directory)?;
         let changes = worktree.changes()?;
-        self.attempt.commit = worktree.commit(&changes, &self.commit_message())?;
-        self.judge(ending, self.attempt.commit.is_some())?;
+        let committed = worktree.commit(&changes, &self.commit_message())?;
+        self.attempt.commit = committed.clone().unwrap_or_default();
+        self.judge(ending, committed != Ok(None))?;
+        committed.map_err(|reason| Setback::of(Outcome::AgentFailed, reason))?;
         self.check_apart_from_its_output(worktree, changes)?;
         let Some(mut commit) = self.attempt.commit.clone() else { return self.finish() };
 

@@ -12,6 +12,7 @@ mod reject;
 mod review;
 mod roster;
 mod schedule;
+mod setup_output;
 mod summary;
 mod worktree;
 

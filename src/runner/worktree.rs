@@ -1,15 +1,16 @@
 //! A checkout of cuer's own. It serves one attempt after another, keeping ignored files such as build caches.
 
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::branch::Branch;
 use super::in_place::{Stamp, stamp};
+use super::setup_output::{SetupOutput, Share};
 use crate::git::Git;
 use crate::store::files::Lease;
 use crate::text::one_line;
@@ -20,14 +21,12 @@ pub struct Worktree<'a> {
     /// Git's own directory for it, once it exists.
     private: Option<PathBuf>,
     pub base: String,
-    setup: HashMap<PathBuf, BySetup>,
+    /// None unless a setup has run since the last reset.
+    setup: Option<SetupOutput>,
 }
 
-enum BySetup {
-    Added,
-    Changed(Option<Stamp>),
-}
-
+/// A file that differs from the base.
+#[derive(Clone)]
 pub struct Change {
     pub path: PathBuf,
     pub is_new: bool,
@@ -36,7 +35,7 @@ pub struct Change {
 impl<'a> Worktree<'a> {
     pub fn new(branch: &'a Branch, lease: &Lease, number: usize) -> Self {
         let path = branch.worktrees.join(format!("{}-{number}", lease.name));
-        Self { branch, path, private: None, base: String::new(), setup: HashMap::new() }
+        Self { branch, path, private: None, base: String::new(), setup: None }
     }
 
     /// Where the task is done.
@@ -72,16 +71,12 @@ impl<'a> Worktree<'a> {
         self.git().bytes(["checkout", "--quiet", "--force", "--detach", commit])?;
         self.git().bytes(["clean", "-ffdq"])?;
         commit.clone_into(&mut self.base);
-        self.setup.clear();
+        self.setup = None;
         Ok(fs::create_dir_all(self.directory())?)
     }
 
     pub fn note_setup(&mut self) -> Result<()> {
-        let noted = |Change { path, is_new }| {
-            let effect = if is_new { BySetup::Added } else { BySetup::Changed(self.stamp(&path)) };
-            (path, effect)
-        };
-        self.setup = self.differences()?.into_iter().map(noted).collect();
+        self.setup = Some(SetupOutput::read(self.git(), &self.base, self.differences()?)?);
         Ok(())
     }
 
@@ -96,11 +91,9 @@ impl<'a> Worktree<'a> {
     /// What the agent has changed. A file that the setup added is never its work, even if it edited it.
     pub fn changes(&self) -> Result<Vec<Change>> {
         let mut changes = self.differences()?;
-        changes.retain(|Change { path, .. }| match self.setup.get(path) {
-            Some(BySetup::Added) => false,
-            Some(BySetup::Changed(left)) => *left != self.stamp(path),
-            None => true,
-        });
+        if let Some(setup) = &self.setup {
+            changes.retain(|change| !setup.owns(&change.path));
+        }
         Ok(changes)
     }
 
@@ -144,8 +137,9 @@ impl<'a> Worktree<'a> {
         self.git().bytes(["reset", "--quiet"]).map(drop)
     }
 
-    /// One commit on the base. None if there are no changes.
-    pub fn commit(&self, changes: &[Change], message: &str) -> Result<Option<String>> {
+    /// Makes one commit on the base, with nothing in it that the setup wrote. Returns the commit, which is None if
+    /// there are no changes, or else the reason why the agent's work cannot be committed without the setup's.
+    pub fn commit(&self, changes: &[Change], message: &str) -> Result<Result<Option<String>, String>> {
         // Git lists a repository inside this one as `name/`.
         if let Some(nested) = changes.iter().find(|change| change.path.as_os_str().as_bytes().ends_with(b"/"))
         {
@@ -153,11 +147,39 @@ impl<'a> Worktree<'a> {
                 .or_else(|_| self.delete(&nested.path.join(".git")))?;
             return self.commit(&self.changes()?, message);
         }
-        if changes.is_empty() {
-            return Ok(None);
+        let mut whole = Vec::new();
+        let mut parts = Vec::new();
+        for change in changes {
+            match self.setup.as_ref().map_or(Ok(Share::Whole), |setup| setup.agents_share(change))? {
+                Share::Whole => whole.push(change.clone()),
+                Share::Part(content) => parts.push((&change.path, content)),
+                Share::Nothing => {}
+                Share::MixedWith(source) => return Ok(Err(mixed_with_setup(&change.path, &source))),
+            }
         }
-        self.stage(&["--add", "--remove", "--replace"], changes)?;
-        self.commit_index(message).map(Some)
+        if whole.is_empty() && parts.is_empty() {
+            return Ok(Ok(None));
+        }
+        self.stage(&["--add", "--remove", "--replace"], &whole)?;
+        for (path, content) in parts {
+            self.stage_content(path, &content)?;
+        }
+        Ok(Ok(Some(self.commit_index(message)?)))
+    }
+
+    /// Stages other content than the file has. The file stays as it is, since the checks need the setup's edit.
+    fn stage_content(&self, path: &Path, content: &[u8]) -> Result<()> {
+        let git = self.git();
+        let store = ["hash-object", "-w", "--stdin", "--path"].map(Path::new);
+        let id = String::from_utf8(git.feed(store.into_iter().chain([path]), content)?)?;
+        let stat = self.path.join(path).symlink_metadata()?;
+        let mode = match stat.permissions().mode() & 0o100 {
+            _ if stat.is_symlink() => "120000",
+            0 => "100644",
+            _ => "100755",
+        };
+        let stage = ["update-index", "--add", "--replace", "--cacheinfo", mode, id.trim()].map(Path::new);
+        git.bytes(stage.into_iter().chain([path])).map(drop)
     }
 
     /// The last commit again, without some of its new files.
@@ -204,6 +226,15 @@ impl<'a> Worktree<'a> {
             self.branch.discard(&self.path);
         }
     }
+}
+
+fn mixed_with_setup(file: &Path, source: &Path) -> String {
+    let place = if file == source { "it".to_owned() } else { source.display().to_string() };
+    format!(
+        "the change to {} cannot be told apart from what the setup wrote into {place}, which may be a secret and \
+         never lands; leave the setup's lines as they are, and copy them nowhere",
+        file.display()
+    )
 }
 
 impl Drop for Worktree<'_> {

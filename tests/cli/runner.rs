@@ -116,6 +116,71 @@ fn files_of_the_setup_and_of_the_check_neither_count_nor_land() {
     assert_eq!(landed(&lab), "README code");
 }
 
+/// The setup fills in a tracked file, and adds an ignored file, an ignored folder and an untracked file.
+fn run_after_a_secret_setup(agent: &str) -> Lab {
+    let lab = staffed(&independent(1), agent);
+    lab.write("app/config", "name = shop\nkey = ?\nport = 80\n");
+    lab.write("app/.gitignore", ".env\nvault/\n");
+    lab.program(
+        "setup",
+        r"sed -i s/?/hush-one/ config
+          printf 'PORT=8080\nDEBUG=false\nAPI_TOKEN=hush-two\n' > .env
+          mkdir -p vault; printf '\0hush' > vault/store
+          printf 'struct GeneratedClient;\nstruct GeneratedServer;\n' > generated",
+    );
+    lab.ok("git add . && git commit -qm config");
+    lab.run("cuer run --attempts 1 --setup setup --verify 'cat config* | grep -q hush-one'");
+    lab.exits(1, "git cat-file --batch-all-objects --batch | grep -a hush");
+    lab
+}
+
+#[test]
+fn the_agents_edit_lands_without_the_setups() {
+    for (agent, file, expected) in [
+        ("sed -i s/80/81/ config", "config", "name = shop\nkey = ?\nport = 81"),
+        (
+            "mv config config.ini; echo new >> config.ini",
+            "config.ini",
+            "name = shop\nkey = ?\nport = 80\nnew",
+        ),
+        ("cp config config.old", "config.old", "name = shop\nkey = ?\nport = 80"),
+        ("echo '# none' > .gitignore", ".gitignore", "# none"),
+        ("printf 'use GeneratedClient;\\nPORT=8080\\n' > code", "code", "use GeneratedClient;\nPORT=8080"),
+    ] {
+        let lab = run_after_a_secret_setup(agent);
+        assert_eq!(lab.statuses(), "done", "{agent}");
+        assert_eq!(lab.text(&format!("git show {BRANCH}:{file}")), expected);
+    }
+}
+
+#[test]
+fn work_that_is_mixed_with_the_setups_fails_and_names_the_file() {
+    for (agent, file) in [
+        ("sed -i 's/ = /: /' config", "config"),
+        ("cp .env .env.example", ".env.example"),
+        ("mv generated kept", "kept"),
+        ("cp vault/store backup", "backup"),
+        (". ./.env; echo \"Use $API_TOKEN\" >> README", "README"),
+    ] {
+        let lab = run_after_a_secret_setup(agent);
+        assert_eq!(lab.statuses(), "failed", "{agent}");
+        assert!(lab.text("cuer review").contains(&format!("the change to {file} cannot")), "{agent}");
+    }
+}
+
+#[test]
+fn a_failed_attempts_branch_has_nothing_of_the_setups() {
+    let lab = run_after_a_secret_setup("echo new >> config; exit 1");
+    let kept = lab.text("git show $(git branch --list 'cuer-attempts/*' | xargs):config");
+    assert_eq!(kept, "name = shop\nkey = ?\nport = 80\nnew");
+}
+
+#[test]
+fn writing_the_setups_file_again_is_no_change() {
+    let lab = run_after_a_secret_setup("touch config");
+    assert_eq!(outcomes(&lab, "T1"), "no_change");
+}
+
 #[test]
 fn a_setup_that_fails_is_named_and_no_agent_starts() {
     let lab = staffed(&independent(5), "touch ~/ran");
