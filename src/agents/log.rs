@@ -1,16 +1,13 @@
-//! What a log reader is, and what it reports. Nothing here has room for a prompt, a reply or tool output.
+//! What a log reader is.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Sieve, Tokens};
+use super::{Clock, Findings, Sieve};
 use crate::store::Env;
-use crate::units::Time;
 
+/// Where an agent keeps its logs, and how they are read.
 pub struct Logs {
     /// Raise this when a reader's results change: logs still on disk are then read again.
     pub version: u32,
@@ -25,8 +22,17 @@ pub struct Logs {
 pub struct Folder {
     pub path: PathBuf,
     pub depth: usize,
+    /// Whether a directory can lead to logs, given its path from this folder.
+    pub admits: fn(below: &Path) -> bool,
 }
 
+impl Folder {
+    pub(super) fn new(path: PathBuf, depth: usize) -> Self {
+        Self { path, depth, admits: |_| true }
+    }
+}
+
+/// How a log changes, and the reader for it.
 #[derive(Clone, Copy)]
 pub enum Format {
     /// Appended JSON lines, possibly compressed since.
@@ -37,13 +43,27 @@ pub enum Format {
     Database(ReadOn),
 }
 
-type ReadOn = fn(file: &Path, bookmark: &mut String, emit: &mut dyn FnMut(Findings)) -> anyhow::Result<()>;
+type ReadOn =
+    fn(file: &Path, bookmark: &mut String, Clock, emit: &mut dyn FnMut(Findings)) -> anyhow::Result<()>;
 
 /// The state of a reader part-way through a log of JSON lines.
 pub trait Rows: Resumable {
     /// Lines with none of these words are skipped unparsed.
     fn sieve(&self) -> &'static Sieve;
     fn read(&mut self, row: &str, found: &mut Findings) -> serde_json::Result<()>;
+    /// Whether this is a kind of row that the agent is known to write, and that is not a reply.
+    fn is_routine(&self, row: &Outline) -> bool;
+}
+
+/// As much of a row as tells whether its format is known.
+#[derive(Default)]
+pub struct Outline<'a> {
+    /// Its `type`, or else the first of its keys in the alphabet.
+    pub kind: &'a str,
+    /// The `type` of its payload, or the `role` of its message.
+    pub detail: &'a str,
+    /// It has something that looks like a count of tokens.
+    pub has_counts: bool,
 }
 
 pub trait Resumable {
@@ -58,132 +78,6 @@ impl<T: Serialize> Resumable for T {
 
 pub(super) fn resume<T: Default + DeserializeOwned>(state: &str) -> T {
     serde_json::from_str(state).unwrap_or_default()
-}
-
-/// What a stretch of a log said.
-#[derive(Default)]
-pub struct Findings {
-    pub threads: Vec<Thread>,
-    /// Whether the latest reply had usage that the reader knows.
-    pub understood: Option<bool>,
-}
-
-impl Findings {
-    /// About how many are handed over at once, which bounds memory and what a `kill -9` wastes.
-    pub const AT_ONCE: usize = 128;
-
-    pub fn count(&self) -> usize {
-        self.threads.iter().map(|thread| 1 + thread.requests.len() + thread.turns.len()).sum()
-    }
-
-    pub fn thread(&mut self, id: &str) -> &mut Thread {
-        if self.threads.last().is_none_or(|thread| thread.id != id) {
-            self.threads.push(Thread { id: id.to_owned(), ..Thread::default() });
-        }
-        let last = self.threads.len() - 1;
-        &mut self.threads[last]
-    }
-}
-
-/// One conversation: a session's own, or a sub-agent's.
-#[derive(Default)]
-pub struct Thread {
-    pub id: String,
-    pub parent: Option<String>,
-    pub cwd: Option<String>,
-    pub requests: Vec<Request>,
-    /// The positions at which a human's input starts a turn.
-    pub turns: Vec<Time>,
-    /// Positions reported earlier that turned out not to start turns.
-    pub retracted: Vec<RangeInclusive<Time>>,
-    pub activity: Option<Activity>,
-    /// The agent's own name for its latest turn, where that is needed to interrupt it.
-    pub turn_id: Option<String>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Activity {
-    pub first: Time,
-    pub last: Time,
-    /// The agent means to go on without the human.
-    pub open: bool,
-}
-
-impl Thread {
-    pub fn place(&mut self, parent: Option<&str>, cwd: Option<&str>) {
-        self.parent = self.parent.take().or_else(|| parent.map(Into::into));
-        self.cwd = self.cwd.take().or_else(|| cwd.map(Into::into));
-    }
-
-    /// Rows of one reply repeat its id, and the largest count is the final one.
-    pub fn request(&mut self, id: RequestId, (at, position): (Time, Time), model: &str, tokens: Tokens) {
-        match self.requests.last_mut() {
-            Some(same) if same.id == id && tokens.total() > same.tokens.total() => same.tokens = tokens,
-            Some(same) if same.id == id => {}
-            _ if tokens.total() == 0 => {}
-            last => {
-                let shared = last.map(|last| &last.model).filter(|last| ***last == *model);
-                let model = shared.map_or_else(|| model.into(), Arc::clone);
-                self.requests.push(Request { id, at, position, model, tokens });
-            }
-        }
-    }
-
-    pub fn turn(&mut self, position: Time) {
-        self.turns.push(position);
-        self.active(position, true);
-    }
-
-    pub(super) fn retract(&mut self, positions: RangeInclusive<Time>) {
-        self.turns.retain(|turn| !positions.contains(turn));
-        if !self.retracted.contains(&positions) {
-            self.retracted.push(positions);
-        }
-    }
-
-    pub fn active(&mut self, at: Time, open: bool) {
-        let (first, last) = self.activity.map_or((at, at), |known| (known.first.min(at), known.last.max(at)));
-        self.activity = Some(Activity { first, last, open });
-    }
-}
-
-#[derive(Clone)]
-pub struct Request {
-    pub id: RequestId,
-    pub at: Time,
-    /// Where it falls among the turns; never before `at`.
-    pub position: Time,
-    pub model: Arc<str>,
-    pub tokens: Tokens,
-}
-
-/// The same for every copy of a request, in any file. It is stored, so the hash must never change.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RequestId(pub i64);
-
-impl RequestId {
-    pub fn of(parts: &[&str]) -> Self {
-        Self(parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed)).cast_signed())
-    }
-}
-
-/// Timestamps are not in order within a file. This turns file order into positions that are, and that stay
-/// close enough to the clock to place a sub-agent's requests from another file.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Timeline(i64);
-
-impl Timeline {
-    pub fn turn(&mut self, at: Option<Time>) -> Time {
-        self.0 = at.unwrap_or_default().0.max(self.0 + 1);
-        Time(self.0)
-    }
-
-    /// A row's time and position.
-    pub fn row(&mut self, at: Option<Time>) -> (Time, Time) {
-        let at = at.unwrap_or(Time(self.0));
-        self.0 = self.0.max(at.0);
-        (at, Time(self.0))
-    }
 }
 
 pub(super) const UNKNOWN_MODEL: &str = "unknown";
@@ -207,4 +101,19 @@ pub(super) fn read_document(file: &Path) -> anyhow::Result<String> {
         LONGEST_ROW >> 20
     );
     Ok(decode(&std::fs::read(file)?).into_owned())
+}
+
+/// Whether some JSON has a key that speaks of tokens or usage, with a number or an object as its value.
+pub fn has_counts(json: &[u8]) -> bool {
+    let is_key_of_counts = |start: usize| {
+        let rest = &json[start..];
+        let name_length =
+            rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+        let after_name = rest[name_length..].strip_prefix(b"\"").map(<[u8]>::trim_ascii_start);
+        let value = after_name.and_then(|after| after.strip_prefix(b":")).map(<[u8]>::trim_ascii_start);
+        matches!(value, Some([b'{' | b'0'..=b'9', ..]))
+    };
+    ["token", "Token", "usage", "Usage"]
+        .iter()
+        .any(|word| memchr::memmem::find_iter(json, word).any(is_key_of_counts))
 }

@@ -6,24 +6,32 @@ mod gemini;
 mod opencode;
 mod pi;
 
+mod billing;
+mod findings;
 mod headless;
 mod hook;
 mod log;
 mod payer;
 mod presence;
 mod refusal;
+mod request;
 mod sieve;
+mod timeline;
 mod tokens;
 mod usage;
 
+pub use billing::{Billing, Terms, is_local};
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
+pub use findings::{Findings, Replies, Thread};
 pub use headless::{Access, Brief, Headless, Job, Report};
 pub use hook::{Hook, Installation};
-pub use log::{Findings, Folder, Format, LONGEST_ROW, Logs, Request, RequestId, Rows, Thread, decode};
+pub use log::{Folder, Format, LONGEST_ROW, Logs, Outline, Rows, decode, has_counts};
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};
 pub use presence::{Evidence, Link, Presence, Search};
 pub use refusal::Refusal;
+pub use request::{FormerId, Reading, Request, RequestId};
 pub use sieve::Sieve;
+pub use timeline::{Clock, Correction};
 pub use tokens::{Logged, Tokens};
 pub use usage::AnthropicUsage;
 

@@ -25,6 +25,11 @@ impl Tokens {
         self.fresh() + self.cache_read
     }
 
+    /// What the model wrote.
+    pub fn generated(&self) -> u64 {
+        self.output + self.reasoning
+    }
+
     /// The size of one request's prompt, which picks its price tier.
     pub fn context(&self) -> u64 {
         self.input + self.cache_write + self.cache_read

@@ -10,6 +10,7 @@ use std::thread;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::links;
 use crate::agents::{self, Agent, Folder, Format};
 use crate::error::Failure;
 use crate::store::Env;
@@ -33,8 +34,10 @@ pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<Source>> {
     }
     let mut sources = Vec::<Source>::new();
     for agent in agents::ALL {
+        let is_its_name = |name: &str| agents::named(name).is_some_and(|named| named.name == agent.name);
         let configured =
-            settings.roots.get(agent.name).into_iter().flatten().filter_map(|root| env.expand(root));
+            settings.roots.iter().filter(|(name, _)| is_its_name(name)).flat_map(|(_, roots)| roots);
+        let configured = configured.filter_map(|root| env.expand(root));
         for root in (agent.logs.roots)(env).into_iter().chain(configured) {
             let root = root.canonicalize().unwrap_or(root);
             if !sources.iter().any(|known| known.root == root && known.agent.name == agent.name) {
@@ -100,30 +103,23 @@ fn wal_extension(database: &Path) -> String {
     format!("{}-wal", database.extension().unwrap_or_default().display())
 }
 
-struct Directory {
+/// A path in one of an agent's folders.
+struct Place<'a> {
     agent: &'static Agent,
+    folder: &'a Folder,
     path: PathBuf,
-    depth: usize,
+    /// How many directories deep logs can lie below it, if it can hold any.
+    depth: Option<usize>,
 }
 
 /// In no order, and twice if two folders overlap.
 pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     let mut walk = Walk::default();
-    for (agent, folder) in
-        sources.iter().flat_map(|source| source.folders.iter().map(|folder| (source.agent, folder)))
-    {
-        let Reach::Paths(paths) = reach else {
-            walk.enter(agent, folder.path.clone(), Some(folder.depth));
-            continue;
-        };
-        for path in paths {
-            let database = path.to_str().and_then(|path| path.strip_suffix("-wal")).map(Path::new);
-            let path = database.unwrap_or(path);
-            match path.strip_prefix(&folder.path).map(|below| below.iter().count()) {
-                Ok(below) if below <= folder.depth + 1 => {
-                    walk.enter(agent, path.to_owned(), folder.depth.checked_sub(below))
-                }
-                _ => {}
+    match reach {
+        Reach::Paths(paths) => paths.iter().for_each(|path| walk.enter_path(sources, path)),
+        _ => {
+            for (agent, folder) in folders(sources) {
+                walk.enter(Place { agent, folder, path: folder.path.clone(), depth: Some(folder.depth) });
             }
         }
     }
@@ -143,15 +139,20 @@ pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     walk.logs
 }
 
+fn folders(sources: &[Source]) -> impl Iterator<Item = (&'static Agent, &Folder)> {
+    sources.iter().flat_map(|source| source.folders.iter().map(|folder| (source.agent, folder)))
+}
+
+/// The logs found so far, and the directories that are still to be listed.
 #[derive(Default)]
-struct Walk {
-    directories: Vec<Directory>,
+struct Walk<'a> {
+    directories: Vec<Place<'a>>,
     logs: Vec<LogFile>,
 }
 
-impl Walk {
-    fn drain(mut self, shared: &Mutex<Vec<Directory>>) -> Vec<LogFile> {
-        let next = |found: &mut Vec<Directory>| {
+impl<'a> Walk<'a> {
+    fn drain(mut self, shared: &Mutex<Vec<Place<'a>>>) -> Vec<LogFile> {
+        let next = |found: &mut Vec<Place<'a>>| {
             let mut shared = shared.lock().ok()?;
             shared.append(found);
             shared.pop()
@@ -162,44 +163,70 @@ impl Walk {
         self.logs
     }
 
+    /// Takes a path as somebody else spells it, and finds what a walk of its folder would find there.
+    fn enter_path(&mut self, sources: &'a [Source], path: &Path) {
+        let database = path.to_str().and_then(|path| path.strip_suffix("-wal")).map(Path::new);
+        let mut path = database.unwrap_or(path).to_owned();
+        if !folders(sources).any(|(_, folder)| path.starts_with(&folder.path)) && path.exists() {
+            let folders: Vec<_> = folders(sources).map(|(_, folder)| folder).collect();
+            path = links::as_walked(&path, &folders).unwrap_or(path);
+        }
+        for (agent, folder) in folders(sources) {
+            let Ok(below) = path.strip_prefix(&folder.path) else { continue };
+            let levels = below.iter().count();
+            if levels <= folder.depth + 1 && below.parent().is_none_or(folder.admits) {
+                self.enter(Place {
+                    agent,
+                    folder,
+                    path: path.clone(),
+                    depth: folder.depth.checked_sub(levels),
+                });
+            }
+        }
+    }
+
     /// Follows symlinks; `depth` bounds a loop of them.
-    fn enter(&mut self, agent: &'static Agent, path: PathBuf, depth: Option<usize>) {
-        match (fs::metadata(&path), depth) {
-            (Ok(stat), Some(depth)) if stat.is_dir() => {
-                self.directories.push(Directory { agent, path, depth })
-            }
-            (Ok(stat), _) if stat.is_file() => {
-                self.logs.extend(
-                    (agent.logs.format)(&path).map(|format| LogFile::new(agent, format, path, &stat)),
-                );
-            }
+    fn enter(&mut self, place: Place<'a>) {
+        match fs::metadata(&place.path) {
+            Ok(stat) if stat.is_dir() => self.add_directory(place),
+            Ok(stat) if stat.is_file() => self.add_file(place, || Some(stat)),
             _ => {}
         }
     }
 
-    fn list(&mut self, Directory { agent, path, depth }: Directory) {
-        let entries = match fs::read_dir(&path) {
+    fn add_directory(&mut self, place: Place<'a>) {
+        if place.depth.is_some() && place.path.strip_prefix(&place.folder.path).is_ok_and(place.folder.admits)
+        {
+            self.directories.push(place);
+        }
+    }
+
+    fn add_file(&mut self, Place { agent, path, .. }: Place, stat: impl FnOnce() -> Option<Metadata>) {
+        if let Some(format) = (agent.logs.format)(&path)
+            && let Some(stat) = stat()
+        {
+            self.logs.push(LogFile::new(agent, format, path, &stat));
+        }
+    }
+
+    fn list(&mut self, directory: Place<'a>) {
+        let entries = match fs::read_dir(&directory.path) {
             Ok(entries) => entries.flatten(),
             Err(error) if error.kind() == ErrorKind::NotFound => return,
             Err(error) => {
                 return warn(format_args!(
                     "cannot list {}, so its logs are not counted: {error}",
-                    path.display()
+                    directory.path.display()
                 ));
             }
         };
+        let depth = directory.depth.and_then(|depth| depth.checked_sub(1));
         for entry in entries {
-            let (path, depth) = (entry.path(), depth.checked_sub(1));
-            match (entry.file_type(), depth) {
-                (Ok(kind), Some(depth)) if kind.is_dir() => {
-                    self.directories.push(Directory { agent, path, depth })
-                }
-                (Ok(kind), _) if kind.is_file() => {
-                    let log =
-                        (agent.logs.format)(&path).and_then(|format| Some((format, entry.metadata().ok()?)));
-                    self.logs.extend(log.map(|(format, stat)| LogFile::new(agent, format, path, &stat)));
-                }
-                _ => self.enter(agent, path, depth),
+            let place = Place { path: entry.path(), depth, ..directory };
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => self.add_directory(place),
+                Ok(kind) if kind.is_file() => self.add_file(place, || entry.metadata().ok()),
+                _ => self.enter(place),
             }
         }
     }

@@ -5,17 +5,29 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::Result;
 use rusqlite::{Connection, params};
 
-use super::bundle::Entry;
+use super::bundle::{self, Entry};
 use super::discover::LogFile;
 use super::read::{End, Stretch};
-use super::tally;
-use crate::agents::{Format, Thread};
+use super::{outdated, tally};
+use crate::agents::{Correction, Format, FormerId, Thread};
 use crate::store::{Json, Sql};
+use crate::units::Time;
 
+/// One write to the store. Requests are gathered, and counted together at its end.
 pub struct Index<'a> {
     db: &'a Connection,
     revision: i64,
     arrivals: Vec<Entry>,
+    former_ids: Vec<FormerId>,
+}
+
+/// A log that an earlier version of its reader has read.
+pub struct OutdatedLog {
+    pub id: i64,
+    /// The version that will read it now.
+    pub version: u32,
+    /// It still has all that was read from it.
+    pub is_intact: bool,
 }
 
 /// Where a finding came from.
@@ -30,8 +42,9 @@ impl<'a> Index<'a> {
     pub fn write<T>(db: &'a Connection, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         db.write(|| {
             let revision = db.value("SELECT max(revision) FROM thread", [])?.unwrap_or(0) + 1;
-            let mut index = Self { db, revision, arrivals: Vec::new() };
+            let mut index = Self { db, revision, arrivals: Vec::new(), former_ids: Vec::new() };
             let result = work(&mut index)?;
+            outdated::retire(db, index.former_ids, &index.arrivals)?;
             tally::add(db, index.arrivals)?;
             Ok(result)
         })
@@ -68,6 +81,9 @@ impl<'a> Index<'a> {
         if let Some(parent) = &found.parent {
             self.adopt(id, self.thread(&format!("{agent}:{parent}"))?)?;
         }
+        for correction in &found.corrections {
+            self.correct(id, owner, correction)?;
+        }
         for positions in &found.retracted {
             let sql = "DELETE FROM turn WHERE thread = ? AND position BETWEEN ? AND ?";
             self.db.run(sql, (id, positions.start(), positions.end()))?;
@@ -75,9 +91,17 @@ impl<'a> Index<'a> {
         for position in &found.turns {
             self.db.run("REPLACE INTO turn VALUES (?, ?, ?)", (id, position, owner))?;
         }
-        let entry = |request| Entry { thread: id, log: owner, revision: self.revision, request };
+        let entry =
+            |request| Entry { thread: id, log: owner, revision: self.revision, is_outdated: false, request };
         self.arrivals.extend(found.requests.into_iter().map(entry));
+        self.former_ids.extend(found.former_ids);
         let activity = found.activity;
+        // Another log of the thread, or a row that is read again, can be about an earlier turn.
+        if let Some(position) = found.turns.last() {
+            let sql = "UPDATE thread SET typed = ?2
+                       WHERE id = ?1 AND typed IS NOT ?2 AND ?3 >= (SELECT max(position) FROM turn WHERE thread = ?1)";
+            self.db.run(sql, (id, found.typed, position))?;
+        }
         self.db.run(
             "UPDATE thread SET cwd = coalesce(cwd, ?2), began = min(coalesce(began, ?3), coalesce(?3, began)),
                  open = iif(?4 >= active OR ?4 NOT NULL AND log IS ?6, ?5, open), log = iif(?4 < active, log, ?6),
@@ -114,14 +138,38 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    /// Drops what an earlier reader found in these logs, given with the version that will read them now.
-    pub fn forget(&mut self, logs: &[(i64, u32)]) -> Result<()> {
-        let ids: Vec<_> = logs.iter().map(|(id, _)| *id).collect();
-        tally::forget(self.db, &ids)?;
-        self.db.run("DELETE FROM turn WHERE log IN (SELECT value FROM json_each(?))", [Json(ids)])?;
-        for (id, version) in logs {
-            self.db
-                .run("UPDATE log SET version = ?, stamp = 0, cursor = NULL WHERE id = ?", (version, id))?;
+    /// Moves what one log has placed too late, in any thread of the session.
+    fn correct(&mut self, thread: i64, log: Option<i64>, correction: &Correction) -> Result<()> {
+        let first = correction.positions.start();
+        let last = correction.positions.end();
+        let sql = "SELECT position FROM turn WHERE thread = ? AND log IS ? AND position BETWEEN ? AND ?";
+        for position in self.db.values::<Time>(sql, (thread, log, first, last))? {
+            let sql = "UPDATE OR REPLACE turn SET position = ? WHERE thread = ? AND position = ?";
+            self.db.run(sql, (correction.apply(position), thread, position))?;
+        }
+        let condition = "thread IN (SELECT ?1 UNION ALL SELECT id FROM thread WHERE parent = ?1)
+                         AND log IS ?2 AND last >= ?3 AND first <= ?4";
+        let move_back = |entry: &mut Entry| entry.request.position = correction.apply(entry.request.position);
+        for (id, mut entries) in bundle::load_all(self.db, condition, (thread, log, first, last))? {
+            entries.iter_mut().for_each(move_back);
+            bundle::save(self.db, Some(id), &entries)?;
+        }
+        self.arrivals.iter_mut().filter(|entry| log.is_some() && entry.log == log).for_each(move_back);
+        Ok(())
+    }
+
+    /// Has these logs read again from their start, by a reader whose findings correct what is stored.
+    pub fn read_again(&mut self, logs: &[OutdatedLog]) -> Result<()> {
+        outdated::mark(self.db, &logs.iter().map(|log| log.id).collect::<Vec<_>>())?;
+        let (intact, cut): (Vec<_>, Vec<_>) = logs.iter().partition(|log| log.is_intact);
+        let ids = |logs: Vec<&OutdatedLog>| Json(logs.iter().map(|log| log.id).collect::<Vec<_>>());
+        self.db.run("DELETE FROM turn WHERE log IN (SELECT value FROM json_each(?))", [ids(intact)])?;
+        // Some of these turns cannot be found again, so they are kept for good.
+        self.db
+            .run("UPDATE turn SET log = NULL WHERE log IN (SELECT value FROM json_each(?))", [ids(cut)])?;
+        for log in logs {
+            let sql = "UPDATE log SET version = ?, stamp = 0, cursor = NULL WHERE id = ?";
+            self.db.run(sql, (log.version, log.id))?;
         }
         Ok(())
     }

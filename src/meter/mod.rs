@@ -1,5 +1,6 @@
 //! What every agent on the machine has spent, read from its logs into `meter.db`.
 
+mod blindness;
 mod bundle;
 mod directory;
 mod discover;
@@ -7,6 +8,8 @@ mod follow;
 mod index;
 mod jobs;
 mod lines;
+mod links;
+mod outdated;
 mod prices;
 mod query;
 mod read;

@@ -9,38 +9,34 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::blindness::Sight;
 use super::discover::LogFile;
 use super::lines::{Line, Splitter, salvage};
-use crate::agents::{Findings, Format, LONGEST_ROW, Rows, decode};
+use crate::agents::{Clock, Findings, Format, LONGEST_ROW, Rows, decode};
 use crate::text::plural;
 
+/// How many bytes are hashed to know a file again.
 const ANCHOR: u64 = 512;
-/// More rows than any agent writes before its first reply.
-const ROWS_WITHOUT_A_REPLY: u64 = 100;
-const ROWS_WITHOUT_A_CONVERSATION: u64 = 10;
 
 /// Where to go on from.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Cursor {
     pub offset: u64,
     /// A hash of the bytes just before `offset`, which tells a file that grew from one that was rewritten.
     anchor: u64,
-    rows: u64,
-    has_conversation: bool,
-    understood: Option<bool>,
+    sight: Sight,
     pub state: String,
 }
 
 impl Cursor {
-    fn absorb(&mut self, found: &Findings) {
-        self.understood = found.understood.or(self.understood);
-        self.has_conversation |=
-            found.threads.iter().any(|thread| thread.cwd.is_some() || thread.activity.is_some());
+    /// Whether a log of lines has only grown since.
+    pub fn still_fits(&self, log: &Path) -> bool {
+        self.offset > 0 && File::open(log).is_ok_and(|file| self.fits(&file))
     }
 
-    fn is_blind(&self) -> bool {
-        let patience = if self.has_conversation { ROWS_WITHOUT_A_REPLY } else { ROWS_WITHOUT_A_CONVERSATION };
-        self.understood.map_or(self.rows >= patience, |understood| !understood)
+    fn fits(&self, file: &File) -> bool {
+        anchor(file, self.offset) == Some(self.anchor)
     }
 }
 
@@ -73,19 +69,22 @@ impl End {
 }
 
 pub fn read(log: &LogFile, mut cursor: Cursor, splitter: &mut Splitter, emit: &mut dyn FnMut(Stretch)) {
+    let clock = Clock::for_log_written(log.modified);
     let mut emit_found = |found: Findings, cursor: &mut Cursor| {
-        cursor.absorb(&found);
+        cursor.sight.absorb(&found);
         emit(Stretch { found, ..Stretch::default() });
     };
     let outcome = match log.format {
         Format::Lines(open) => return read_lines(log, open, cursor, splitter, emit),
         Format::Document(read) => {
-            let mut found = Findings::default();
+            // What it showed before says nothing of what it holds now.
+            cursor = Cursor::default();
+            let mut found = Findings::new(clock);
             read(&log.path, &mut found).map(|()| emit_found(found, &mut cursor))
         }
         Format::Database(read) => {
             let mut bookmark = std::mem::take(&mut cursor.state);
-            let outcome = read(&log.path, &mut bookmark, &mut |found| emit_found(found, &mut cursor));
+            let outcome = read(&log.path, &mut bookmark, clock, &mut |found| emit_found(found, &mut cursor));
             cursor.state = bookmark;
             outcome
         }
@@ -95,7 +94,7 @@ pub fn read(log: &LogFile, mut cursor: Cursor, splitter: &mut Splitter, emit: &m
 
 fn end(outcome: Result<()>, cursor: &Cursor) -> End {
     match outcome {
-        Ok(()) if cursor.is_blind() => End::NotUnderstood,
+        Ok(()) if cursor.sight.is_blind() => End::NotUnderstood,
         Ok(()) => End::Read,
         // serde's message can quote what it choked on.
         Err(error) if error.is::<serde_json::Error>() => {
@@ -118,32 +117,45 @@ fn read_lines(
     let mut read = || -> Result<()> {
         let file = File::open(&log.path)?;
         let compressed = log.path.extension().is_some_and(|extension| extension == "zst");
-        if cursor.offset > 0 && (compressed || anchor(&file, cursor.offset) != Some(cursor.anchor)) {
+        if cursor.offset > 0 && (compressed || !cursor.fits(&file)) {
             (cursor, stretch.rewritten) = (Cursor::default(), true);
         }
+        // It may have grown since it was found, if that was the start of a long read.
+        let clock = Clock::for_log_written(file.metadata()?.modified().map_or(log.modified, Into::into));
+        stretch.found.clock = clock;
         let start = cursor.offset;
         (&file).seek(SeekFrom::Start(start))?;
         let source: Box<dyn Read> =
             if compressed { Box::new(zstd::Decoder::new(&file)?) } else { Box::new(&file) };
         let mut rows = open(&log.path, &cursor.state);
         let (mut damaged, mut too_long) = (0, 0);
-        let save = |cursor: &mut Cursor, rows: &dyn Rows, stretch: &mut Stretch| {
-            cursor.absorb(&stretch.found);
-            (cursor.anchor, cursor.state) = (anchor(&file, cursor.offset).unwrap_or_default(), rows.state());
-            stretch.cursor = Some(cursor.clone());
+        let save = |cursor: &mut Cursor, rows: &dyn Rows, found: &Findings| {
+            cursor.sight.absorb(found);
+            cursor.anchor = anchor(&file, cursor.offset).unwrap_or_default();
+            cursor.state = rows.state();
         };
         let outcome = splitter.split(source, |line, consumed| {
+            let understood = stretch.found.replies.understood;
             match line {
                 Line::Whole(line) => damaged += usize::from(!read_line(&mut *rows, line, &mut stretch.found)),
                 Line::TooLong => too_long += 1,
             }
-            (cursor.offset, cursor.rows) = (start + consumed, cursor.rows + 1);
+            cursor.offset = start + consumed;
+            cursor.sight.note_line(cursor.offset, stretch.found.replies.understood > understood);
             if stretch.found.count() >= Findings::AT_ONCE {
-                save(&mut cursor, &*rows, &mut stretch);
+                save(&mut cursor, &*rows, &stretch.found);
+                stretch.cursor = Some(cursor.clone());
                 emit(std::mem::take(&mut stretch));
+                stretch.found.clock = clock;
             }
         });
-        save(&mut cursor, &*rows, &mut stretch);
+        save(&mut cursor, &*rows, &stretch.found);
+        if compressed {
+            cursor.sight.doubt_unless_understood();
+        } else {
+            cursor.sight.look_again(&file, cursor.offset, &*rows);
+        }
+        stretch.cursor = Some(cursor.clone());
         stretch.loss = describe_loss(damaged, too_long);
         Ok(outcome?)
     };

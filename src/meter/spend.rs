@@ -10,12 +10,14 @@ use super::Meter;
 use super::bundle::{self, Entry};
 use super::prices::{Rates, STAND_IN, tier};
 use super::rollup::{QUARTER_HOUR, quarter_of};
-use crate::agents::{Request, Tokens};
+use crate::agents::{Billing, Reading, Request, Terms, Tokens};
 use crate::store::Sql;
 use crate::units::{Count, Time, Usd};
 
+/// How far ahead of the clock a stored request can be dated, and still be taken for the present.
 const SKEW: std::time::Duration = std::time::Duration::from_mins(30);
 
+/// Some requests, their tokens and their cost.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spend {
     pub requests: u64,
@@ -112,15 +114,21 @@ impl Meter<'_> {
         mut each: impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
         let sql = format!(
-            "SELECT at, thread, tier, requests, input, cache_write, cache_read, output, reasoning, cache_write_1h, model
+            "SELECT at, thread, tier, requests, input, cache_write, cache_read, output, reasoning, cache_write_1h,
+                 terms, web_searches, logged_nanodollars, model
              FROM rollup WHERE requests > 0 AND {condition}"
         );
         let mut statement = self.machine.db().prepare_cached(&sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
-            let ((at, thread, tier, requests, a, b, c, d, e, f), model) =
-                (row.try_into()?, row.get_ref(10)?.as_str()?);
-            let spend = Spend { requests, ..self.price(model, at, tier, [a, b, c, d, e, f].into()) };
+            let (at, thread, tier, requests, a, b, c, d, e, f, terms, web_searches, logged_nanodollars) =
+                row.try_into()?;
+            let model = row.get_ref(13)?.as_str()?;
+            let billing = Billing { terms: Terms(terms), web_searches, logged_nanodollars };
+            let spend = Spend {
+                requests,
+                ..self.price_as_billed(model, at, tier, [a, b, c, d, e, f].into(), billing)
+            };
             each(Slice { thread, at, position: at, model, spend })?;
         }
         Ok(())
@@ -133,8 +141,13 @@ impl Meter<'_> {
         from: Time,
         mut each: impl FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
-        bundle::load(self.machine.db(), &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
-            entries.into_iter().filter(|entry| entry.request.position >= from).try_for_each(&mut each)
+        let now = Time::now();
+        self.entries((threads, key), from, |mut entry| {
+            // A date that was too wrong to mend must not pass for a request that is yet to come.
+            if entry.request.at > now + SKEW {
+                entry.request.at = entry.request.position.min(now);
+            }
+            if entry.request.position >= from { each(entry) } else { Ok(()) }
         })
     }
 
@@ -145,7 +158,7 @@ impl Meter<'_> {
         period: &Range<Time>,
         mut each: impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
-        self.requests(threads, period.start, |Entry { thread, request, .. }| {
+        self.entries(threads, period.start, |Entry { thread, request, .. }| {
             let Request { at, position, ref model, .. } = request;
             if !period.contains(&at) {
                 return Ok(());
@@ -154,12 +167,38 @@ impl Meter<'_> {
         })
     }
 
-    pub(super) fn spend_of(&self, request: &Request) -> Spend {
-        self.price(&request.model, request.at, tier(&request.tokens), request.tokens)
+    /// All that those threads have in the bundles that reach to a time or position, and so some from before it.
+    fn entries(
+        &self,
+        (threads, key): (&str, i64),
+        from: Time,
+        mut each: impl FnMut(Entry) -> Result<()>,
+    ) -> Result<()> {
+        bundle::load(self.machine.db(), &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
+            entries.into_iter().try_for_each(&mut each)
+        })
     }
 
+    pub(super) fn spend_of(&self, request: &Request) -> Spend {
+        let Reading { tokens, billing, .. } = request.reading;
+        self.price_as_billed(&request.model, request.at, tier(&tokens), tokens, billing)
+    }
+
+    /// On standard terms.
+    #[allow(dead_code)]
     pub(super) fn price(&self, model: &str, at: Time, tier: u64, tokens: Tokens) -> Spend {
-        let picodollars = self.prices.rates(model, at, tier).map(|rates| rates.picodollars(&tokens));
+        self.price_as_billed(model, at, tier, tokens, Billing::default())
+    }
+
+    pub(super) fn price_as_billed(
+        &self,
+        model: &str,
+        at: Time,
+        tier: u64,
+        tokens: Tokens,
+        billing: Billing,
+    ) -> Spend {
+        let picodollars = self.prices.picodollars(model, at, tier, &tokens, billing);
         Spend {
             requests: 1,
             tokens,

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Meter;
 use super::discover::LogFile;
-use super::index::Index;
+use super::index::{Index, OutdatedLog};
 use super::read::Cursor;
 use crate::agents::Format;
 use crate::store::{Json, Sql};
@@ -27,7 +27,7 @@ impl Stale {
 }
 
 impl Meter<'_> {
-    /// Asks again, since whoever held the lock may have read them, and forgets what an older reader made of them.
+    /// Asks again, since whoever held the lock may have read them, and starts over with those that an older reader read.
     pub(super) fn stale(&self, files: Vec<LogFile>) -> Result<Vec<Stale>> {
         let db = self.machine.db();
         let (mut stale, mut outdated) = (Vec::new(), Vec::new());
@@ -37,8 +37,9 @@ impl Meter<'_> {
                 let known: Option<(i64, i64, u32, Option<Json<Cursor>>)> =
                     db.row(sql, [file.path.as_os_str().as_bytes()], |row| row.try_into())?;
                 let cursor = match known {
-                    Some((id, _, version, _)) if version != file.agent.logs.version => {
-                        outdated.push((id, file.agent.logs.version));
+                    Some((id, _, version, cursor)) if version != file.agent.logs.version => {
+                        let is_intact = cursor.is_some_and(|cursor| cursor.0.still_fits(&file.path));
+                        outdated.push(OutdatedLog { id, version: file.agent.logs.version, is_intact });
                         None
                     }
                     Some((_, stamp, ..)) if stamp == file.stamp => continue,
@@ -49,7 +50,7 @@ impl Meter<'_> {
             Ok(())
         })?;
         if !outdated.is_empty() {
-            Index::write(db, |index| index.forget(&outdated))?;
+            Index::write(db, |index| index.read_again(&outdated))?;
         }
         Ok(stale)
     }

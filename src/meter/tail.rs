@@ -10,7 +10,7 @@ use super::Meter;
 use super::bundle::Entry;
 use super::prices::tier;
 use super::sessions::THREADS;
-use crate::agents::{Request, RequestId, Tokens};
+use crate::agents::{Reading, Request, RequestId, Tokens};
 use crate::store::Sql;
 use crate::units::{Time, Usd};
 
@@ -35,7 +35,7 @@ pub struct Landed {
 pub struct Tail {
     since: Time,
     revision: i64,
-    shown: HashMap<RequestId, (Time, Tokens)>,
+    shown: HashMap<RequestId, (Time, Reading)>,
 }
 
 impl Tail {
@@ -81,7 +81,8 @@ impl Tail {
         })?;
         entries.sort_by_key(|entry| (entry.request.position, entry.request.at));
         let (mut turn, mut turn_tokens) = (0, 0);
-        for Entry { revision, request: Request { id, at, position, model, tokens }, .. } in entries {
+        for Entry { revision, request: Request { id, at, position, model, reading, .. }, .. } in entries {
+            let tokens = reading.tokens;
             if std::mem::replace(&mut turn, turn_of(position)) != turn {
                 turn_tokens = 0;
             }
@@ -89,15 +90,16 @@ impl Tail {
             if at < self.since || revision <= self.revision {
                 continue;
             }
-            let before = self.shown.insert(id, (at, tokens)).map(|(_, tokens)| tokens);
-            let added = tokens.minus(before.unwrap_or_default());
+            let before = self.shown.insert(id, (at, reading)).map(|(_, reading)| reading);
+            let added = tokens.minus(before.unwrap_or_default().tokens);
+            let billing = reading.billing.minus(before.unwrap_or_default().billing);
             if added.total() > 0 {
                 landed.push(Landed {
                     session: key.to_owned(),
                     at,
                     model: model.to_string(),
                     tokens: added,
-                    cost_usd: meter.price(&model, at, tier(&tokens), added).cost(),
+                    cost_usd: meter.price_as_billed(&model, at, tier(&tokens), added, billing).cost(),
                     turn_tokens,
                     continued: before.is_some(),
                 });

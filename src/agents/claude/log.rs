@@ -1,28 +1,41 @@
 //! `projects/<dir>/<session>.jsonl`, and the sub-agents' files beside and below it.
 
-use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::identity::{Names, Reply, Signs};
+use super::places;
+use super::row::{self, Progress, Row};
 use super::unmarked::{self, Input};
-use crate::agents::log::{Timeline, UNKNOWN_MODEL, named, resume};
-use crate::agents::{AnthropicUsage, Findings, Folder, Format, Logs, RequestId, Rows, Sieve, Thread};
+use crate::agents::log::{UNKNOWN_MODEL, resume};
+use crate::agents::timeline::Timeline;
+use crate::agents::{
+    AnthropicUsage, Billing, Findings, Format, Logs, Outline, Reading, Replies, RequestId, Rows, Sieve,
+    Thread, Tokens,
+};
 use crate::units::Time;
 
 pub const LOGS: Logs = Logs {
-    version: 1,
+    version: 2,
     variables: &["CLAUDE_CONFIG_DIR"],
-    roots: |env| env.path_or_home("CLAUDE_CONFIG_DIR", ".claude").into_iter().collect(),
-    folders: |root| vec![Folder { path: root.join("projects"), depth: 6 }],
-    format: |file| {
-        named(file, ".jsonl").then_some(Format::Lines(|_, state| Box::new(resume::<Reader>(state))))
-    },
+    roots: places::roots,
+    folders: places::folders,
+    format: |file| places::is_log(file).then_some(Format::Lines(open)),
 };
+
+fn open(file: &Path, state: &str) -> Box<dyn Rows> {
+    Box::new(Reader { file: file.to_owned(), ..resume(state) })
+}
+
+/// How many threads of one log can take turns to reply without losing their place.
+const THREADS_AT_ONCE: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Reader {
+    #[serde(skip)]
+    file: PathBuf,
     timeline: Timeline,
     /// Prompts carry `turnOrigin`, or this is a sub-agent's file: other user rows need not be looked at.
     prompts_are_marked: bool,
@@ -32,49 +45,8 @@ struct Reader {
     has_queued_prompt: bool,
     /// A message typed mid-turn bears the time of typing; its turn starts with the next request.
     turn_is_due: bool,
-    last_request: i64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Row<'a> {
-    r#type: &'a str,
-    subtype: &'a str,
-    operation: &'a str,
-    timestamp: Option<Time>,
-    session_id: Option<&'a str>,
-    agent_id: Option<&'a str>,
-    #[serde(borrow)]
-    cwd: Cow<'a, str>,
-    uuid: Option<&'a str>,
-    request_id: Option<&'a str>,
-    request_session_id: Option<&'a str>,
-    forked_from: Option<IgnoredAny>,
-    turn_origin: Option<&'a str>,
-    is_sidechain: bool,
-    is_compact_summary: bool,
-    is_meta: bool,
-    tool_use_result: Option<IgnoredAny>,
-    hook_errors: Vec<IgnoredAny>,
-    message: Message<'a>,
-    attachment: Attachment<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Message<'a> {
-    id: Option<&'a str>,
-    #[serde(borrow)]
-    model: Cow<'a, str>,
-    stop_reason: Option<&'a str>,
-    usage: Option<AnthropicUsage<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Attachment<'a> {
-    r#type: &'a str,
-    command_mode: &'a str,
+    /// The latest reply of each thread in this log, by a hash of the thread's id. The newest is last.
+    replies: Vec<(RequestId, Reply)>,
 }
 
 const WORDS: [&str; 10] = [
@@ -92,14 +64,26 @@ const WORDS: [&str; 10] = [
 static MARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS[..8]));
 static UNMARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
 
+/// The types of row that are never replies.
+const ROUTINE: &str = "user system attachment progress summary queue-operation last-prompt cost-state mode \
+    permission-mode file-history-snapshot file-history-delta attribution-snapshot custom-title ai-title tag pr-link \
+    agent-name agent-color agent-setting worktree-state content-replacement api-request api-request-blob \
+    api-request-route api-request-shape atis-latch call-started tools-used";
+
 impl Rows for Reader {
     fn sieve(&self) -> &'static Sieve {
-        if self.prompts_are_marked { &MARKED } else { &UNMARKED }
+        let needs_answers = self.replies.last().is_some_and(|(_, reply)| reply.needs_answers());
+        if self.prompts_are_marked && !needs_answers { &MARKED } else { &UNMARKED }
     }
 
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
-        let row: Row = serde_json::from_str(line)?;
+        let row = row::parse(line)?;
         let Some(session) = row.session_id else { return Ok(()) };
+        if row.r#type == "progress" {
+            self.progress(&row, session, found);
+            return Ok(());
+        }
+        let mut replies = found.replies;
         let thread = if row.is_sidechain {
             found.thread(&format!("{session}/{}", row.agent_id.unwrap_or("sidechain")))
         } else {
@@ -107,24 +91,30 @@ impl Rows for Reader {
         };
         thread.place(row.is_sidechain.then_some(session), Some(&*row.cwd).filter(|cwd| !cwd.is_empty()));
         self.prompts_are_marked |= row.turn_origin.is_some() || row.is_sidechain && row.agent_id.is_some();
+        if row.r#type == "user" {
+            self.note_answer(thread);
+        }
 
-        let is_copy = row.forked_from.is_some()
-            || row.request_session_id.is_some_and(|payer| payer != session)
-            || row.timestamp.zip(self.copied_before).is_some_and(|(at, opened)| at < opened);
+        let is_copy = self.is_copy(&row, session);
         match row.r#type {
             "assistant" if is_copy => {
                 // `--fork-session` leaves the prompts that it copies unmarked; only their replies give them away.
-                thread.retract(Time::MIN..=self.timeline.row(None).1);
+                thread.retract(Time::MIN..=self.timeline.latest());
                 self.turn_is_due = false;
+                replies.note_understood();
             }
             _ if is_copy => {}
-            "assistant" => found.understood = Some(self.reply(&row, thread)),
+            "assistant" => self.reply(&row, line, thread, &mut replies),
+            // Its date is what a wrong one on the sub-agent's first reply is told by.
+            "user" if row.is_sidechain && !self.has_conversation => {
+                self.timeline.row(row.timestamp, thread);
+            }
             _ if row.is_sidechain => {}
             "user" => self.input(&row, line, thread)?,
             "attachment" if row.attachment.r#type == "queued_command" => {
                 self.turn_is_due |= row.attachment.command_mode == "prompt";
             }
-            "queue-operation" => self.queue(&row, line)?,
+            "queue-operation" => self.queue(&row, line, thread)?,
             "system" if row.subtype == "stop_hook_summary" => {
                 self.mark(&row, thread, !row.hook_errors.is_empty())
             }
@@ -132,37 +122,99 @@ impl Rows for Reader {
             "cost-state" => self.mark(&row, thread, false),
             _ => {}
         }
+        if row.r#type == "user" && !is_copy && !self.has_conversation {
+            // A fork's copies come before its own prompt.
+            self.copied_before =
+                self.copied_before.filter(|_| row.timestamp.is_some_and(|at| thread.clock.is_future(at)));
+        }
         self.has_conversation |= matches!(row.r#type, "user" | "assistant");
+        found.replies = replies;
         Ok(())
+    }
+
+    fn is_routine(&self, row: &Outline) -> bool {
+        ROUTINE.split(' ').any(|kind| kind == row.kind)
     }
 }
 
 impl Reader {
-    /// Returns whether its usage was understood.
-    fn reply(&mut self, row: &Row, thread: &mut Thread) -> bool {
-        let Message { id, model, stop_reason, usage } = &row.message;
-        self.copied_before = None;
-        let id = id.or(row.request_id).or(row.uuid).map(|id| RequestId::of(&["claude", id]));
-        let tokens = usage.as_ref().and_then(AnthropicUsage::tokens);
-        if let Some((id, tokens)) = id.zip(tokens) {
-            if std::mem::replace(&mut self.last_request, id.0) != id.0
-                && std::mem::take(&mut self.turn_is_due)
-            {
-                thread.turn(self.timeline.turn(row.timestamp));
-            }
-            // Fast mode has prices of its own, so it must not pass for the plain model.
-            let model = match usage.as_ref().and_then(|usage| usage.speed) {
-                Some("fast") => &format!("{model}-fast"),
-                _ if model.is_empty() => UNKNOWN_MODEL,
-                _ => &**model,
-            };
-            thread.request(id, self.timeline.row(row.timestamp), model, tokens);
-        }
-        self.mark(row, thread, !matches!(stop_reason, Some("end_turn" | "stop_sequence" | "refusal")));
-        id.and(tokens).is_some()
+    fn is_copy<D>(&self, row: &Row<D>, session: &str) -> bool {
+        row.forked_from.is_some()
+            || row.request_session_id.is_some_and(|payer| payer != session)
+            || row.timestamp.zip(self.copied_before).is_some_and(|(at, opened)| at < opened)
     }
 
-    fn input(&mut self, row: &Row, line: &str, thread: &mut Thread) -> serde_json::Result<()> {
+    fn reply<D>(&mut self, row: &Row<D>, line: &str, thread: &mut Thread, replies: &mut Replies) {
+        self.copied_before = None;
+        let stop_reason = row.message.stop_reason;
+        let tokens = tokens(row);
+        // Claude Code makes up replies of its own, such as for an error, and those cost nothing.
+        if tokens.is_some() && (stop_reason.is_none() || row.message.model == "<synthetic>") {
+            replies.note_unfinished(tokens);
+        } else {
+            replies.note(tokens);
+        }
+        if let Some(tokens) = tokens.filter(|tokens| tokens.total() > 0) {
+            let signs = signs(row, tokens, line);
+            let (names, is_new) = self.identify(&signs, thread);
+            if is_new && self.turn_is_due {
+                self.turn_is_due = false;
+                self.turn(row, thread);
+            }
+            let when = self.timeline.row(row.timestamp, thread);
+            report(row, &signs, names, when, tokens, thread);
+        }
+        self.mark(row, thread, !matches!(stop_reason, Some("end_turn" | "stop_sequence" | "refusal")));
+    }
+
+    /// Counts a sub-agent's reply from its parent's log, in case the sub-agent's own is missing.
+    fn progress(&mut self, row: &Row<Progress>, session: &str, found: &mut Findings) {
+        let Some(inner) = row.data.message.as_deref().filter(|_| !self.is_copy(row, session)) else { return };
+        let agent = row.data.agent_id.unwrap_or("sidechain");
+        let thread = found.thread(&format!("{session}/{agent}"));
+        thread.place(Some(session), Some(&*row.cwd).filter(|cwd| !cwd.is_empty()));
+        let Some(tokens) = tokens(inner).filter(|tokens| tokens.total() > 0) else {
+            return self.note_answer(thread);
+        };
+        let signs = signs(inner, tokens, "");
+        let (names, _) = self.identify(&signs, thread);
+        // Only some of a reply's rows are repeated, so a name that comes from a row may not match.
+        if names.is_of_row && places::has_own_log(&self.file, agent) {
+            return;
+        }
+        let when = self.timeline.row(inner.timestamp.or(row.timestamp), thread);
+        report(inner, &signs, names, when, tokens, thread);
+        thread.active(when.0, inner.message.stop_reason != Some("end_turn"));
+        found.replies.note_understood();
+    }
+
+    /// The names of the row's request, and whether the thread's last row had others.
+    fn identify(&mut self, signs: &Signs, thread: &Thread) -> (Names, bool) {
+        let key = RequestId::of(&[&thread.id]);
+        let place = self.replies.iter().rposition(|(known, _)| *known == key);
+        let before = place.map(|place| self.replies.remove(place).1);
+        let reply = Reply::of(signs, before.as_ref());
+        let names = reply.names();
+        if self.replies.len() == THREADS_AT_ONCE {
+            self.replies.remove(0);
+        }
+        self.replies.push((key, reply));
+        (names, before.is_none_or(|before| before.names().id != names.id))
+    }
+
+    fn note_answer(&mut self, thread: &Thread) {
+        let key = RequestId::of(&[&thread.id]);
+        if let Some((_, reply)) = self.replies.iter_mut().rfind(|(known, _)| *known == key) {
+            reply.note_answer();
+        }
+    }
+
+    fn turn<D>(&mut self, row: &Row<D>, thread: &mut Thread) {
+        let position = self.timeline.turn(row.timestamp, thread);
+        thread.turn(position, row.is_typed());
+    }
+
+    fn input<D>(&mut self, row: &Row<D>, line: &str, thread: &mut Thread) -> serde_json::Result<()> {
         let input = match row.turn_origin {
             _ if row.is_compact_summary => Input::Other,
             Some("human" | "sdk") => Input::Human,
@@ -177,7 +229,7 @@ impl Reader {
         match input {
             Input::Human => {
                 self.turn_is_due = false;
-                thread.turn(self.timeline.turn(row.timestamp));
+                self.turn(row, thread);
             }
             Input::Automatic => self.mark(row, thread, true),
             Input::Interrupt => self.mark(row, thread, false),
@@ -187,9 +239,11 @@ impl Reader {
     }
 
     /// Before 2.1, a message absorbed mid-turn left only an `enqueue` and a `remove`.
-    fn queue(&mut self, row: &Row, line: &str) -> serde_json::Result<()> {
+    fn queue<D>(&mut self, row: &Row<D>, line: &str, thread: &Thread) -> serde_json::Result<()> {
         if !self.has_conversation {
-            self.copied_before = self.copied_before.or(row.timestamp);
+            // A date that is too late would make copies of the session's own rows.
+            let opened = row.timestamp.filter(|at| !thread.clock.is_future(*at));
+            self.copied_before = self.copied_before.into_iter().chain(opened).min();
         }
         if row.operation == "enqueue" {
             self.has_queued_prompt |= unmarked::classify(line)? == Input::Human;
@@ -199,10 +253,53 @@ impl Reader {
         Ok(())
     }
 
-    fn mark(&mut self, row: &Row, thread: &mut Thread, open: bool) {
-        let at = row.timestamp.unwrap_or(self.timeline.row(None).0);
+    fn mark<D>(&mut self, row: &Row<D>, thread: &mut Thread, open: bool) {
+        let at = row.timestamp.unwrap_or(self.timeline.latest());
         if at > Time::MIN {
             thread.active(at, open);
         }
+    }
+}
+
+fn tokens<D>(row: &Row<D>) -> Option<Tokens> {
+    row.message.usage.as_ref().and_then(AnthropicUsage::tokens)
+}
+
+fn signs<'a, D>(row: &Row<'a, D>, tokens: Tokens, line: &'a str) -> Signs<'a> {
+    Signs {
+        message_id: row.message.id,
+        request_id: row.request_id,
+        request_ref: row.request_ref,
+        uuid: row.uuid,
+        timestamp: row.timestamp,
+        stop_reason: row.message.stop_reason,
+        context: tokens.context(),
+        line,
+    }
+}
+
+/// Adds a reply's request to its thread, and those that the API made on the side.
+fn report<D>(
+    row: &Row<D>,
+    signs: &Signs,
+    names: Names,
+    when: (Time, Time),
+    tokens: Tokens,
+    thread: &mut Thread,
+) {
+    let Some(usage) = &row.message.usage else { return };
+    let plain_model = if row.message.model.is_empty() { UNKNOWN_MODEL } else { &row.message.model };
+    // Fast mode has prices of its own, so it must not pass for the plain model.
+    let model = if usage.speed == Some("fast") { &format!("{plain_model}-fast") } else { plain_model };
+    let reading = Reading { tokens, billing: usage.billing(), is_partial: signs.stop_reason.is_none() };
+    thread.request_with_spare(names.id, names.spare, when, model, reading);
+    if let Some(former) = signs.plain_id().filter(|former| *former != names.id) {
+        thread.formerly(former, tokens);
+    }
+    for (number, (side_model, tokens)) in (0u64..).zip(usage.side_calls()) {
+        let numbered = |id: RequestId| id.and(number.to_le_bytes());
+        let reading = Reading { tokens, billing: Billing { web_searches: 0, ..reading.billing }, ..reading };
+        let model = side_model.as_deref().unwrap_or(model);
+        thread.request_with_spare(numbered(names.id), names.spare.map(numbered), when, model, reading);
     }
 }

@@ -1,8 +1,11 @@
 //! Claude Code.
 
 mod headless;
+mod identity;
 mod log;
 pub(super) mod payment;
+mod places;
+mod row;
 mod unmarked;
 
 use std::fs;
@@ -30,7 +33,7 @@ pub static AGENT: Agent = Agent {
     hook: Some(Hook {
         tool_event: "PreToolUse",
         prompt_event: "UserPromptSubmit",
-        file: |env| Some((log::LOGS.roots)(env).pop()?.join("settings.json")),
+        file: |env| Some(places::config_dir(env)?.join("settings.json")),
         installation: Installation::Setting,
         halt,
     }),

@@ -12,10 +12,12 @@ pub enum Input {
     Other,
 }
 
-const OPENINGS: [(&str, Input); 8] = [
+const OPENINGS: [(&str, Input); 10] = [
     ("<task-notification>", Input::Automatic),
     ("<bash-notification>", Input::Automatic),
     ("<agent-notification>", Input::Automatic),
+    ("<teammate-message", Input::Automatic),
+    ("Another Claude session sent a message", Input::Automatic),
     ("Stop hook feedback:", Input::Automatic),
     ("[Request interrupted by user", Input::Interrupt),
     ("<command-name>", Input::Other),

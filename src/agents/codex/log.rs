@@ -4,21 +4,24 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::agents::log::{Timeline, UNKNOWN_MODEL, named, resume};
-use crate::agents::{Findings, Folder, Format, Logged, Logs, RequestId, Rows, Sieve, Thread, Tokens};
+use super::counts::{Count, Counter};
+use super::row::{Meta, Payload, Row, Usage};
+use crate::agents::billing::is_local;
+use crate::agents::log::{UNKNOWN_MODEL, named, resume};
+use crate::agents::request::looks_random;
+use crate::agents::timeline::Timeline;
+use crate::agents::{
+    Billing, Findings, Folder, Format, Logs, Outline, Reading, RequestId, Rows, Sieve, Terms, Thread, Tokens,
+};
 use crate::units::Time;
 
 pub const LOGS: Logs = Logs {
-    version: 1,
+    version: 2,
     variables: &["CODEX_HOME"],
     roots: |env| env.path_or_home("CODEX_HOME", ".codex").into_iter().collect(),
-    folders: |root| {
-        ["sessions", "archived_sessions"].map(|name| Folder { path: root.join(name), depth: 5 }).into()
-    },
+    folders: |root| ["sessions", "archived_sessions"].map(|name| Folder::new(root.join(name), 5)).into(),
     format: |file| {
         let is_rollout = named(file, ".jsonl") || named(file, ".jsonl.zst");
         is_rollout.then_some(Format::Lines(open))
@@ -41,164 +44,97 @@ struct Reader {
     id: String,
     has_meta: bool,
     is_subagent: bool,
-    model: Option<String>,
-    /// Inside another thread's history, which a fork or a sub-agent repeats under new timestamps.
+    /// It is a fork, or a sub-agent that may have been given its parent's history.
+    may_replay: bool,
+    /// Inside another thread's history, which such a thread repeats under new timestamps.
     replaying: bool,
+    typed: Option<bool>,
+    model: Option<String>,
+    service_tier: Terms,
+    is_local: bool,
+    /// Those made since the last request, whose usage comes after them.
+    web_searches: u64,
     /// Each request has a `token_usage_record`, which `token_count` only repeats.
     has_records: bool,
-    running_total: Usage,
+    /// The latest response id, and the full name of the first record to have it.
+    response: Option<(RequestId, RequestId)>,
+    counter: Counter,
 }
 
-#[derive(Deserialize)]
-struct Row<'a, P> {
-    #[serde(default)]
-    r#type: &'a str,
-    timestamp: Option<Time>,
-    #[serde(default)]
-    payload: P,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Payload<'a> {
-    r#type: &'a str,
-    turn_id: Option<&'a str>,
-    response_id: Option<&'a str>,
-    #[serde(borrow)]
-    model: Option<Cow<'a, str>>,
-    usage: Option<Usage>,
-    info: Option<Counts>,
-    item: Option<Tags<'a>>,
-    turn_attribution: Option<Tags<'a>>,
-    internal_chat_message_metadata_passthrough: Option<Tags<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tags<'a> {
-    r#type: &'a str,
-    turn_trigger: Option<&'a str>,
-    content_item_kinds: Option<Vec<&'a str>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Meta {
-    id: Option<String>,
-    session_id: Option<String>,
-    parent_thread_id: Option<String>,
-    cwd: Option<String>,
-    source: Value,
-    history_base: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Counts {
-    total_token_usage: Option<Usage>,
-    last_token_usage: Option<Usage>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Usage {
-    input_tokens: Option<Logged>,
-    cached_input_tokens: Logged,
-    cache_write_input_tokens: Logged,
-    output_tokens: Logged,
-    reasoning_output_tokens: Logged,
-}
-
-impl Usage {
-    fn tokens(self) -> Option<Tokens> {
-        let nested = Tokens {
-            input: self.input_tokens?.0,
-            cache_write: self.cache_write_input_tokens.0,
-            cache_read: self.cached_input_tokens.0,
-            output: self.output_tokens.0,
-            reasoning: self.reasoning_output_tokens.0,
-            cache_write_1h: 0,
-        };
-        Some(nested.less_cache_in_input().less_reasoning_in_output())
-    }
-}
-
-const WORDS: [&str; 10] = [
+const WORDS: [&str; 11] = [
     "token_usage_record",
     "session_meta",
     "turn_context",
+    "thread_settings_applied",
+    "web_search_call",
     "UserMessage",
     "user_message",
     "user.goal",
     "task_started",
     "task_complete",
     "turn_aborted",
-    "token_count",
 ];
-static RECORDS: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS[..9]));
-static COUNTS: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
+const OUTPUT_WORDS: [&str; 4] = ["assistant", "function_call", "custom_tool_call", "local_shell_call"];
+static RECORDS: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
+static COUNTS: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&[&WORDS[..], &["token_count"]].concat()));
+static COUNTS_AND_OUTPUT: LazyLock<Sieve> =
+    LazyLock::new(|| Sieve::of(&[&WORDS[..], &["token_count"], &OUTPUT_WORDS].concat()));
 
 impl Rows for Reader {
     fn sieve(&self) -> &'static Sieve {
-        if self.has_records { &RECORDS } else { &COUNTS }
+        match self {
+            Self { has_records: true, .. } => &RECORDS,
+            Self { counter, .. } if counter.needs_output() => &COUNTS_AND_OUTPUT,
+            _ => &COUNTS,
+        }
     }
 
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
         let Row::<Payload> { r#type, timestamp, payload } = serde_json::from_str(line)?;
         if r#type == "session_meta" {
-            self.introduce(serde_json::from_str::<Row<Meta>>(line)?.payload, found);
+            self.introduce(serde_json::from_str::<Row<Meta>>(line)?.payload, timestamp, found);
             return Ok(());
         }
-        let thread = found.thread(&self.id);
         let kind = if r#type == "event_msg" { payload.r#type } else { r#type };
-        // Both are UUIDv7, so the thread's own turns sort after its id.
-        self.replaying &= !(kind == "task_started" && payload.turn_id > Some(&self.id));
+        if kind == "task_started" {
+            self.note_whose_turn(payload.turn_id);
+        }
+        if kind == "response_item" && payload.is_output() {
+            self.counter.note_output();
+        }
+        let thread = found.thread(&self.id);
         match kind {
-            "turn_context" => self.model = payload.model.map(Cow::into_owned).or(self.model.take()),
-            "token_count" if !self.has_records => {
-                if let Some(tokens) =
-                    payload.info.and_then(|counts| self.advance(counts)).filter(|_| !self.replaying)
-                {
-                    found.understood = Some(tokens.is_some());
-                    self.spend(found.thread(&self.id), timestamp, None, None, tokens);
-                }
-            }
+            "turn_context" | "thread_settings_applied" => self.apply_settings(payload),
+            "token_count" if !self.has_records => self.count(payload, timestamp, found),
+            "token_usage_record" => self.record(&payload, timestamp, found),
             _ if self.replaying => {}
-            "token_usage_record" => {
-                self.has_records = true;
-                let tokens = payload.usage.and_then(Usage::tokens);
-                self.spend(thread, timestamp, payload.response_id, payload.model.as_deref(), tokens);
-                found.understood = Some(tokens.is_some());
+            "response_item" if payload.r#type == "web_search_call" => self.web_searches += 1,
+            "task_started" => self.start_task(&payload, timestamp, thread),
+            "task_complete" | "turn_aborted" => self.mark(timestamp, thread, false),
+            _ if !self.is_subagent && payload.is_human(kind) => {
+                let position = self.timeline.turn(timestamp, thread);
+                thread.turn(position, self.typed);
             }
-            "task_started" => {
-                thread.turn_id = payload.turn_id.map(Into::into);
-                // A typed message follows a moment later; until then the old turn's spend would look live.
-                if payload.turn_attribution.is_some_and(|tags| tags.turn_trigger == Some("goal")) {
-                    thread.active(self.timeline.row(timestamp).0, true);
-                }
-            }
-            "task_complete" | "turn_aborted" => thread.active(self.timeline.row(timestamp).0, false),
-            _ if !self.is_subagent && is_human(kind, payload) => thread.turn(self.timeline.turn(timestamp)),
             _ => {}
         }
         Ok(())
     }
-}
 
-fn is_human(kind: &str, payload: Payload) -> bool {
-    match kind {
-        "user_message" => true,
-        "item_completed" => payload.item.is_some_and(|item| item.r#type == "UserMessage"),
-        "response_item" => {
-            (payload.internal_chat_message_metadata_passthrough.and_then(|tags| tags.content_item_kinds))
-                .is_some_and(|kinds| kinds.contains(&"user.goal"))
+    fn is_routine(&self, row: &Outline) -> bool {
+        const ROWS: &str = "session_meta turn_context response_item compacted world_state inter_agent_communication_metadata";
+        // Events are of many kinds. These are the ones whose counts repeat others.
+        const EVENTS: &str = "token_count raw_response_completed item_completed task_started task_complete \
+            thread_goal_updated thread_settings_applied";
+        match row.kind {
+            "event_msg" => !row.has_counts || EVENTS.split(' ').any(|kind| kind == row.detail),
+            _ => ROWS.split(' ').any(|kind| kind == row.kind),
         }
-        _ => false,
     }
 }
 
 impl Reader {
-    fn introduce(&mut self, meta: Meta, found: &mut Findings) {
-        let id = meta.id.filter(|id| !id.is_empty()).unwrap_or_else(|| self.id.clone());
+    fn introduce(&mut self, meta: Meta, date: Option<Time>, found: &mut Findings) {
+        let id = meta.id.clone().filter(|id| !id.is_empty()).unwrap_or_else(|| self.id.clone());
         if self.has_meta {
             self.replaying |= id != self.id;
             return;
@@ -207,44 +143,128 @@ impl Reader {
         let spawner = subagent.and_then(|source| source["thread_spawn"]["parent_thread_id"].as_str());
         let parent = meta.session_id.as_deref().filter(|root| *root != id);
         let parent = subagent.and(parent.or(meta.parent_thread_id.as_deref()).or(spawner));
-        found.thread(&id).place(parent, meta.cwd.as_deref());
+        let thread = found.thread(&id);
+        thread.place(parent, meta.cwd.as_deref());
+        if parent.is_some() {
+            // Its date is what a wrong one on the sub-agent's first reply is told by.
+            self.timeline.row(date, thread);
+        }
         // Such a file's first `token_count` can be the last one of the history that it continues.
         self.has_records |= meta.history_base.is_some();
-        (self.has_meta, self.is_subagent, self.id) = (true, parent.is_some(), id);
+        self.may_replay = meta.forked_from_id.is_some() || spawner.is_some();
+        self.is_local = meta.model_provider.as_deref().is_some_and(is_local);
+        self.typed = meta.is_typed();
+        self.is_subagent = parent.is_some();
+        self.has_meta = true;
+        self.id = id;
     }
 
-    /// Old files repeat most counts. A new request is one that moves the running total.
-    fn advance(&mut self, counts: Counts) -> Option<Option<Tokens>> {
-        let Some(total) = counts.total_token_usage.filter(|total| total.input_tokens.is_some()) else {
-            return Some(None);
+    /// Ids are UUIDv7, so a thread's own turns sort after its id, and a turn from before it is its parent's.
+    fn note_whose_turn(&mut self, turn: Option<&str>) {
+        let Some(turn) = turn else { return };
+        match uuid_time(turn).zip(uuid_time(&self.id)) {
+            Some((began, created)) if began < created => self.replaying |= self.may_replay,
+            Some(_) => self.replaying = false,
+            None => self.replaying &= turn <= self.id.as_str(),
+        }
+    }
+
+    fn apply_settings(&mut self, payload: Payload) {
+        self.model = payload.model.map(Cow::into_owned).or(self.model.take());
+        if let Some(settings) = payload.thread_settings {
+            self.service_tier = Terms::of_service_tier(settings.service_tier);
+            self.is_local = settings.model_provider_id.map_or(self.is_local, is_local);
+        } else if payload.service_tier.is_some() {
+            self.service_tier = Terms::of_service_tier(payload.service_tier);
+        }
+    }
+
+    fn start_task(&mut self, payload: &Payload, date: Option<Time>, thread: &mut Thread) {
+        thread.turn_id = payload.turn_id.map(Into::into);
+        match payload.turn_attribution.as_ref().and_then(|tags| tags.turn_trigger) {
+            // Otherwise a message follows a moment later; until then the old turn's spend would look live.
+            Some("goal") => self.mark(date, thread, true),
+            // One thread can be continued from the terminal and by `codex exec` in turn.
+            Some("exec") => self.typed = Some(false),
+            Some("user") => self.typed = Some(true),
+            _ => {}
+        }
+    }
+
+    fn mark(&mut self, date: Option<Time>, thread: &mut Thread, open: bool) {
+        let (at, _) = self.timeline.row(date, thread);
+        thread.active(at, open);
+    }
+
+    fn count(&mut self, mut payload: Payload, date: Option<Time>, found: &mut Findings) {
+        match payload.info.take().map_or(Count::Repeat, |counts| self.counter.advance(counts)) {
+            Count::Repeat => {}
+            Count::UnknownForm => found.replies.note_unknown_form(),
+            Count::Request(tokens) => {
+                found.replies.note(Some(tokens));
+                let id = self.id_by_time(date);
+                self.spend(id, None, &payload, date, tokens, found.thread(&self.id));
+            }
+        }
+    }
+
+    fn record(&mut self, payload: &Payload, date: Option<Time>, found: &mut Findings) {
+        let tokens = payload.usage.and_then(Usage::tokens);
+        found.replies.note(tokens);
+        if self.replaying {
+            return;
+        }
+        self.has_records = true;
+        let tokens = tokens.unwrap_or_default();
+        let thread = found.thread(&self.id);
+        let Some(response) = payload.response_id else {
+            return self.spend(self.id_by_time(date), None, payload, date, tokens, thread);
         };
-        let before = std::mem::replace(&mut self.running_total, total);
-        let growth = || Some(total.tokens()?.minus(before.tokens().unwrap_or_default()));
-        (total != before).then(|| counts.last_token_usage.and_then(Usage::tokens).or_else(growth))
+        // A gateway can give every response one id. The thread's running total still tells them apart.
+        let plain = RequestId::of(&["codex", response]);
+        let running_total = payload.thread_token_usage.and_then(Usage::tokens).unwrap_or_default().total();
+        let full = plain.and(&self.id).and(running_total.to_le_bytes()).and(tokens.total().to_le_bytes());
+        let first = self.response.filter(|(id, _)| *id == plain).map_or(full, |(_, first)| first);
+        self.response = Some((plain, first));
+        if first == full && looks_random(response) {
+            self.spend(plain, Some(full), payload, date, tokens, thread);
+        } else {
+            thread.formerly(plain, tokens);
+            self.spend(full, None, payload, date, tokens, thread);
+        }
+    }
+
+    fn id_by_time(&self, date: Option<Time>) -> RequestId {
+        let at = date.unwrap_or(self.timeline.latest());
+        RequestId::of(&["codex", &self.id, &at.0.to_string(), &self.counter.total().to_string()])
     }
 
     fn spend(
         &mut self,
+        id: RequestId,
+        spare_id: Option<RequestId>,
+        payload: &Payload,
+        date: Option<Time>,
+        tokens: Tokens,
         thread: &mut Thread,
-        at: Option<Time>,
-        id: Option<&str>,
-        model: Option<&str>,
-        tokens: Option<Tokens>,
     ) {
-        let when = self.timeline.row(at);
-        let id = match id {
-            Some(id) => RequestId::of(&["codex", id]),
-            None => {
-                let total = self.running_total.tokens().unwrap_or_default().total();
-                RequestId::of(&["codex", &self.id, &when.0.0.to_string(), &total.to_string()])
-            }
-        };
-        thread.request(
-            id,
-            when,
-            model.or(self.model.as_deref()).unwrap_or(UNKNOWN_MODEL),
-            tokens.unwrap_or_default(),
-        );
+        if self.replaying {
+            // The first release counted a replay that did not open with the parent's `session_meta`.
+            return thread.formerly(id, tokens);
+        }
+        let tier = payload.service_tier.map_or(self.service_tier, |tier| Terms::of_service_tier(Some(tier)));
+        let web_searches = std::mem::take(&mut self.web_searches);
+        let billing =
+            Billing { terms: tier.with(Terms::LOCAL, self.is_local), web_searches, logged_nanodollars: 0 };
+        let model = payload.model.as_deref().or(self.model.as_deref()).unwrap_or(UNKNOWN_MODEL);
+        let when = self.timeline.row(date, thread);
+        thread.request_with_spare(id, spare_id, when, model, Reading { tokens, billing, is_partial: false });
         thread.active(when.0, true);
     }
+}
+
+/// The millisecond in which a UUIDv7 was made.
+fn uuid_time(id: &str) -> Option<(u64, u32)> {
+    let id = uuid::Uuid::try_parse(id).ok().filter(|id| id.get_version_num() == 7)?;
+    Some(id.get_timestamp()?.to_unix())
 }

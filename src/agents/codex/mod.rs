@@ -1,8 +1,10 @@
 //! Codex CLI. No hook of its can halt a turn.
 
+mod counts;
 mod daemon;
 mod headless;
 mod log;
+mod row;
 
 use super::{Agent, Presence};
 

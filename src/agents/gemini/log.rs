@@ -8,16 +8,17 @@ use std::sync::LazyLock;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::agents::log::{Timeline, UNKNOWN_MODEL, named, read_document, resume};
-use crate::agents::{Findings, Folder, Format, Logged, Logs, RequestId, Rows, Sieve, Tokens};
+use crate::agents::log::{UNKNOWN_MODEL, has_counts, named, read_document, resume};
+use crate::agents::timeline::Timeline;
+use crate::agents::{Findings, Folder, Format, Logged, Logs, Outline, RequestId, Rows, Sieve, Tokens};
 use crate::store::Env;
 use crate::units::Time;
 
 pub const LOGS: Logs = Logs {
-    version: 1,
+    version: 2,
     variables: &["GEMINI_CLI_HOME"],
     roots: |env| root(env).into_iter().collect(),
-    folders: |root| vec![Folder { path: root.join("tmp"), depth: 4 }],
+    folders: |root| vec![Folder::new(root.join("tmp"), 4)],
     format: |file| match chats(file) {
         Some(_) if named(file, ".jsonl") => {
             Some(Format::Lines(|file, state| Box::new(Reader::open(file, state))))
@@ -62,7 +63,8 @@ struct Row<'a> {
     #[serde(rename = "$patch")]
     patch: Option<Patch>,
     /// Older releases kept all the rows in one document.
-    messages: Vec<Row<'a>>,
+    messages: Option<Vec<Row<'a>>>,
+    start_time: Option<Time>,
 }
 
 #[derive(Deserialize)]
@@ -113,10 +115,39 @@ impl Rows for Reader {
         self.row(serde_json::from_str(line)?, found);
         Ok(())
     }
+
+    fn is_routine(&self, row: &Outline) -> bool {
+        // Compression writes old replies again, without their usage.
+        let is_copied_reply = row.kind == "gemini" && !row.has_counts;
+        NOT_REPLIES.contains(&row.kind) || row.kind.starts_with('$') || row.kind == "kind" || is_copied_reply
+    }
 }
 
+const NOT_REPLIES: [&str; 4] = ["user", "info", "warning", "error"];
+
 fn read_whole(file: &Path, found: &mut Findings) -> anyhow::Result<()> {
-    Ok(Reader::open(file, "").read(&read_document(file)?, found)?)
+    let text = read_document(file)?;
+    let mut document: Row = serde_json::from_str(&text)?;
+    let Some(messages) = document.messages.take() else {
+        found.replies.note_unknown_form();
+        return Ok(());
+    };
+    let mut reader = Reader::open(file, "");
+    reader.row(document, found);
+    for message in messages {
+        if message.tokens.is_none() && !NOT_REPLIES.contains(&message.r#type) {
+            // One reply among others can have been cut off before its usage came.
+            if found.replies.understood == 0 && message.r#type != "gemini" {
+                found.replies.note_unknown_form();
+            }
+            found.replies.note_suspect();
+        }
+        reader.row(message, found);
+    }
+    if found.replies.understood == 0 && found.replies.doubt > 0 && has_counts(text.as_bytes()) {
+        found.replies.note_unknown_form();
+    }
+    Ok(())
 }
 
 impl Reader {
@@ -144,7 +175,8 @@ impl Reader {
         thread.place(self.parent.as_deref(), self.cwd.as_deref());
         match (row.r#type, row.tokens, row.content) {
             ("gemini", Some(usage), content) => {
-                let (when, tokens) = (self.timeline.row(row.timestamp), usage.tokens());
+                let when = self.timeline.row(row.timestamp, thread);
+                let tokens = usage.tokens();
                 let model = row.model.as_deref().unwrap_or(UNKNOWN_MODEL);
                 thread.request(RequestId::of(&["gemini", &row.id]), when, model, tokens.unwrap_or_default());
                 let calls = row.tool_calls.unwrap_or_default();
@@ -154,25 +186,33 @@ impl Reader {
                     !self.is_cancelled && (!calls.is_empty() || content != Some(Content::Text)),
                 );
                 self.unconfirmed_since = None;
-                found.understood = Some(tokens.is_some());
+                found.replies.note(tokens);
             }
             ("user", _, Some(Content::ToolResult)) => {
-                thread.active(self.timeline.row(row.timestamp).0, !self.is_cancelled)
+                let (at, _) = self.timeline.row(row.timestamp, thread);
+                thread.active(at, !self.is_cancelled);
             }
             ("user", _, Some(Content::Text)) if self.parent.is_none() && !is_opening_context(&row.id) => {
-                let position = self.timeline.turn(row.timestamp);
+                let position = self.timeline.turn(row.timestamp, thread);
                 self.unconfirmed_since.get_or_insert(position);
-                thread.turn(position);
+                thread.turn(position, None);
             }
-            ("info", _, Some(Content::Cancelled)) => thread.active(self.timeline.row(row.timestamp).0, false),
+            ("info", _, Some(Content::Cancelled)) => {
+                let (at, _) = self.timeline.row(row.timestamp, thread);
+                thread.active(at, false);
+            }
+            // Its date is what a wrong one on the sub-agent's first reply is told by.
+            _ if self.parent.is_some() && row.start_time.is_some() => {
+                self.timeline.row(row.start_time, thread);
+            }
             _ => {}
         }
         if let Some(since) =
             row.patch.and_then(|patch| patch.remove_ids).and_then(|_| self.unconfirmed_since.take())
         {
-            found.thread(&self.id).retract(since..=self.timeline.row(None).1);
+            found.thread(&self.id).retract(since..=self.timeline.latest());
         }
-        row.messages.into_iter().for_each(|row| self.row(row, found));
+        row.messages.into_iter().flatten().for_each(|row| self.row(row, found));
     }
 }
 

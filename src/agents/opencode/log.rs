@@ -6,25 +6,21 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::database;
 use super::message::{Message, Session};
+use super::{database, order};
 use crate::agents::log::{named, read_document};
 use crate::agents::{Findings, Folder, Format, Logs};
 use crate::store::Env;
+use crate::units::Time;
 
 pub const LOGS: Logs = Logs {
-    version: 1,
+    version: 2,
     variables: &["XDG_DATA_HOME", "OPENCODE_DB"],
     roots: |env| {
         let database = env.text("OPENCODE_DB").zip(data_dir(env)).map(|(path, dir)| dir.join(path));
         data_dir(env).into_iter().chain(database).collect()
     },
-    folders: |root| {
-        vec![
-            Folder { path: root.to_owned(), depth: 0 },
-            Folder { path: root.join("storage/message"), depth: 1 },
-        ]
-    },
+    folders: |root| vec![Folder::new(root.to_owned(), 0), Folder::new(root.join("storage/message"), 1)],
     format: |file| {
         let is_message = named(file, ".json")
             && file.ancestors().nth(2).is_some_and(|dir| dir.ends_with("storage/message"));
@@ -50,11 +46,10 @@ fn read_file(file: &Path, found: &mut Findings) -> Result<()> {
     let name = format!("{}.json", message.session);
     let session =
         entries(storage.join("session")).find_map(|project| parse::<Session>(&project.join(&name)).ok());
-    Session { id: message.session.clone(), ..session.unwrap_or_default() }.report(
-        [message],
-        &mut false,
-        found,
-    );
+    let session = Session { id: message.session.clone(), ..session.unwrap_or_default() };
+    if let [Some(when)] = order::place(&[Time(message.time.created)], session.began(), found.clock)[..] {
+        session.report(&message, when, true, &mut false, found);
+    }
     Ok(())
 }
 

@@ -1,11 +1,17 @@
-//! A message and its parts, which look the same in the tables, the event log and the older JSON files.
+//! A message and its parts, which look much the same in both sets of tables, the event log and the older JSON files.
 
+use anyhow::Result;
+use rusqlite::Connection;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
+use crate::agents::billing::LoggedCost;
 use crate::agents::log::UNKNOWN_MODEL;
-use crate::agents::{Findings, Logged, RequestId, Tokens};
+use crate::agents::{Billing, Findings, Logged, Reading, RequestId, Thread, Tokens};
+use crate::store::Sql;
 use crate::units::Time;
 
+/// A prompt or a reply.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Message {
@@ -13,13 +19,27 @@ pub struct Message {
     #[serde(rename = "sessionID")]
     pub session: String,
     role: String,
+    /// As OpenCode 2 names it.
+    pub model: Option<Model>,
     #[serde(rename = "modelID")]
-    model: Option<String>,
+    model_id: Option<String>,
+    #[serde(rename = "providerID")]
+    provider_id: Option<String>,
     pub time: Times,
     finish: Option<String>,
+    error: Option<IgnoredAny>,
     tokens: Option<Usage>,
+    cost: LoggedCost,
     #[serde(skip)]
     pub parts: Vec<Part>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Model {
+    id: Option<String>,
+    #[serde(rename = "providerID")]
+    provider_id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -29,6 +49,7 @@ pub struct Times {
     completed: Option<i64>,
 }
 
+/// A piece of a message in OpenCode 1.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Part {
@@ -42,6 +63,7 @@ pub struct Part {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Usage {
+    total: Logged,
     input: Option<Logged>,
     output: Logged,
     reasoning: Logged,
@@ -55,6 +77,7 @@ struct Cache {
     write: Logged,
 }
 
+/// A conversation. One with a parent is a sub-agent's.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -69,64 +92,116 @@ impl Part {
     pub fn is_overflow(&self) -> bool {
         self.overflow == Some(true)
     }
+
+    fn is_typed(&self) -> bool {
+        self.r#type != "compaction" && self.synthetic != Some(true)
+    }
 }
 
 impl Message {
+    /// Stands for a row that is not the JSON of a message: a finished reply whose usage is not known.
+    pub fn unreadable() -> Self {
+        Self { finish: Some("unknown".into()), ..Self::default() }
+    }
+
     pub fn is_user(&self) -> bool {
         self.role == "user"
     }
 
+    pub fn has_usage(&self) -> bool {
+        self.tokens().is_some_and(|tokens| tokens.total() > 0)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.finish.is_some() || self.error.is_some()
+    }
+
     fn tokens(&self) -> Option<Tokens> {
-        let Usage { input, output, reasoning, cache } = self.tokens.as_ref()?;
-        let (input, output, reasoning) = (input.as_ref()?.0, output.0, reasoning.0);
-        Some(Tokens {
-            input,
-            output,
-            reasoning,
-            cache_read: cache.read.0,
-            cache_write: cache.write.0,
+        let usage = self.tokens.as_ref()?;
+        let tokens = Tokens {
+            input: usage.input?.0,
+            output: usage.output.0,
+            reasoning: usage.reasoning.0,
+            cache_read: usage.cache.read.0,
+            cache_write: usage.cache.write.0,
             cache_write_1h: 0,
-        })
+        };
+        // Older releases left reasoning inside the output too, which shows where they give the provider's total.
+        let counts_reasoning_twice = usage.total.0 + tokens.reasoning == tokens.total();
+        Some(if counts_reasoning_twice { tokens.less_reasoning_in_output() } else { tokens })
+    }
+
+    fn model_name(&self) -> &str {
+        let name = self.model.as_ref().and_then(|model| model.id.as_deref());
+        name.or(self.model_id.as_deref()).unwrap_or(UNKNOWN_MODEL)
+    }
+
+    fn billing(&self) -> Billing {
+        let provider = self.model.as_ref().and_then(|model| model.provider_id.as_deref());
+        Billing::logged(provider.or(self.provider_id.as_deref()), self.cost)
     }
 }
 
 impl Session {
-    /// Reports a run of this session's messages, oldest first.
+    pub fn load(db: &Connection, table: &str, id: &str) -> Result<Option<Self>> {
+        let sql = format!("SELECT parent_id, directory, time_created FROM {table} WHERE id = ?");
+        db.row(&sql, [id], |row| {
+            let (parent, directory, created) = row.try_into()?;
+            Ok(Self { id: id.to_owned(), parent, directory, time: Times { created, completed: None } })
+        })
+    }
+
+    pub fn began(&self) -> Time {
+        Time(self.time.created)
+    }
+
+    pub fn thread<'a>(&self, found: &'a mut Findings) -> &'a mut Thread {
+        let thread = found.thread(&self.id);
+        thread.place(self.parent.as_deref(), self.directory.as_deref());
+        thread
+    }
+
+    /// Reports a message of OpenCode 1, given its time and position. They must come oldest first.
     pub fn report(
         &self,
-        messages: impl IntoIterator<Item = Message>,
+        message: &Message,
+        when: (Time, Time),
+        is_news: bool,
         after_overflow: &mut bool,
         found: &mut Findings,
     ) {
-        // A fork copies messages under new ids, but with their old times.
-        for message in messages.into_iter().filter(|message| message.time.created >= self.time.created) {
-            let thread = found.thread(&self.id);
-            thread.place(self.parent.as_deref(), self.directory.as_deref());
-            let at = Time(message.time.created);
-            if message.is_user() {
-                let typed = message
-                    .parts
-                    .iter()
-                    .any(|part| part.r#type != "compaction" && part.synthetic != Some(true));
-                // After a request was refused as too large, the prompt is written again as if typed.
-                if typed && self.parent.is_none() && !*after_overflow {
-                    thread.turn(at);
-                }
-                *after_overflow = message.parts.iter().any(Part::is_overflow);
-            } else if message.role == "assistant" {
-                let (model, tokens) = (message.model.as_deref().unwrap_or(UNKNOWN_MODEL), message.tokens());
-                thread.request(
-                    RequestId::of(&["opencode", &message.id]),
-                    (at, at),
-                    model,
-                    tokens.unwrap_or_default(),
-                );
-                thread.active(at, true);
-                if let Some(completed) = message.time.completed {
-                    thread.active(Time(completed), message.finish.as_deref() == Some("tool-calls"));
-                }
-                found.understood = Some(tokens.is_some());
+        if message.is_user() {
+            // After a request was refused as too large, the prompt is written again as if typed.
+            if message.parts.iter().any(Part::is_typed) && self.parent.is_none() && !*after_overflow {
+                self.thread(found).turn(when.1, None);
             }
+            *after_overflow = message.parts.iter().any(Part::is_overflow);
+        } else if message.role == "assistant" {
+            self.report_reply(message, when, is_news, found);
+        } else if is_news {
+            found.replies.note_unknown_form();
+        }
+    }
+
+    /// Rows are read again while they are recent. Only one that `is_news` says anything about blindness.
+    pub fn report_reply(&self, message: &Message, when: (Time, Time), is_news: bool, found: &mut Findings) {
+        let tokens = message.tokens();
+        let reading =
+            Reading { tokens: tokens.unwrap_or_default(), billing: message.billing(), is_partial: false };
+        let thread = self.thread(found);
+        thread.request(RequestId::of(&["opencode", &message.id]), when, message.model_name(), reading);
+        thread.active(when.0, true);
+        if let Some(completed) = message.time.completed {
+            thread.active(Time(completed), message.finish.as_deref() == Some("tool-calls"));
+        }
+        match message.finish {
+            _ if !is_news => {}
+            Some(_) if message.error.is_none() => found.replies.note(tokens),
+            // A command that the user ran is logged as a reply with no finish, and with counts of zero.
+            None if message.error.is_none() && message.time.completed.is_some() && tokens.is_none() => {
+                found.replies.note_unknown_form();
+            }
+            _ => found.replies.note_unfinished(tokens),
         }
     }
 }

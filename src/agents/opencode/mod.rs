@@ -5,9 +5,13 @@ mod headless;
 mod inline_config;
 mod log;
 mod message;
+mod order;
 mod payment;
 mod service;
 mod trace;
+mod unknown_tables;
+mod v1;
+mod v2;
 mod version;
 
 use super::hook::plain_halt;

@@ -1,41 +1,30 @@
 //! One file per session. Its entries form a tree, and every branch was paid for.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::log::{Timeline, UNKNOWN_MODEL, named, resume};
-use crate::agents::{Findings, Folder, Format, Logged, Logs, RequestId, Rows, Sieve, Tokens};
-use crate::store::Env;
+use super::places;
+use crate::agents::billing::LoggedCost;
+use crate::agents::log::{UNKNOWN_MODEL, named, resume};
+use crate::agents::timeline::Timeline;
+use crate::agents::{
+    Billing, Findings, Format, Logged, Logs, Outline, Reading, RequestId, Rows, Sieve, Tokens,
+};
 use crate::units::Time;
 
+pub use places::agent_dir;
+
 pub const LOGS: Logs = Logs {
-    version: 1,
+    version: 2,
     variables: &["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"],
-    roots,
-    folders: |root| {
-        let sessions = root.join("sessions");
-        vec![Folder { path: if sessions.is_dir() { sessions } else { root.to_owned() }, depth: 1 }]
-    },
+    roots: places::roots,
+    folders: places::folders,
     format: |file| named(file, ".jsonl").then_some(Format::Lines(open)),
 };
-
-pub fn agent_dir(env: &Env) -> Option<PathBuf> {
-    env.path_or_home("PI_CODING_AGENT_DIR", ".pi/agent")
-}
-
-fn roots(env: &Env) -> Vec<PathBuf> {
-    let configured = agent_dir(env).and_then(|dir| {
-        let settings: serde_json::Value =
-            serde_json::from_slice(&std::fs::read(dir.join("settings.json")).ok()?).ok()?;
-        env.expand(Path::new(settings["sessionDir"].as_str()?))
-    });
-    let default = agent_dir(env).map(|dir| dir.join("sessions"));
-    [default, env.path("PI_CODING_AGENT_SESSION_DIR"), configured].into_iter().flatten().collect()
-}
 
 fn open(file: &Path, state: &str) -> Box<dyn Rows> {
     let mut reader: Reader = resume(state);
@@ -43,6 +32,7 @@ fn open(file: &Path, state: &str) -> Box<dyn Rows> {
         // Stands in only if the header is lost: `<time>_<id>`.
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
         reader.id = name.split_once('_').map_or(&*name, |(_, id)| id).to_owned();
+        reader.parent = places::parent(file).map(Into::into);
     }
     Box::new(reader)
 }
@@ -51,10 +41,13 @@ fn open(file: &Path, state: &str) -> Box<dyn Rows> {
 struct Reader {
     timeline: Timeline,
     id: String,
+    /// Set in a sub-agent's log, whose prompts were written by this session.
+    parent: Option<String>,
     /// A fork repeats its parent's entries with their old timestamps.
     copied_before: Option<Time>,
     /// Summaries name no model; they use the session's.
     model: Option<String>,
+    provider: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,6 +61,7 @@ struct Entry<'a> {
     parent_session: Option<IgnoredAny>,
     #[serde(alias = "modelId")]
     model: Option<String>,
+    provider: Option<&'a str>,
     usage: Option<Usage>,
     message: Message<'a>,
 }
@@ -77,6 +71,7 @@ struct Entry<'a> {
 struct Message<'a> {
     role: &'a str,
     model: Option<String>,
+    provider: Option<&'a str>,
     stop_reason: Option<&'a str>,
     usage: Option<Usage>,
 }
@@ -90,10 +85,17 @@ struct Usage {
     cache_read: Logged,
     output: Option<Logged>,
     reasoning: Logged,
+    cost: Option<Cost>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct Cost {
+    total: LoggedCost,
 }
 
 impl Usage {
-    fn tokens(self) -> Option<Tokens> {
+    fn tokens(&self) -> Option<Tokens> {
         let tokens = Tokens {
             input: self.input.0,
             cache_write: self.cache_write.0,
@@ -115,41 +117,96 @@ impl Rows for Reader {
     }
 
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
-        let entry: Entry = serde_json::from_str(line)?;
+        let mut entry: Entry = serde_json::from_str(line)?;
         if entry.r#type == "session" {
-            if !entry.id.is_empty() {
-                self.id = entry.id.into_owned();
-            }
-            self.copied_before = entry.parent_session.and(entry.timestamp);
-            found.thread(&self.id).place(None, entry.cwd.as_deref());
+            self.introduce(entry, found);
             return Ok(());
         }
-        if entry.r#type == "model_change" || entry.message.role == "assistant" {
-            self.model = entry.message.model.or(entry.model.clone()).or(self.model.take());
+        let is_reply = entry.message.role == "assistant";
+        if entry.r#type == "model_change" || is_reply {
+            self.model = entry.message.model.take().or(entry.model.clone()).or(self.model.take());
+            let provider = entry.message.provider.or(entry.provider);
+            if provider != self.provider.as_deref() {
+                self.provider = provider.map(Into::into);
+            }
         }
         if entry.timestamp.zip(self.copied_before).is_some_and(|(at, forked)| at < forked) {
+            if is_reply {
+                found.replies.note_understood();
+            }
             return Ok(());
         }
-        let thread = found.thread(&self.id);
-        let (usage, open) = match (entry.r#type, entry.message.role) {
-            ("message", "assistant") => {
-                (entry.message.usage, Some(entry.message.stop_reason == Some("toolUse")))
+        match (entry.r#type, entry.message.role) {
+            ("message", "assistant") => self.reply(&entry, found),
+            ("compaction" | "branch_summary" | "usage", _) => {
+                self.spend(&entry, entry.usage.as_ref(), found);
             }
-            ("compaction" | "branch_summary" | "usage", _) => (entry.usage, None),
-            ("message", "user") => {
-                thread.turn(self.timeline.turn(entry.timestamp));
-                return Ok(());
-            }
-            _ => return Ok(()),
-        };
-        let (when, tokens) = (self.timeline.row(entry.timestamp), usage.and_then(Usage::tokens));
-        let id = RequestId::of(&["pi", &entry.id, &when.0.0.to_string()]);
-        let model = entry.model.as_deref().or(self.model.as_deref()).unwrap_or(UNKNOWN_MODEL);
-        thread.request(id, when, model, tokens.unwrap_or_default());
-        if let Some(open) = open {
-            thread.active(when.0, open);
-            found.understood = Some(tokens.is_some());
+            ("message", "user") => self.prompt(entry.timestamp, found),
+            _ => {}
         }
         Ok(())
+    }
+
+    fn is_routine(&self, row: &Outline) -> bool {
+        const ENTRIES: &str = "session session_info model_change thinking_level_change label custom custom_message \
+            context_edit compaction branch_summary usage";
+        const ROLES: [&str; 5] = ["user", "toolResult", "system", "bashExecution", "custom"];
+        ENTRIES.split(' ').any(|kind| kind == row.kind)
+            || row.kind == "message" && ROLES.contains(&row.detail)
+    }
+}
+
+impl Reader {
+    fn introduce(&mut self, header: Entry, found: &mut Findings) {
+        if !header.id.is_empty() {
+            self.id = header.id.into_owned();
+        }
+        let thread = found.thread(&self.id);
+        thread.place(self.parent.as_deref(), header.cwd.as_deref());
+        // A date that is too late would make copies of the session's own entries.
+        self.copied_before =
+            header.parent_session.and(header.timestamp).filter(|at| !thread.clock.is_future(*at));
+    }
+
+    fn prompt(&mut self, date: Option<Time>, found: &mut Findings) {
+        let thread = found.thread(&self.id);
+        if self.parent.is_some() {
+            let (at, _) = self.timeline.row(date, thread);
+            thread.active(at, true);
+        } else {
+            let position = self.timeline.turn(date, thread);
+            thread.turn(position, None);
+        }
+        // The copies come first, so an old date after this is only a wrong one.
+        if date.is_some_and(|date| !thread.clock.is_future(date)) {
+            self.copied_before = None;
+        }
+    }
+
+    fn reply(&mut self, entry: &Entry, found: &mut Findings) {
+        let message = &entry.message;
+        let at = self.spend(entry, message.usage.as_ref(), found);
+        found.thread(&self.id).active(at, message.stop_reason == Some("toolUse"));
+        let tokens = message.usage.as_ref().and_then(Usage::tokens);
+        match message.stop_reason {
+            Some("error" | "aborted") => found.replies.note_unfinished(tokens),
+            _ => found.replies.note(tokens),
+        }
+    }
+
+    /// Returns the entry's time.
+    fn spend(&mut self, entry: &Entry, usage: Option<&Usage>, found: &mut Findings) -> Time {
+        let thread = found.thread(&self.id);
+        let when = self.timeline.row(entry.timestamp, thread);
+        let cost = usage.and_then(|usage| usage.cost).unwrap_or_default();
+        let reading = Reading {
+            tokens: usage.and_then(Usage::tokens).unwrap_or_default(),
+            billing: Billing::logged(entry.provider.or(self.provider.as_deref()), cost.total),
+            is_partial: false,
+        };
+        let id = RequestId::of(&["pi", &entry.id, &when.0.0.to_string()]);
+        let model = entry.model.as_deref().or(self.model.as_deref()).unwrap_or(UNKNOWN_MODEL);
+        thread.request(id, when, model, reading);
+        when.0
     }
 }

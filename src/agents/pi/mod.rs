@@ -3,6 +3,7 @@
 mod headless;
 mod log;
 mod payment;
+mod places;
 
 use super::hook::plain_halt;
 use super::{Agent, Hook, Installation, Presence};

@@ -1,18 +1,25 @@
-//! What tokens cost: the bundled table, under the user's own prices. Cost is worked out when it is asked for,
-//! so a new price applies to history too.
+//! What requests cost: the user's own prices, then the bundled tables, then the agent's own figure. Cost is worked
+//! out when it is asked for, so a new price applies to history too.
+
+mod rates;
+mod spelling;
+mod table;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use jiff::{civil::Date, tz::TimeZone};
-use memchr::memmem;
 
-use crate::agents::Tokens;
+pub use rates::Rates;
+use rates::Tariff;
+use table::{FACTORS, MAKERS, RESELLERS};
+
+use crate::agents::{Billing, Terms, Tokens};
 use crate::store::config::Price;
 use crate::units::Time;
 
-const TABLE: &str = include_str!("table.csv");
+/// Anthropic and OpenAI both list $10 for a thousand.
+const WEB_SEARCH_PICODOLLARS: u128 = 10_000_000_000;
 
 /// Every context size above which some model's price changes. Rollups are kept per tier, so a new size needs a
 /// migration that rebuilds them.
@@ -31,43 +38,11 @@ pub fn tier(request: &Tokens) -> u64 {
     TIERS.into_iter().rfind(|&size| request.context() > size).unwrap_or(0)
 }
 
-/// In millionths of a dollar per million tokens, so that costs are whole picodollars and add up exactly.
-#[derive(Clone, Copy)]
-pub struct Rates([u64; 5]);
-
-impl From<Price> for Rates {
-    fn from(price: Price) -> Self {
-        let cache_write = price.cache_write.unwrap_or(price.input);
-        let cache_read = price.cache_read.unwrap_or(price.input);
-        let rates =
-            [price.input, price.output, cache_read, cache_write, price.cache_write_1h.unwrap_or(cache_write)];
-        Self(rates.map(|dollars| (dollars * 1e6).round() as u64))
-    }
-}
-
-impl Rates {
-    pub fn picodollars(self, tokens: &Tokens) -> u128 {
-        let brief_writes = tokens.cache_write.saturating_sub(tokens.cache_write_1h);
-        let counts = [
-            tokens.input,
-            tokens.output + tokens.reasoning,
-            tokens.cache_read,
-            brief_writes,
-            tokens.cache_write_1h,
-        ];
-        counts.into_iter().zip(self.0).map(|(count, rate)| u128::from(count) * u128::from(rate)).sum()
-    }
-}
-
-struct Tariff {
-    since: Time,
-    context_above: u64,
-    rates: Rates,
-}
-
+/// The prices in force, with those that have been looked up so far.
 pub struct Prices {
     own: BTreeMap<String, Price>,
-    known: RefCell<HashMap<String, Vec<Tariff>>>,
+    /// For each model, its tariffs under each set of terms that it has been seen with.
+    known: RefCell<HashMap<String, BTreeMap<Terms, Vec<Tariff>>>>,
 }
 
 impl Prices {
@@ -78,100 +53,139 @@ impl Prices {
         }
     }
 
-    pub fn rates(&self, model: &str, at: Time, tier: u64) -> Option<Rates> {
+    /// The cost of one request or of a sum of like ones, if it is known.
+    pub fn picodollars(
+        &self,
+        model: &str,
+        at: Time,
+        tier: u64,
+        tokens: &Tokens,
+        billing: Billing,
+    ) -> Option<u128> {
+        let searches = u128::from(billing.web_searches) * WEB_SEARCH_PICODOLLARS;
+        match self.rates(model, billing.terms, at, tier) {
+            Some(rates) => Some(rates.picodollars(tokens) + searches),
+            None if billing.terms.has(Terms::COST_IS_LOGGED) => {
+                Some(u128::from(billing.logged_nanodollars) * 1000)
+            }
+            None => None,
+        }
+    }
+
+    fn rates(&self, model: &str, terms: Terms, at: Time, tier: u64) -> Option<Rates> {
         let mut known = self.known.borrow_mut();
-        let tariffs = match known.get(model) {
-            Some(tariffs) => tariffs,
-            None => known.entry(model.to_owned()).or_insert(self.tariffs(model)),
+        let by_terms = match known.get_mut(model) {
+            Some(by_terms) => by_terms,
+            None => known.entry(model.to_owned()).or_default(),
         };
+        let tariffs = by_terms.entry(terms).or_insert_with(|| self.tariffs(&model.to_lowercase(), terms));
         tariffs
             .iter()
             .rfind(|tariff| tariff.since <= at && tariff.context_above <= tier)
             .map(|tariff| tariff.rates)
     }
 
-    fn tariffs(&self, model: &str) -> Vec<Tariff> {
-        let model = model.to_lowercase();
-        let spellings = spellings(&model);
-        match spellings.iter().find_map(|name| self.own.get(*name)) {
-            Some(&price) => vec![Tariff { since: Time::MIN, context_above: 0, rates: price.into() }],
-            None => {
-                spellings.into_iter().map(bundled).find(|tariffs| !tariffs.is_empty()).unwrap_or_default()
-            }
+    /// None if the model has no price under these terms.
+    fn tariffs(&self, model: &str, terms: Terms) -> Vec<Tariff> {
+        // A price that the user gave to this very name is what they pay, whatever the terms.
+        if let Some(&price) = self.own.get(model) {
+            return vec![Tariff::flat(price.into())];
         }
+        if spelling::is_free(model) || terms.has(Terms::LOCAL) && !spelling::is_in_ollamas_cloud(model) {
+            return vec![Tariff::flat(Rates::default())];
+        }
+        let plain = model.strip_suffix("-fast").map(spelling::spellings);
+        let fast = plain.and_then(|plain| Some((listed_factor(&plain, "fast")?, plain)));
+        let (fast_factor, names) = fast.unwrap_or_else(|| (1.0, spelling::spellings(model)));
+        let plain_names = spelling::spellings(model.trim_end_matches("-fast"));
+        let Some(factor) = factor(&plain_names, terms, spelling::region(model)) else { return Vec::new() };
+        let scaled = |tariff: Tariff| Tariff { rates: tariff.rates.times(factor * fast_factor), ..tariff };
+        self.standard_tariffs(&names).into_iter().map(scaled).collect()
+    }
+
+    fn standard_tariffs(&self, names: &[String]) -> Vec<Tariff> {
+        let own = |name: &String| self.own.iter().find(|(own, _)| own.replace('.', "-") == *name);
+        if let Some((_, &price)) = names.iter().find_map(own) {
+            return vec![Tariff::flat(price.into())];
+        }
+        let mut listed = [MAKERS, RESELLERS]
+            .into_iter()
+            .flat_map(|table| names.iter().map(move |name| table.tariffs(name)));
+        listed.find(|tariffs| !tariffs.is_empty()).unwrap_or_default()
     }
 }
 
-/// The name, then the name less its reseller, and less each suffix that does not make it another model.
-/// A near miss stays unpriced: `gpt-5.9` is not `gpt-5`.
-fn spellings(model: &str) -> Vec<&str> {
-    let bare = model.rsplit('/').next().unwrap_or(model);
-    let bare = bare.rsplit_once("anthropic.").map_or(bare, |(_, name)| name);
-    let bare = bare.split(['[', '@']).next().unwrap_or(bare).trim_end_matches("-v1:0");
-    let undated = ["-00000000", "-0000-00-00"].into_iter().find_map(|shape| {
-        let (name, date) = bare.split_at_checked(bare.len().checked_sub(shape.len())?)?;
-        date.bytes()
-            .zip(shape.bytes())
-            .all(|(byte, shape)| if shape == b'0' { byte.is_ascii_digit() } else { byte == shape })
-            .then_some(name)
-    });
-    let released = bare.strip_suffix("-latest").or(bare.split_once("-preview").map(|(name, _)| name));
-    [Some(model), Some(bare), undated, released].into_iter().flatten().collect()
-}
-
-fn bundled(model: &str) -> Vec<Tariff> {
-    let prefix = format!("\n{model},");
-    let rows = memmem::find_iter(TABLE.as_bytes(), &prefix)
-        .filter_map(|start| TABLE[start + prefix.len()..].lines().next());
-    rows.filter_map(parse).collect()
-}
-
-fn parse(row: &str) -> Option<Tariff> {
-    let mut cells = row.split(',');
-    let since = cells.next()?.parse::<Date>().and_then(|date| date.to_zoned_datetime(TimeZone::UTC));
-    let context_above = cells.next()?.parse().ok()?;
-    let mut rate = || cells.next()?.parse().ok();
-    let price = Price {
-        input: rate()?,
-        output: rate()?,
-        cache_read: rate(),
-        cache_write: rate(),
-        cache_write_1h: rate(),
+/// What the standard price is multiplied by. A dearer tier that lists no price has none, rather than one too low.
+fn factor(names: &[String], terms: Terms, region: Option<&str>) -> Option<f64> {
+    let tier = match terms {
+        _ if terms.has(Terms::PRIORITY) => listed_factor(names, "priority")?,
+        _ if terms.has(Terms::ULTRAFAST) => listed_factor(names, "ultrafast")?,
+        _ if terms.has(Terms::FLEX) => listed_factor(names, "flex").unwrap_or(1.0),
+        _ => 1.0,
     };
-    Some(Tariff {
-        since: since.map_or(Time::MIN, |day| day.timestamp().into()),
-        context_above,
-        rates: price.into(),
-    })
+    let place = region.or(terms.has(Terms::US_ONLY).then_some("us"));
+    Some(tier * place.and_then(|place| listed_factor(names, place)).unwrap_or(1.0))
+}
+
+fn listed_factor(names: &[String], condition: &str) -> Option<f64> {
+    names.iter().find_map(|name| FACTORS.factor(name, condition))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// In dollars for a million tokens.
+    fn input_rate(model: &str) -> Option<f64> {
+        let million = Tokens { input: 1_000_000, ..Tokens::default() };
+        let cost =
+            Prices::new(&BTreeMap::new()).picodollars(model, Time::MIN, 0, &million, Billing::default());
+        cost.map(|picodollars| picodollars as f64 / 1e12)
+    }
+
     #[test]
-    fn every_bundled_row_parses_and_has_a_known_tier() {
-        for row in TABLE.lines().skip(2) {
-            let tariff = parse(row.split_once(',').unwrap().1).expect(row);
-            assert!(TIERS.contains(&tariff.context_above), "{row}");
+    fn resold_and_dated_names_have_the_makers_price() {
+        for model in [
+            "claude-sonnet-4-5-20250929",
+            "global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+            "anthropic/Claude-Sonnet-4.5",
+            "anthropic/claude-4.5-sonnet:thinking",
+            "claude-sonnet-4-5@20250929",
+            "claude-sonnet-4-5[1m]",
+            "databricks-claude-sonnet-4-5",
+        ] {
+            assert_eq!(input_rate(model), Some(3.0), "{model}");
         }
     }
 
     #[test]
-    fn resold_and_dated_names_are_priced_but_near_misses_are_not() {
-        let prices = Prices::new(&BTreeMap::new());
-        let input_rate = |model| prices.rates(model, Time::MIN, 0).map(|rates| rates.0[0]);
-        for model in [
-            "claude-sonnet-4-5-20250929",
-            "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
-            "anthropic/Claude-Sonnet-4.5",
-            "claude-sonnet-4-5@20250929",
-            "claude-sonnet-4-5[1m]",
-        ] {
-            assert_eq!(input_rate(model), Some(3_000_000), "{model}");
-        }
-        for model in ["claude-sonnet-4-59", "claude-opus-4-6-fast", "gpt-5.99", "", "é"] {
+    fn near_misses_have_no_price() {
+        for model in ["claude-sonnet-4-59", "claude-haiku-4-5-fast", "gpt-5.99", "auto", "unknown", "", "é"]
+        {
             assert_eq!(input_rate(model), None, "{model}");
+        }
+    }
+
+    #[test]
+    fn a_bedrock_region_costs_more_only_for_the_models_that_say_so() {
+        assert_eq!(input_rate("eu.anthropic.claude-sonnet-4-5-20250929-v1:0"), Some(3.3));
+        assert_eq!(input_rate("us-gov.anthropic.claude-sonnet-4-5-20250929-v1:0"), Some(3.6));
+        assert_eq!(
+            input_rate("arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-6-v1"),
+            Some(5.5)
+        );
+        assert_eq!(input_rate("us.anthropic.claude-sonnet-4-20250514-v1:0"), Some(3.0));
+    }
+
+    #[test]
+    fn free_offers_and_local_models_cost_nothing() {
+        for model in
+            ["qwen/qwen3-coder:free", "glm-4.7-free", "ollama/glm-4.7", "gpt-oss:20b", "devstral:latest"]
+        {
+            assert_eq!(input_rate(model), Some(0.0), "{model}");
+        }
+        for model in ["gpt-oss-20b", "openai.gpt-oss-20b-1:0", "gpt-oss:120b-cloud"] {
+            assert_ne!(input_rate(model), Some(0.0), "{model}");
         }
     }
 }

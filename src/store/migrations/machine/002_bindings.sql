@@ -16,3 +16,33 @@ FROM thread JOIN job ON job.id = thread.job;
 
 -- Whether a person typed the thread's latest prompt, where its log says.
 ALTER TABLE thread ADD COLUMN typed INTEGER;
+
+-- An outdated bundle was written by an earlier version of its log's reader. See `meter/outdated.rs`.
+ALTER TABLE bundle ADD COLUMN is_outdated INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX bundle_outdated ON bundle (thread) WHERE is_outdated;
+
+-- A row with a wrong date could leave a thread active in the future.
+UPDATE thread SET active = unixepoch() * 1000 WHERE active > (unixepoch() + 60) * 1000;
+
+-- Sums are now also kept apart by `terms`, the bits of `agents/billing.rs`.
+ALTER TABLE rollup RENAME TO first_rollup;
+CREATE TABLE rollup (
+    at INTEGER NOT NULL,
+    thread INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    tier INTEGER NOT NULL,
+    requests INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    reasoning INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    terms INTEGER NOT NULL DEFAULT 0,
+    web_searches INTEGER NOT NULL DEFAULT 0,
+    logged_nanodollars INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (at, thread, model, tier, terms)
+) STRICT, WITHOUT ROWID;
+INSERT INTO rollup SELECT *, 0, 0, 0 FROM first_rollup;
+DROP TABLE first_rollup;
+CREATE INDEX rollup_thread ON rollup (thread);

@@ -1,0 +1,194 @@
+//! What a log reader reports. Nothing here has room for a prompt, a reply or tool output.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Clock, Correction, FormerId, Reading, Request, RequestId, Tokens};
+use crate::units::Time;
+
+/// What a stretch of a log said.
+#[derive(Default)]
+pub struct Findings {
+    pub threads: Vec<Thread>,
+    pub replies: Replies,
+    pub clock: Clock,
+}
+
+impl Findings {
+    /// About how many are handed over at once, which bounds memory and what a `kill -9` wastes.
+    pub const AT_ONCE: usize = 128;
+
+    pub fn new(clock: Clock) -> Self {
+        Self { clock, ..Self::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.threads.iter().map(|thread| 1 + thread.requests.len() + thread.turns.len()).sum()
+    }
+
+    pub fn thread(&mut self, id: &str) -> &mut Thread {
+        if self.threads.last().is_none_or(|thread| thread.id != id) {
+            self.threads.push(Thread { id: id.to_owned(), clock: self.clock, ..Thread::default() });
+        }
+        let last = self.threads.len() - 1;
+        &mut self.threads[last]
+    }
+}
+
+/// Whether a log's replies are showing their usage.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Replies {
+    /// How many rows have had usage in a form that the reader knows.
+    pub understood: u64,
+    /// The weight of the evidence, since the last of those, that spend is going unseen.
+    pub doubt: u64,
+}
+
+impl Replies {
+    /// The doubt at which a log is blind.
+    pub const BLIND: u64 = 100;
+    /// For what a healthy log has now and then, but not three times in a row.
+    pub const SUSPECT: u64 = Self::BLIND.div_ceil(3);
+
+    /// Notes a reply that the model completed. `None` is usage in an unknown form.
+    pub fn note(&mut self, tokens: Option<Tokens>) {
+        match tokens {
+            None => self.note_unknown_form(),
+            Some(tokens) if tokens.total() == 0 => self.note_suspect(),
+            Some(_) => self.note_understood(),
+        }
+    }
+
+    /// Notes a reply that failed or has not ended, and so may rightly have no usage.
+    pub fn note_unfinished(&mut self, tokens: Option<Tokens>) {
+        if tokens.is_some_and(|tokens| tokens.total() > 0) {
+            self.note_understood();
+        }
+    }
+
+    pub fn note_understood(&mut self) {
+        self.understood += 1;
+        self.doubt = 0;
+    }
+
+    pub fn note_suspect(&mut self) {
+        self.doubt += Self::SUSPECT;
+    }
+
+    pub fn note_unknown_form(&mut self) {
+        self.doubt += Self::BLIND;
+    }
+
+    /// Adds what a later stretch of the log showed.
+    pub fn extend(&mut self, later: Self) {
+        self.doubt = if later.understood > 0 { later.doubt } else { self.doubt + later.doubt };
+        self.understood += later.understood;
+    }
+}
+
+/// One conversation: a session's own, or a sub-agent's.
+#[derive(Default)]
+pub struct Thread {
+    pub id: String,
+    pub parent: Option<String>,
+    pub cwd: Option<String>,
+    pub requests: Vec<Request>,
+    pub former_ids: Vec<FormerId>,
+    /// The positions at which a human's input starts a turn.
+    pub turns: Vec<Time>,
+    /// Whether a person typed the prompt of the last of `turns`, if the log says.
+    pub typed: Option<bool>,
+    /// Positions reported earlier that turned out not to start turns.
+    pub retracted: Vec<RangeInclusive<Time>>,
+    /// For positions reported earlier. They have been applied to those here.
+    pub corrections: Vec<Correction>,
+    pub activity: Option<Activity>,
+    /// The agent's own name for its latest turn, where that is needed to interrupt it.
+    pub turn_id: Option<String>,
+    pub clock: Clock,
+}
+
+/// When a thread was at work.
+#[derive(Clone, Copy)]
+pub struct Activity {
+    pub first: Time,
+    pub last: Time,
+    /// The agent means to go on without the human.
+    pub open: bool,
+}
+
+impl Thread {
+    pub fn place(&mut self, parent: Option<&str>, cwd: Option<&str>) {
+        self.parent = self.parent.take().or_else(|| parent.map(Into::into));
+        self.cwd = self.cwd.take().or_else(|| cwd.map(Into::into));
+    }
+
+    /// Adds a request, given its time and position. Rows of one reply repeat its id.
+    pub fn request(&mut self, id: RequestId, when: (Time, Time), model: &str, reading: impl Into<Reading>) {
+        self.request_with_spare(id, None, when, model, reading.into());
+    }
+
+    /// Likewise, for an id that came from a provider and so may not be unique.
+    pub(super) fn request_with_spare(
+        &mut self,
+        id: RequestId,
+        spare_id: Option<RequestId>,
+        (at, position): (Time, Time),
+        model: &str,
+        reading: Reading,
+    ) {
+        if reading.tokens.total() == 0 {
+            return;
+        }
+        let shared = self.requests.last().map(|last| &last.model).filter(|last| ***last == *model);
+        let model = shared.map_or_else(|| model.into(), Arc::clone);
+        match self.requests.last_mut().filter(|last| last.id == id) {
+            Some(same) if reading.supersedes(&same.reading) => {
+                same.model = model;
+                same.reading = reading;
+            }
+            Some(_) => {}
+            None => {
+                let at = self.clock.time_of_request(at);
+                self.requests.push(Request { id, spare_id, at, position, model, reading });
+            }
+        }
+    }
+
+    /// Says that an earlier reader counted a row with these tokens under `id`, and that this one does not.
+    pub(super) fn formerly(&mut self, id: RequestId, tokens: Tokens) {
+        self.former_ids.push(FormerId { id, context: tokens.context() });
+    }
+
+    pub fn turn(&mut self, position: Time, typed: Option<bool>) {
+        self.turns.push(position);
+        self.typed = typed;
+        self.active(position, true);
+    }
+
+    pub(super) fn retract(&mut self, positions: RangeInclusive<Time>) {
+        self.turns.retain(|turn| !positions.contains(turn));
+        if !self.retracted.contains(&positions) {
+            self.retracted.push(positions);
+        }
+    }
+
+    pub(super) fn correct(&mut self, correction: Correction) {
+        for turn in &mut self.turns {
+            *turn = correction.apply(*turn);
+        }
+        for request in &mut self.requests {
+            request.position = correction.apply(request.position);
+        }
+        self.corrections.push(correction);
+    }
+
+    pub fn active(&mut self, at: Time, open: bool) {
+        let at = self.clock.no_later_than_now(at);
+        let first = self.activity.map_or(at, |known| known.first.min(at));
+        let last = self.activity.map_or(at, |known| known.last.max(at));
+        self.activity = Some(Activity { first, last, open });
+    }
+}

@@ -1,0 +1,191 @@
+//! The tables of OpenCode 1, whose rows are updated in place and deleted by `/undo`. Its `event` table says what
+//! changed, and keeps what was undone.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::database::{Database, LATE_WRITES_MS, json};
+use super::message::{Message, Part, Session};
+use super::order;
+use crate::agents::{Clock, Findings};
+use crate::store::Sql;
+use crate::units::Time;
+
+/// How far these tables have been read.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Bookmark {
+    /// The rowid and id of the last event seen.
+    event: Option<(i64, String)>,
+    /// The latest `time_updated`.
+    pub updated: i64,
+    /// The last row of `message`, if OpenCode 2 had taken over by then.
+    last_before_upgrade: Option<(i64, String)>,
+}
+
+pub fn read(database: &Database, bookmark: &mut Bookmark, emit: &mut dyn FnMut(Findings)) -> Result<()> {
+    let has_events = database.has("event");
+    let last_event = if has_events { database.last_row("event")? } else { None };
+    // An upgrade empties `event`. Without this, every later read would scan all the old messages.
+    let is_upgraded = database.has("session_v2") && last_event.is_none();
+    let last_before_upgrade = if is_upgraded { database.last_row("message")? } else { None };
+    if last_before_upgrade.is_some() && last_before_upgrade == bookmark.last_before_upgrade {
+        return Ok(());
+    }
+    let seen = if has_events { database.find_again("event", bookmark.event.as_ref())? } else { None };
+    let mut reader = Reader {
+        db: database.db,
+        clock: database.clock,
+        events_after: has_events.then_some(seen.unwrap_or(0)),
+        updated_before: bookmark.updated,
+        updated: bookmark.updated,
+    };
+    for (session, since) in reader.changed_sessions(seen)? {
+        reader.session(&session, since, emit)?;
+    }
+    *bookmark = Bookmark { event: last_event, updated: reader.updated, last_before_upgrade };
+    Ok(())
+}
+
+struct Reader<'a> {
+    db: &'a Connection,
+    clock: Clock,
+    events_after: Option<i64>,
+    updated_before: i64,
+    updated: i64,
+}
+
+/// A message's id and date.
+struct Heading {
+    id: String,
+    created: Time,
+}
+
+impl Reader<'_> {
+    /// Each with the creation time of its oldest changed message.
+    fn changed_sessions(&self, last_event: Option<i64>) -> Result<Vec<(String, i64)>> {
+        let (sql, since) = match last_event {
+            Some(rowid) => (
+                "SELECT aggregate_id, coalesce(min(coalesce(event.data ->> '$.info.time.created', time_created)), 0)
+                 FROM event NOT INDEXED LEFT JOIN message ON message.id = event.data ->> '$.part.messageID'
+                 WHERE event.rowid > ? AND type IN ('message.updated.1', 'message.part.updated.1')
+                   AND json_valid(event.data) GROUP BY 1",
+                rowid,
+            ),
+            None if self.updated == 0 => ("SELECT id, ? FROM session", 0),
+            None => (
+                "SELECT session_id, min(time_created) FROM message NOT INDEXED WHERE time_updated >= ? GROUP BY 1",
+                self.updated - LATE_WRITES_MS,
+            ),
+        };
+        self.db.rows(sql, [since], |row| row.try_into())
+    }
+
+    fn session(&mut self, id: &str, since: i64, emit: &mut dyn FnMut(Findings)) -> Result<()> {
+        let Some(session) = Session::load(self.db, "session", id)? else { return Ok(()) };
+        let mut recalled = self.undone(id)?;
+        let since = if recalled.is_empty() { since } else { 0 };
+        let headings = self.headings(id, &recalled)?;
+        let dates: Vec<_> = headings.iter().map(|heading| heading.created).collect();
+        let placed = order::place(&dates, session.began(), self.clock);
+
+        let mut after_overflow = self.follows_overflow(id, since)?;
+        let mut found = Findings::new(self.clock);
+        for (heading, when) in
+            headings.into_iter().zip(placed).skip_while(|(heading, _)| heading.created.0 < since)
+        {
+            let Some(when) = when else { continue };
+            let (message, updated) = match self.message(&heading.id)? {
+                Some(stored) => stored,
+                None => (recalled.remove(&heading.id).unwrap_or_default(), Time::MIN),
+            };
+            if !self.clock.is_future(updated) {
+                self.updated = self.updated.max(updated.0);
+            }
+            session.report(&message, when, updated.0 > self.updated_before, &mut after_overflow, &mut found);
+            if found.count() >= Findings::AT_ONCE {
+                emit(std::mem::replace(&mut found, Findings::new(self.clock)));
+            }
+        }
+        emit(found);
+        Ok(())
+    }
+
+    /// The session's messages in the order in which they were written, with those that only its events recall.
+    fn headings(&self, session: &str, recalled: &HashMap<String, Message>) -> Result<Vec<Heading>> {
+        let sql = "SELECT id, time_created FROM message WHERE session_id = ? ORDER BY rowid";
+        let mut headings =
+            self.db.rows(sql, [session], |row| Ok(Heading { id: row.get(0)?, created: row.get(1)? }))?;
+        // Ids rise as messages are written. Rows that were imported from files can be in any order.
+        let is_in_order = headings.is_sorted_by(|a, b| (a.id.len(), &a.id) <= (b.id.len(), &b.id))
+            || headings.iter().any(|heading| self.clock.is_future(heading.created));
+        if is_in_order && recalled.is_empty() {
+            return Ok(headings);
+        }
+        headings.retain(|heading| !recalled.contains_key(&heading.id));
+        let recalled = recalled
+            .iter()
+            .map(|(id, message)| Heading { id: id.clone(), created: Time(message.time.created) });
+        headings.extend(recalled);
+        headings.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
+        Ok(headings)
+    }
+
+    /// With the time of its last update.
+    fn message(&self, id: &str) -> Result<Option<(Message, Time)>> {
+        let sql = "SELECT data, time_updated FROM message WHERE id = ?";
+        let stored =
+            self.db.row(sql, [id], |row| Ok((json(row).unwrap_or_else(Message::unreadable), row.get(1)?)))?;
+        let Some((mut message, updated)) = stored else { return Ok(None) };
+        message.id = id.to_owned();
+        if message.is_user() {
+            message.parts = self.parts(id)?;
+        }
+        Ok(Some((message, updated)))
+    }
+
+    fn parts(&self, message: &str) -> Result<Vec<Part>> {
+        self.db.rows("SELECT data FROM part WHERE message_id = ?", [message], |row| {
+            Ok(json(row).unwrap_or_default())
+        })
+    }
+
+    /// Whether the last user message before `time` was a compaction forced by an oversized request.
+    fn follows_overflow(&self, session: &str, time: i64) -> Result<bool> {
+        let sql = "SELECT id FROM message WHERE session_id = ? AND time_created < ?
+                   AND json_valid(data) AND data ->> 'role' = 'user' ORDER BY time_created DESC LIMIT 1";
+        let Some(id) = self.db.value::<String>(sql, (session, time))? else { return Ok(false) };
+        Ok(self.parts(&id)?.iter().any(Part::is_overflow))
+    }
+
+    /// The session's messages as its events recall them, if a new event removed one. An undo is no refund.
+    fn undone(&self, session: &str) -> Result<HashMap<String, Message>> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Event {
+            info: Message,
+            part: Part,
+        }
+
+        let Some(after) = self.events_after else { return Ok(HashMap::new()) };
+        let sql = "SELECT data FROM event WHERE aggregate_id = ? AND type = ? AND rowid > ? ORDER BY seq";
+        let events = |kind, after| {
+            self.db.rows(sql, (session, kind, after), |row| Ok(json::<Event>(row).unwrap_or_default()))
+        };
+        if events("message.removed.1", after)?.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let mut messages: HashMap<_, _> = events("message.updated.1", 0)?
+            .into_iter()
+            .map(|event| (event.info.id.clone(), event.info))
+            .collect();
+        for Event { part, .. } in events("message.part.updated.1", 0)? {
+            if let Some(message) = messages.get_mut(&part.message).filter(|message| message.is_user()) {
+                message.parts.push(part);
+            }
+        }
+        Ok(messages)
+    }
+}
