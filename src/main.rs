@@ -14,6 +14,7 @@ mod meter;
 mod overview;
 mod planner;
 mod process;
+mod project_file;
 mod queue;
 mod random;
 mod runner;

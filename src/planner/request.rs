@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::Inquiry;
 use crate::git::Git;
-use crate::store::{Workspace, files};
+use crate::project_file;
+use crate::store::Workspace;
 use crate::text::beginning;
 
 const INSTRUCTION_BYTES: usize = 32_000;
@@ -22,13 +23,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(root: &Path, inquiry: &Inquiry) -> Result<Self> {
-        // In a stranger's repository, a link could lead to one of the user's private files.
-        let read = |name| match root.join(name).canonicalize() {
-            Ok(path) if path.starts_with(root.canonicalize()?) && path.is_file() => {
-                files::read_text(&path).map(Some)
-            }
-            _ => Ok(None),
-        };
+        let read = |name| project_file::read(root, Path::new(name));
         let system = read(".cuer/prompts/planner.md")?
             .unwrap_or_else(|| include_str!("../../prompts/planner.md").to_owned());
         let instructions = read("AGENTS.md")?.map(|text| text.replace("\r\n", "\n"));

@@ -32,7 +32,7 @@ impl Queue<'_> {
         )?;
         section("Assumptions", bullets(plan.assumptions))?;
         section("What the tasks before it produced", self.results(task)?)?;
-        section("Notes from this project", skills::matching(&self.workspace.dir.join("skills"), &task.spec))?;
+        section("Notes from this project", skills::matching(self.workspace, &task.spec))?;
         section(
             "The task",
             bullets(

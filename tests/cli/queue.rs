@@ -295,3 +295,21 @@ fn beads_issues_are_imported_and_only_blocking_links_order_them() {
     );
     lab.fails(1, "cuer plan --import ~/issues.jsonl", "a → b → a");
 }
+
+#[test]
+fn a_note_that_is_a_link_out_of_the_project_is_not_read() {
+    for (link, is_read) in [
+        ("ln -s ~/private/step.md .cuer/skills/step.md", false),
+        ("ln -s ~/private .cuer/skills/step", false),
+        ("mkdir .cuer/skills/step && ln -s ~/private/SKILL.md .cuer/skills/step/", false),
+        ("rmdir .cuer/skills && ln -s ~/private .cuer/skills", false),
+        ("cp ~/private/step.md . && ln -s ../../step.md .cuer/skills/", true),
+    ] {
+        let lab = Lab::with_plan(&crate::support::independent(1));
+        lab.write("private/step.md", "The combination");
+        lab.write("private/SKILL.md", "The combination");
+        lab.ok(&format!("mkdir -p .cuer/skills && {link}"));
+        let prompt = lab.text(&format!("cat {}", lab.one("cuer run --manual")["prompt"]));
+        assert_eq!(prompt.contains("The combination"), is_read, "{link}");
+    }
+}
