@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use super::serve::{Address, announce};
 use super::{App, Output};
 use crate::store::files::Lock;
-use crate::store::{Env, Workspace};
+use crate::store::{Machine, Workspace};
 use crate::text::note;
-use crate::web::{Notice, Server};
+use crate::web::{Notice, Server, write_opener};
 
 /// Open the page for agents, usage, plans and accounts in your browser
 ///
@@ -28,7 +28,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (machine, port) = (app.machine()?, args.address.port);
     let show = |url: &str| {
         if !args.no_open
-            && let Err(error) = open(&app.env, url)
+            && let Err(error) = open(machine, url)
         {
             note(format_args!("{error:#}; open the link yourself"));
         }
@@ -53,11 +53,13 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
 }
 
 /// The browser gets a process group of its own, so that Ctrl-C here leaves it open.
-fn open(env: &Env, url: &str) -> Result<()> {
+fn open(machine: &Machine, url: &str) -> Result<()> {
+    let env = &machine.env;
     let system = || ["xdg-open", "open"].into_iter().find(|name| env.has_program(name));
     let program = env.text("BROWSER").or_else(system).context("no browser was found")?;
     let mut command = Command::new(program);
-    command.arg(url).process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.arg(write_opener(machine, url)?);
+    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut browser = command.spawn().with_context(|| format!("cannot start {program}"))?;
     std::thread::spawn(move || browser.wait());
     Ok(())

@@ -15,6 +15,7 @@ const FILES: &[(&str, &str)] = embed![
     "api.js",
     "dom.js",
     "format.js",
+    "pass.js",
     "place.js",
     "agents.js",
     "session.js",

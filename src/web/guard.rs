@@ -1,14 +1,21 @@
 //! Who may ask: this user, from a script or from our own page, and no other site.
+//!
+//! A script sends the user's token. The page sends a pass, which it makes from the token and this server's random
+//! challenge. A pass dies with the server, so whatever listens on the port next learns nothing from an open tab.
 
-use tiny_http::{Method, Request};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+use tiny_http::Request;
 
 use super::reply::{Rejection, Reply};
+use crate::random;
 
-const YEAR_IN_SECONDS: u32 = 365 * 24 * 3600;
-
+/// Checks where a request comes from, and what it shows to get in.
 pub struct Guard {
-    pub port: u16,
-    pub token: String,
+    port: u16,
+    token: String,
+    pub challenge: String,
+    pass: String,
 }
 
 fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
@@ -16,6 +23,14 @@ fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
 }
 
 impl Guard {
+    pub fn new(port: u16, token: String) -> Self {
+        let challenge = random::token();
+        let signer = Hmac::<Sha256>::new_from_slice(token.as_bytes()).expect("a key may have any length");
+        let signature = signer.chain_update(format!("{port} {challenge}")).finalize().into_bytes();
+        let pass = signature.iter().map(|byte| format!("{byte:02x}")).collect();
+        Self { port, token, challenge, pass }
+    }
+
     /// A foreign Host is a name that was pointed at loopback. Another port of this machine is another origin.
     pub fn require_own_origin(&self, request: &Request) -> Result<(), Rejection> {
         let host = header(request, "Host").unwrap_or_default();
@@ -34,43 +49,38 @@ impl Guard {
     }
 
     pub fn require_token(&self, request: &Request) -> Result<(), Rejection> {
-        let credentials = header(request, "Authorization").and_then(|value| value.split_once(' '));
-        if credentials
-            .is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.is_token(token))
-        {
-            return Ok(());
-        }
-        let (name, cookies) = (self.cookie_name(), header(request, "Cookie").unwrap_or_default());
-        let mut cookies = cookies.split(';').filter_map(|cookie| cookie.trim().split_once('='));
-        if !cookies.any(|cookie| cookie.0 == name && self.is_token(cookie.1)) {
-            return Err(Rejection::new(
+        match header(request, "Authorization").and_then(|value| value.split_once(' ')) {
+            Some((scheme, given))
+                if scheme.eq_ignore_ascii_case("bearer") && (self.is_token(given) || self.is_pass(given)) =>
+            {
+                Ok(())
+            }
+            _ => Err(Rejection::new(
                 401,
                 "the token is missing or wrong; `cuer app` prints a link that has it",
-            ));
+            )),
         }
-        // A browser adds the cookie for pages on other ports too, so it must also say who is asking.
-        let is_our_page = header(request, "Sec-Fetch-Site")
-            .is_none_or(|site| ["same-origin", "none"].contains(&site))
-            && (*request.method() == Method::Get || header(request, "Origin").is_some());
-        if is_our_page { Ok(()) } else { Err(Rejection::new(403, "the cookie serves only cuer's own page")) }
     }
 
-    /// Trades the token for a cookie, and takes it out of the address bar. After a wrong one, the page says what to do.
-    pub fn sign_in(&self, token: &str) -> Reply {
-        let reply = Reply::new(303, "text/plain", &b""[..]).header("Location", "/");
-        if !self.is_token(token) {
-            return reply;
-        }
-        let attributes = format!("Path=/v1; HttpOnly; SameSite=Strict; Max-Age={YEAR_IN_SECONDS}");
-        reply.header("Set-Cookie", &format!("{}={}; {attributes}", self.cookie_name(), self.token))
+    pub fn is_token(&self, given: &str) -> bool {
+        is_same(given, &self.token)
     }
 
-    /// Cookies are shared among ports.
-    fn cookie_name(&self) -> String {
-        format!("cuer-{}", self.port)
+    pub fn is_pass(&self, given: &str) -> bool {
+        is_same(given, &self.pass)
     }
+}
 
-    fn is_token(&self, given: &str) -> bool {
-        subtle::ConstantTimeEq::ct_eq(given.as_bytes(), self.token.as_bytes()).into()
-    }
+fn is_same(given: &str, secret: &str) -> bool {
+    subtle::ConstantTimeEq::ct_eq(given.as_bytes(), secret.as_bytes()).into()
+}
+
+/// Version 0.1 kept the token in a cookie for each port, which the browser sends to every other port too.
+pub fn expire_old_cookies(request: &Request, reply: Reply) -> Reply {
+    let cookies = header(request, "Cookie").unwrap_or_default().split(';');
+    let ports =
+        cookies.filter_map(|cookie| cookie.trim().strip_prefix("cuer-")?.split('=').next()?.parse().ok());
+    ports.fold(reply, |reply, port: u16| {
+        reply.header("Set-Cookie", &format!("cuer-{port}=; Path=/v1; Max-Age=0"))
+    })
 }

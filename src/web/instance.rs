@@ -1,5 +1,7 @@
 //! What outlasts a request: the user's token, and where the page is being served.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,18 @@ pub(super) fn token(machine: &Machine) -> Result<String> {
     }
     let token = crate::random::token();
     files::replace_with_mode(&file, token.as_bytes(), Some(0o600)).map(|()| token)
+}
+
+/// Writes a page that leads to the link and that only the user can read. A browser is given this, since every user
+/// of the machine can see its arguments.
+pub fn write_opener(machine: &Machine, link: &str) -> Result<PathBuf> {
+    let file = machine.dir.join("open.html");
+    let page = format!(
+        "<!doctype html>\n<title>cuer</title>\n<meta http-equiv=\"refresh\" content=\"0; url={link}\">\n\
+         <a href=\"{link}\">Open cuer</a>\n"
+    );
+    files::replace_with_mode(&file, page.as_bytes(), Some(0o600))?;
+    Ok(file)
 }
 
 /// Tells other processes where the page is. It counts only while its lease is held, so that the token never goes

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use tiny_http::{Method, Request};
 
-pub use instance::{Listening, Notice};
+pub use instance::{Listening, Notice, write_opener};
 
 use crate::error::Failure;
 use crate::process::{Catcher, shutting_down};
@@ -70,7 +70,7 @@ impl Server {
             site: Arc::new(Site {
                 env: machine.env.clone(),
                 directory,
-                guard: Guard { port, token },
+                guard: Guard::new(port, token),
                 has_page,
             }),
             _catcher: Catcher::new(move || waiting.unblock())?,
@@ -102,7 +102,7 @@ impl Site {
     fn handle(&self, mut request: Request) {
         // A client that has left needs no answer.
         let _ = match self.answer(&mut request).unwrap_or_else(|error| Answer::Reply(Reply::error(&error))) {
-            Answer::Reply(reply) => reply.send(request),
+            Answer::Reply(reply) => guard::expire_old_cookies(&request, reply).send(request),
             Answer::Changes(call) => changes::stream(&call, request.into_writer()),
         };
     }
@@ -115,21 +115,35 @@ impl Site {
         let reply = match path.strip_prefix("/v1/") {
             Some("live") if reads => Reply::json(200, &serde_json::json!({ "type": "live" }))?,
             Some("ready") if reads => api::ready(&self.env)?,
+            Some("challenge") if reads => Reply::json(
+                200,
+                &serde_json::json!({ "type": "challenge", "challenge": self.guard.challenge }),
+            )?,
+            Some("changes") if *request.method() == Method::Get => {
+                // A browser cannot add a header when it asks for events.
+                let mut passes = query.split('&').filter_map(|field| field.strip_prefix("pass="));
+                if !passes.any(|pass| self.guard.is_pass(pass)) {
+                    self.guard.require_token(request)?;
+                }
+                return Ok(Answer::Changes(Box::new(Call::new(self, query, request)?)));
+            }
             Some(route) => {
                 self.guard.require_token(request)?;
-                if (request.method(), route) == (&Method::Get, "changes") {
-                    return Ok(Answer::Changes(Box::new(Call::new(self, query, request)?)));
-                }
                 let handler = api::route(request.method(), route)?;
                 Reply::json(200, &handler(&Call::new(self, query, request)?)?)?
             }
             None if !self.has_page || !reads => Err(Rejection::not_found())?,
-            None => match query.strip_prefix("token=") {
-                Some(token) => self.guard.sign_in(token),
-                None => assets::find(path).ok_or_else(Rejection::not_found)?,
-            },
+            // The page keeps the token in its link, so another site must not be able to hand it a wrong one.
+            None if !query.is_empty() && !self.is_own_link(query) => {
+                Reply::new(303, "text/plain", "").header("Location", "/")
+            }
+            None => assets::find(path).ok_or_else(Rejection::not_found)?,
         };
         Ok(Answer::Reply(reply))
+    }
+
+    fn is_own_link(&self, query: &str) -> bool {
+        query.strip_prefix("token=").is_some_and(|token| self.guard.is_token(token))
     }
 }
 

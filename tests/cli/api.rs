@@ -150,25 +150,25 @@ fn only_the_user_and_their_own_page_are_answered() {
         ("GET /v1/sessions", &["Authorization: Bearer TOKEN0"], 401),
         ("GET /v1/sessions", &["Cookie: cuer-PORT="], 401),
         ("GET /v1/sessions", &[BEARER], 200),
-        ("GET /v1/sessions", &[COOKIE, "Host: localhost:PORT"], 200),
-        ("GET /v1/sessions", &[COOKIE, "Sec-Fetch-Site: same-site"], 403),
+        ("GET /v1/sessions", &[BEARER, "Host: localhost:PORT"], 200),
+        ("GET /v1/sessions", &[COOKIE], 401),
+        ("GET /v1/changes?pass=", &[], 401),
+        ("GET /?token=TOKEN", &[], 200),
+        ("GET /?token=guess", &[], 303),
+        ("GET /?x&token=guess", &[], 303),
         ("GET /v1/sessions", &[BEARER, "Host: elsewhere.example:PORT"], 403),
         ("GET /v1/live", &["Host: elsewhere.example:PORT"], 403),
         ("GET /v1/sessions", &[BEARER, "Origin: http://elsewhere.example"], 403),
-        ("POST /v1/ack", &[COOKIE, "Origin: http://127.0.0.1:1"], 403),
-        ("POST /v1/ack", &[COOKIE, "Origin: null"], 403),
-        ("POST /v1/ack", &[COOKIE], 403),
-        ("POST /v1/ack", &[COOKIE, "Origin: http://127.0.0.1:PORT"], 400),
+        ("POST /v1/ack", &[BEARER, "Origin: http://127.0.0.1:1"], 403),
+        ("POST /v1/ack", &[BEARER, "Origin: null"], 403),
+        ("POST /v1/ack", &[BEARER, "Origin: http://127.0.0.1:PORT"], 400),
     ] {
         let (got, text) = server.raw(line, headers);
         assert_eq!(got, status, "{line} {headers:?}");
         assert!(!text.contains(&server.token) && text.contains("default-src 'none'"), "{text}");
     }
-    let (status, text) = server.raw("GET /?token=TOKEN", &[]);
-    assert!(
-        status == 303 && text.contains(&format!("={}; Path=/v1; HttpOnly; SameSite=Strict", server.token))
-    );
-    assert!(!server.raw("GET /?token=guess", &[]).1.contains("Set-Cookie"));
+    assert!(!server.raw("GET /?token=TOKEN", &[]).1.contains("Set-Cookie"));
+    assert!(server.raw("GET /v1/challenge", &[COOKIE]).1.contains("=; Path=/v1; Max-Age=0"));
     assert_eq!(lab.text("ls -l ~/.cuer/token | cut -c1-10"), "-rw-------");
     server.refuses("plan", json!({ "goal": "x".repeat(5 << 20) }), 413, "4 MB");
 
@@ -317,11 +317,14 @@ fn app_opens_the_instance_that_is_running() {
     let _headless = Server::start(&lab, "serve --headless");
     let mut first = Server::start(&lab, "app");
     let url = format!("http://127.0.0.1:{}/?token={}", first.port, first.token);
-    eventually("the browser", || lab.read("opened") == format!("{url}\n"));
+    eventually("the browser", || lab.read("opened").ends_with('\n'));
+    assert!(!lab.read("opened").contains(&first.token));
+    assert_eq!(lab.text("ls -l $(cat ~/opened) | cut -c1-10"), "-rw-------");
+    assert!(lab.text("cat $(cat ~/opened)").contains(&format!("url={url}\"")));
     assert_eq!(lab.one("cuer app --no-open")["url"], *url);
     lab.ok("cuer init && cuer app");
     eventually("the browser again", || lab.read("opened").lines().count() == 2);
-    assert!(lab.read("opened").contains(&format!("{url}#workspace=%2F")));
+    assert!(lab.text("cat $(tail -n1 ~/opened)").contains(&format!("{url}#workspace=%2F")));
     lab.fails(1, &format!("cuer serve --port {}", first.port), "--port 0");
 
     first.process.signal(Signal::KILL);

@@ -1,6 +1,8 @@
 // The page's flows, in Chromium, against the real binary. tests/web/run sets up what they need.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
 import { after, before, test } from "node:test";
 
 import { Lab, launch, sample } from "./lab.mjs";
@@ -52,6 +54,49 @@ flow("the link signs in, and without it the page says what to do", async ({ lab,
   await sees("No usage in this period");
   await page.getByRole("link", { name: "Plan" }).click();
   await sees("No project yet");
+});
+
+flow("a reload and a second tab stay signed in, even after a wrong link", async ({ page, open, sees }) => {
+  const { port } = await open();
+  await sees("No agent is working");
+  await page.reload();
+  await sees("No agent is working");
+  const second = await page.context().newPage();
+  await second.goto(`http://127.0.0.1:${port}/?token=wrong`);
+  await sees("No agent is working", second);
+});
+
+flow("the file that the browser is given signs it in", async ({ lab, page, sees }) => {
+  await lab.serve();
+  lab.append("browser", '#!/bin/sh\necho "$1" > ~/given; mv ~/given ~/opened');
+  const file = lab.sh("chmod +x ~/browser; BROWSER=~/browser cuer app >&2; until cat ~/opened; do sleep 0.05; done");
+  const tab = await page.context().newPage();
+  await tab.goto(`file://${file.trim()}`);
+  await sees("No agent is working", tab);
+});
+
+flow("what another server gets from the browser opens nothing", async ({ lab, page, open, sees }) => {
+  const { server, port, url } = await open();
+  await sees("No agent is working");
+  await lab.end(server);
+  const received = [];
+  const record = (request, response) => {
+    received.push(request);
+    response.writeHead(503).end();
+  };
+  const [neighbour, successor] = [0, port].map((port) => http.createServer(record).listen(port, "127.0.0.1"));
+  await once(successor, "request");
+  await (await page.context().newPage()).goto(`http://127.0.0.1:${neighbour.address().port}/v1/status`).catch(() => {});
+  for (const other of [neighbour, successor]) other.close().closeAllConnections();
+
+  await lab.serve(port);
+  assert.ok(received.some(({ headers }) => headers.authorization));
+  for (const request of received) {
+    assert.ok(!JSON.stringify([request.url, request.headers]).includes(url.split("=")[1]));
+    const { authorization = "", cookie = "" } = request.headers;
+    const replayed = await fetch(`http://127.0.0.1:${port}/v1/status`, { headers: { authorization, cookie } });
+    assert.equal(replayed.status, 401);
+  }
 });
 
 flow(

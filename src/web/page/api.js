@@ -1,5 +1,7 @@
 // Talking to /v1/.
 
+import { forgetPass, pass } from "./pass.js";
+
 export class Failure extends Error {
   /** @param {string} message @param {string | null} hint */
   constructor(message, hint) {
@@ -27,16 +29,28 @@ export class Api {
 
   /** @param {string} route @param {object} fields */
   post(route, fields) {
-    const headers = { "Content-Type": "application/json" };
-    return send(this.url(route), { method: "POST", headers, body: JSON.stringify(fields) });
+    return send(this.url(route), { method: "POST", body: JSON.stringify(fields) });
+  }
+}
+
+/** @param {string} url @param {RequestInit} options */
+async function request(url, options) {
+  try {
+    const headers = { Authorization: `Bearer ${await pass()}`, "Content-Type": "application/json" };
+    const response = await fetch(url, { ...options, headers });
+    if (response.status === 401) forgetPass();
+    return response;
+  } catch {
+    forgetPass();
+    throw new Failure("cuer is not answering.", "Start it again with `cuer app`. This page will carry on by itself.");
   }
 }
 
 /** @param {string} url @param {RequestInit} options @returns {Promise<AnyRecord[]>} */
 async function send(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Failure("cuer is not answering.", "Start it again with `cuer app`. This page will carry on by itself.");
-  });
+  let response = await request(url, options);
+  // A server that has been restarted wants a new pass, and has done nothing with the request.
+  if (response.status === 401) response = await request(url, options);
   if (response.status === 401) {
     throw new Failure("This browser is not signed in.", "Run `cuer app`, and open the link that it prints.");
   }

@@ -4,6 +4,7 @@ import { accounts } from "./accounts.js";
 import { agents } from "./agents.js";
 import { Api, oneAtATime, only } from "./api.js";
 import { button, changed, chosenIn, draw, h, problem, select } from "./dom.js";
+import { pass } from "./pass.js";
 import { plan } from "./plan.js";
 import { addProject, go, link, place } from "./place.js";
 import { usage } from "./usage.js";
@@ -39,7 +40,7 @@ async function show() {
   await view.refresh();
   draw(fault);
   // Last, since setting up its watches would slow the first view.
-  follow(api);
+  follow(api.url("changes", { pass: await pass() }));
 }
 
 /** @param {string} current @param {Records["workspace"][]} workspaces @param {Api} api */
@@ -67,9 +68,9 @@ function drawMasthead(current, workspaces, api) {
   document.title = `${title(current)} · cuer`;
 }
 
-/** A hidden page asks for nothing. @param {Api} api */
-function follow(api) {
-  const url = new URL(api.url("changes"), location.href).href;
+/** A hidden page asks for nothing. @param {string} route */
+function follow(route) {
+  const url = new URL(route, location.href).href;
   if (!document.hidden && stream?.url === url && stream.readyState !== EventSource.CLOSED) return;
   stream?.close();
   if (document.hidden) return;
