@@ -10,6 +10,7 @@ mod cli;
 mod error;
 mod git;
 mod install;
+mod jobs;
 mod meter;
 mod overview;
 mod planner;

@@ -1,5 +1,7 @@
 //! The accounts that can be used from here: the workspace's, then the global ones.
 
+use std::rc::Rc;
+
 use anyhow::{Context, Result, bail};
 use rusqlite::Connection;
 
@@ -30,7 +32,7 @@ impl Book<'_> {
     pub fn all(&self) -> Result<Vec<Account>> {
         let stores = self
             .workspace
-            .map(|workspace| (&workspace.db, false))
+            .map(|workspace| (Rc::clone(&workspace.db), false))
             .into_iter()
             .chain([(self.machine.db(), true)]);
         let mut accounts = Vec::new();
@@ -109,11 +111,11 @@ impl Book<'_> {
         }
     }
 
-    fn db(&self, account: &Account) -> Result<&Connection> {
+    fn db(&self, account: &Account) -> Result<Rc<Connection>> {
         if account.global {
             Ok(self.machine.db())
         } else {
-            Ok(&self.workspace.context("there is no workspace")?.db)
+            Ok(Rc::clone(&self.workspace.context("there is no workspace")?.db))
         }
     }
 

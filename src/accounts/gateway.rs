@@ -1,7 +1,5 @@
 //! The one gate before anything is spent.
 
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 use serde::Serialize;
 
@@ -120,7 +118,7 @@ impl Account {
     }
 
     pub fn check_caps(&self, meter: &Meter) -> Result<()> {
-        let Some(breach) = self.budget().breach(meter, Duration::ZERO)? else { return Ok(()) };
+        let Some(breach) = self.budget().breach(meter)? else { return Ok(()) };
         let hint = format!(
             "wait, or raise the cap: cuer update-account --name {} {} USD",
             self.name,

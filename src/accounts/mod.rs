@@ -5,7 +5,6 @@ mod book;
 mod gateway;
 mod provider;
 mod route;
-mod run;
 mod secret;
 mod worker;
 

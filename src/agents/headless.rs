@@ -79,6 +79,12 @@ pub struct ReportedUsage {
     id: Option<String>,
 }
 
+impl ReportedUsage {
+    pub fn new(model: Option<String>, tokens: Tokens) -> Self {
+        Self { model, tokens, id: None }
+    }
+}
+
 impl Report {
     /// Notes one request. If its id has been seen, this replaces what was said of it before.
     pub(super) fn note_request(&mut self, id: Option<String>, model: Option<String>, tokens: Tokens) {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::store::Env;
 
+/// One agent's hook.
 pub struct Hook {
     /// The `hook_event_name` of the call before each tool.
     pub tool_event: &'static str,
@@ -13,10 +14,17 @@ pub struct Hook {
     pub prompt_event: &'static str,
     pub file: fn(&Env) -> Option<PathBuf>,
     pub installation: Installation,
-    /// The answer that ends the turn.
+    /// The answer to a tool call that ends the turn.
     pub halt: fn(reason: &str) -> Value,
 }
 
+impl Hook {
+    pub fn events(&self) -> [&'static str; 2] {
+        [self.tool_event, self.prompt_event]
+    }
+}
+
+/// Where an agent is told of the hook.
 pub enum Installation {
     /// An entry under `hooks.<event>` in the agent's settings.
     Setting,
@@ -26,4 +34,12 @@ pub enum Installation {
 
 pub(super) fn plain_halt(reason: &str) -> Value {
     serde_json::json!({ "continue": false, "stopReason": reason })
+}
+
+/// The answer that keeps a prompt from being sent. Every agent takes the same.
+pub fn refuse_prompt(reason: &str) -> Value {
+    let mut answer = plain_halt(reason);
+    answer["decision"] = "block".into();
+    answer["reason"] = reason.into();
+    answer
 }

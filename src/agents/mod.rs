@@ -23,11 +23,11 @@ mod usage;
 pub use billing::{Billing, Terms, is_local};
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
 pub use findings::{Findings, Replies, Thread};
-pub use headless::{Access, Brief, Headless, Job, Report};
-pub use hook::{Hook, Installation};
+pub use headless::{Access, Brief, Headless, Job, Report, ReportedUsage};
+pub use hook::{Hook, Installation, refuse_prompt};
 pub use log::{Folder, Format, LONGEST_ROW, Logs, Outline, Rows, decode, has_counts};
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};
-pub use presence::{Evidence, Link, Presence, Search};
+pub use presence::{Evidence, Interrupt, Link, PidFiles, Presence, Search};
 pub use refusal::Refusal;
 pub use request::{FormerId, Reading, Request, RequestId};
 pub use sieve::Sieve;
@@ -62,4 +62,10 @@ pub fn parse(name: &str) -> Result<&'static Agent, String> {
     named(name).ok_or_else(|| {
         format!("`{name}` is not one of {}", crate::text::join(ALL.map(|agent| agent.name), ", "))
     })
+}
+
+/// Whether the user's other sessions may depend on the process, whoever happened to start it.
+pub fn is_shared_service(process: &crate::process::Process) -> bool {
+    let is_service = |agent: &&Agent| process.runs(agent.name) && (agent.presence.is_shared_service)(process);
+    process.is_multiplexer() || ALL.iter().any(is_service)
 }

@@ -1,12 +1,15 @@
 //! Telling which process is a session's own. A shared directory is never proof.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use crate::process::{self, Process, Table};
+use crate::process::{Process, Table};
 use crate::store::named_enum;
 
+/// How to tell one agent's processes.
 pub struct Presence {
     /// Whether one of its processes hosts sessions for others, and so must never be signalled.
     pub is_server: fn(&Process) -> bool,
@@ -20,7 +23,8 @@ pub struct Presence {
     pub interrupt: Option<Interrupt>,
 }
 
-type Interrupt = fn(root: &Path, session: &str, turn: &str) -> anyhow::Result<()>;
+/// Asks a server to end one turn.
+pub type Interrupt = fn(root: &Path, session: &str, turn: &str) -> anyhow::Result<()>;
 
 named_enum! {
     pub enum Evidence {
@@ -35,6 +39,8 @@ named_enum! {
     }
 }
 
+/// A process, and why it is known to be a session's own.
+#[derive(Clone, Copy)]
 pub struct Link<'a> {
     pub process: &'a Process,
     pub evidence: Evidence,
@@ -48,10 +54,12 @@ impl<'a> Link<'a> {
     }
 }
 
+/// The search for one session's process.
 pub struct Search<'a, 's> {
     pub table: &'a Table,
+    pub pid_files: &'s PidFiles,
     /// Those that run this agent's program.
-    pub candidates: Vec<&'a Process>,
+    pub candidates: &'s [&'a Process],
     /// The agent's own id for the session.
     pub session: &'s str,
     pub log: Option<&'s Path>,
@@ -68,26 +76,37 @@ impl<'a> Search<'a, '_> {
 
     /// For agents with a file per session.
     pub(super) fn by_open_log(&self) -> Option<Link<'a>> {
-        let log = self.log?;
-        self.only(Evidence::OpenLog, |process| write_position(process, log).is_some())
+        let log = self.log?.metadata().ok()?;
+        self.only(Evidence::OpenLog, |process| process.write_position(&log).is_some())
     }
 
     /// A child that has the variable only because its parent inherited it says nothing about that parent.
     pub(super) fn by_tool_child(&self, variable: &str) -> Option<Link<'a>> {
         let names_session = |process: &Process| process.variable(variable) == Some(self.session);
-        self.only(Evidence::ToolChild, |process| {
-            !names_session(process)
-                && self.table.all().any(|child| child.parent == Some(process.pid) && names_session(child))
-        })
+        let parents: Vec<_> =
+            self.table.all().filter(|child| names_session(child)).filter_map(|child| child.parent).collect();
+        self.only(Evidence::ToolChild, |process| parents.contains(&process.pid) && !names_session(process))
+    }
+}
+
+/// The JSON files of each directory that has been asked for, so that one look at many sessions reads them once.
+#[derive(Default)]
+pub struct PidFiles(RefCell<HashMap<PathBuf, Rc<[String]>>>);
+
+impl PidFiles {
+    pub(super) fn texts_in(&self, directory: PathBuf) -> Rc<[String]> {
+        let read = |directory: &PathBuf| {
+            let paths = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
+            // Other files there may be private, as Claude Code's `.key` files are.
+            let documents =
+                paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+            documents.filter_map(|path| fs::read_to_string(path).ok()).collect()
+        };
+        Rc::clone(self.0.borrow_mut().entry(directory).or_insert_with_key(read))
     }
 }
 
 /// Where in the file the process writes next, if it has it open for writing.
 pub(super) fn write_position(process: &Process, file: &Path) -> Option<u64> {
-    let inode = |path: &Path| fs::metadata(path).ok().map(|stat| (stat.dev(), stat.ino()));
-    let wanted = inode(file)?;
-    process::open_files(process.pid)
-        .into_iter()
-        .find(|open| inode(&open.link) == Some(wanted))
-        .map(|open| open.position)
+    process.write_position(&file.metadata().ok()?)
 }

@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let watchdog = Watchdog::open(app.machine()?)?;
+    let watchdog = Watchdog::open(app.machine_for_guard()?)?;
     let keys = match args.key {
         Some(key) => vec![watchdog.find(&key)?.key],
         None => {

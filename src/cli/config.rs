@@ -5,10 +5,11 @@ use super::flags::{Budgets, Lines, Notifications, pair};
 use super::output::Table;
 use super::{App, Output};
 use crate::error::Failure;
-use crate::install::hook;
+use crate::install::coverage;
+use crate::meter::Meter;
 use crate::store::Workspace;
 use crate::store::config::{self, Layer, Mode, Origin, Preset, Price, Setting};
-use crate::text::{note, warn};
+use crate::text::warn;
 use crate::watchdog::Watchdog;
 
 /// Show the settings in force and where each comes from, or change them
@@ -88,19 +89,15 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         Some(Action::Reasonable) => (Preset::Reasonable.layer()?, true),
         Some(Action::Aggressive) => (Preset::Aggressive.layer()?, true),
     };
-    let machine = app.machine()?;
+    // The mode and the lines can be changed even while the store cannot.
+    let machine = app.machine_for_guard()?;
     changes.save(machine, Workspace::locate(&app.cwd()?).filter(|_| !global).as_deref())?;
-    Watchdog::open(machine)?.note_policies()?;
+    let watchdog = Watchdog::open(machine)?;
+    watchdog.note_policies()?;
     if changes.values.get("mode") == Some(&json!(Mode::Enforce)) {
-        name_missing_hooks(app);
+        coverage::unguarded(machine).iter().for_each(warn);
     }
     show(app, Some(&changes), out)
-}
-
-pub fn name_missing_hooks(app: &App) {
-    for agent in hook::lacking(&app.env) {
-        note(format_args!("to be stopped, {} needs the hook: cuer install hook {}", agent.title, agent.name));
-    }
 }
 
 impl Set {
@@ -158,7 +155,7 @@ fn show(app: &App, only: Option<&Layer>, out: &mut Output) -> Result<()> {
 }
 
 fn validate(app: &App, out: &mut Output) -> Result<()> {
-    let mut files = vec![Watchdog::open(app.machine()?)?.machine.config_file()];
+    let mut files = vec![Meter::open(app.machine()?)?.machine.config_file()];
     if let Some(file) = Workspace::locate(&app.cwd()?).map(|root| Workspace::config_file(&root)) {
         for key in Layer::read(Origin::Workspace, &file)?.split().1.values.keys() {
             warn(format_args!(

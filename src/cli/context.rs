@@ -12,12 +12,18 @@ use crate::store::{Env, Machine, Workspace};
 pub struct App {
     pub env: Env,
     machine: OnceCell<Machine>,
+    guards_machine: OnceCell<Machine>,
     workspace: OnceCell<Workspace>,
 }
 
 impl App {
     pub fn new() -> Self {
-        Self { env: Env::read(), machine: OnceCell::new(), workspace: OnceCell::new() }
+        Self {
+            env: Env::read(),
+            machine: OnceCell::new(),
+            guards_machine: OnceCell::new(),
+            workspace: OnceCell::new(),
+        }
     }
 
     pub fn cwd(&self) -> Result<PathBuf> {
@@ -26,6 +32,11 @@ impl App {
 
     pub fn machine(&self) -> Result<&Machine> {
         cached(&self.machine, || Machine::open(&self.env))
+    }
+
+    /// For a guard, or a view of what guards see: it works even if the store is locked, full or damaged.
+    pub fn machine_for_guard(&self) -> Result<&Machine> {
+        cached(&self.guards_machine, || Machine::open_for_guard(&self.env))
     }
 
     pub fn workspace(&self) -> Result<&Workspace> {
@@ -42,7 +53,7 @@ impl App {
 
     /// The user's, under the workspace's.
     pub fn config(&self) -> Result<Config> {
-        Workspace::config_at(&self.cwd()?, self.machine()?)
+        Workspace::config_at(&self.cwd()?, self.machine_for_guard()?)
     }
 
     pub fn book(&self) -> Result<Book<'_>> {

@@ -1,19 +1,22 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{App, Output, manual};
 use crate::agents::Agent;
+use crate::error::Failure;
 use crate::install::timer::Manager;
-use crate::install::{Installed, Wanted, cron, git_hook, hook};
-use crate::text::warn;
+use crate::install::{Installed, Wanted, cron, git_hook, guard, hook};
+use crate::store::config::Mode;
+use crate::text::{join, note, warn};
 use crate::units::Period;
+use crate::watchdog::Watchdog;
 
 /// Set cuer up to be called by an agent, a timer or git
 ///
 /// Your other settings are kept, the variables that locate logs are carried over, and doing it twice changes nothing.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  cuer install hook claude\n  cuer install timer --print")]
+#[command(after_help = "Examples:\n  cuer install guard\n  cuer install timer --print")]
 pub struct Args {
     #[command(subcommand)]
     what: What,
@@ -27,6 +30,11 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum What {
+    /// Set up all that stops runaways: the hook of each agent found, and a timer or else cron
+    ///
+    /// It runs each part once, and fails if one does not work. Whether they stop agents or only warn is up to the mode.
+    #[command(after_help = "Example:\n  cuer install guard")]
+    Guard,
     /// Have an agent ask cuer before each tool call
     #[command(after_help = "Example:\n  cuer install hook gemini")]
     Hook {
@@ -38,7 +46,7 @@ enum What {
     #[command(after_help = "Example:\n  cuer install timer --every 15s")]
     Timer {
         /// How often
-        #[arg(long, value_name = "DURATION", default_value = "30s")]
+        #[arg(long, value_name = "DURATION", default_value_t = Manager::USUAL_PERIOD)]
         every: Period,
         /// [default: this system's]
         #[arg(long)]
@@ -62,6 +70,8 @@ enum What {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (env, present) = (&app.env, !args.remove);
     let files = match &args.what {
+        What::Guard if args.print => guard::wanted(env)?,
+        What::Guard => return install_guard(args.remove, app, out),
         What::Hook { agent } => vec![hook::wanted(agent, env, present)?],
         What::Timer { every, manager } => manager
             .unwrap_or_else(Manager::native)
@@ -96,6 +106,27 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
+fn install_guard(remove: bool, app: &App, out: &mut Output) -> Result<()> {
+    let machine = app.machine_for_guard()?;
+    let outcome = if remove { guard::remove(&app.env) } else { guard::install(machine) };
+    out.each(&outcome.changes, view)?;
+    out.flush()?;
+    outcome.notes.iter().for_each(note);
+    if !remove && Watchdog::open(machine)?.settings.mode == Mode::Watch {
+        note(
+            "the mode is watch, so runaways are only warned about; to stop them: cuer config set --mode enforce",
+        );
+    }
+    if !outcome.failures.is_empty() {
+        let failures = join(outcome.failures.iter().map(Failure::describe), "\n");
+        bail!(
+            Failure::new(failures)
+                .hint("mend that and run this again; `cuer watch` guards for as long as you keep it open")
+        );
+    }
+    Ok(())
+}
+
 fn binary(prefix: PathBuf, present: bool) -> Result<Vec<Wanted>> {
     let pages =
         manual::man_pages()?.into_iter().map(|(name, page)| (format!("share/man/man1/{name}"), page, 0o644));
@@ -117,7 +148,7 @@ fn print(file: &Wanted, only_its_path: bool, out: &mut Output) -> Result<()> {
     if only_its_path {
         return out.raw(&format!("{}\n", file.path.display()));
     }
-    crate::text::note(file.path.display());
+    note(file.path.display());
     out.raw(&String::from_utf8_lossy(file.contents.as_deref().unwrap_or_default())).and_then(|()| out.flush())
 }
 

@@ -77,7 +77,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         return forecast(&args, &queue, scope, &accounts, &settings, out);
     }
     let (watchdog, consent) = (
-        Watchdog::with_flags(app.machine()?, Layer::of_flags(&args.notifications)?)?,
+        Watchdog::with_flags(app.machine_for_guard()?, Layer::of_flags(&args.notifications)?)?,
         terminal::consent(args.yes),
     );
     if args.manual || args.print_prompt || !accounts[0].can_work() {

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let watchdog = Watchdog::with_flags(app.machine()?, Layer::of_flags(&args.lines)?)?;
+    let watchdog = Watchdog::with_flags(app.machine_for_guard()?, Layer::of_flags(&args.lines)?)?;
     let sessions = watchdog.survey(args.all, args.state)?;
     out.list(
         &sessions,

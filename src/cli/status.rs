@@ -12,7 +12,7 @@ pub struct Args {}
 
 pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
     let Overview { status, accounts, plan, questions, alerts, events } =
-        Overview::read(&Watchdog::current(app.machine()?)?, app.workspace_if_any()?)?;
+        Overview::read(&Watchdog::current(app.machine_for_guard()?)?, app.workspace_if_any()?)?;
     let section = |text: String| if text.is_empty() { text } else { format!("\n{text}") };
     if status.workspace.is_some() {
         out.list(&accounts, views::accounts)?;
@@ -28,12 +28,14 @@ pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
             (
                 "watchdog",
                 format!(
-                    "{} mode; {} working, {}",
-                    status.mode,
+                    "{}; {} working, {}",
+                    status.describe_mode(),
                     plural(status.working, "session"),
                     plural(status.alerts, "alert")
                 ),
             ),
+            ("last pass", status.watched_at.map_or("never".into(), views::clock)),
+            ("unguarded", join(&status.unguarded, "\n")),
         ]);
         if status.workspace.is_some() { section(fields) } else { fields }
     })?;

@@ -21,7 +21,7 @@ pub fn line(app: &App) -> Result<String> {
     let input: Input = serde_json::from_str(&files::read_input(Path::new("-"))?)
         .ok()
         .context("stdin is not Claude Code's status-line JSON")?;
-    let watchdog = Watchdog::open(app.machine()?)?;
+    let watchdog = Watchdog::open(app.machine_for_guard()?)?;
     let meter = &watchdog.meter;
     meter.refresh_often(
         input.transcript_path.map(|log| session_paths(log, &input.session_id)).unwrap_or_default(),

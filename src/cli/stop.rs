@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let watchdog = Watchdog::current(app.machine()?)?;
+    let watchdog = Watchdog::current(app.machine_for_guard()?)?;
     let events = watchdog.stop(&watchdog.find(&args.key)?, args.dry_run)?;
     out.each(&events, views::event)?;
     if let Some(refusal) = events.iter().find(|event| event.is_refusal()) {

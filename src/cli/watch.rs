@@ -1,13 +1,13 @@
 use anyhow::Result;
 
 use super::flags::{Lines, Notifications};
-use super::{App, Output, views};
-use crate::meter::{Follower, Reach};
+use super::{App, Output, ReaderLeft, views};
+use crate::install::coverage;
 use crate::process::{Catcher, shutting_down};
 use crate::store::config::{Layer, Mode};
-use crate::text::warn;
+use crate::text::{note, warn};
 use crate::units::Period;
-use crate::watchdog::Watchdog;
+use crate::watchdog::{Watchdog, Watcher};
 
 /// Warn about runaway agents and, in enforce mode, stop them
 ///
@@ -29,29 +29,25 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let mut watchdog =
-        Watchdog::with_flags(app.machine()?, Layer::of_flags(&args.lines)?.and(&args.notifications)?)?;
+    let flags = Layer::of_flags(&args.lines)?.and(&args.notifications)?;
+    let mut watchdog = Watchdog::with_flags(app.machine_for_guard()?, flags)?;
     if args.once {
-        watchdog.meter.refresh(&Reach::Urgent)?;
-        return out.each(&watchdog.pass()?.events, views::event);
+        return out.each(&watchdog.watch_once()?, views::event);
     }
     if watchdog.settings.mode == Mode::Enforce {
-        super::config::name_missing_hooks(app);
+        // This process makes the passes, so only the hooks can be missing.
+        coverage::lacking_hooks(&app.env).iter().for_each(note);
     }
-    let (mut follower, mut wait) = (Follower::new(args.interval.0), args.interval.0);
-    let _catcher = Catcher::new(follower.waker())?;
+    let mut watcher = Watcher::new(args.interval.0);
+    let _catcher = Catcher::new(watcher.waker())?;
     while !shutting_down() {
-        // A guard that quits over a full disk, or a half-edited file, guards nothing.
-        let followed = follower.follow(&watchdog.meter, wait);
-        let reloaded = watchdog.reload();
-        let pass = watchdog.pass();
-        wait = pass.as_ref().map_or(args.interval.0, |pass| pass.next);
-        [followed.err().as_ref(), reloaded.err().as_ref(), pass.as_ref().err()]
-            .into_iter()
-            .flatten()
-            .for_each(|error| warn(format_args!("{error:#}")));
-        out.each(&pass.map(|pass| pass.events).unwrap_or_default(), views::event)?;
-        out.flush()?;
+        let events = watcher.next(&mut watchdog);
+        match out.each(&events, views::event).and_then(|()| out.flush()) {
+            Err(error) if error.is::<ReaderLeft>() => return Err(error),
+            // The ledger has it all, and a full disk is no reason to stop guarding.
+            Err(error) => warn(format_args!("{error:#}")),
+            Ok(()) => {}
+        }
     }
     Ok(())
 }

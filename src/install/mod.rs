@@ -1,7 +1,9 @@
 //! Setting cuer up to be called by agents, timers and git. Doing it twice changes nothing more.
 
+pub mod coverage;
 pub mod cron;
 pub mod git_hook;
+pub mod guard;
 pub mod hook;
 pub mod timer;
 

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Invocation, Wanted};
 use crate::process::output_of;
 use crate::store::{Env, named_enum};
 use crate::text::join;
+use crate::units::Period;
 
 named_enum! {
     pub enum Manager {
@@ -18,6 +19,25 @@ named_enum! {
 }
 
 impl Manager {
+    pub const USUAL_PERIOD: Period = Period(std::time::Duration::from_secs(30));
+
+    /// Fails unless this user has the manager running.
+    pub fn check(self, env: &Env) -> Result<()> {
+        match self {
+            Self::Systemd => {
+                ensure!(env.has_program("systemctl"), "there is no systemctl");
+                run(&["systemctl", "--user", "show-environment"])
+            }
+            Self::Launchd => run(&["launchctl", "list"]),
+        }
+    }
+
+    /// What may keep a timer of its own from running.
+    pub fn caveat(self) -> Option<&'static str> {
+        (self == Self::Systemd)
+            .then_some("systemd stops your timers when you log out, unless you run: loginctl enable-linger")
+    }
+
     pub fn native() -> Self {
         if std::env::consts::OS == "macos" { Self::Launchd } else { Self::Systemd }
     }
@@ -49,8 +69,12 @@ impl Manager {
         let (path, uid) = (self.paths(env)?.remove(0), rustix::process::getuid().as_raw());
         let (domain, path) = (format!("gui/{uid}"), path.to_string_lossy());
         match (self, on) {
-            (Self::Systemd, true) => run(&["systemctl", "--user", "daemon-reload"])
-                .and_then(|()| run(&["systemctl", "--user", "enable", "--now", "cuer-watch.timer"])),
+            (Self::Systemd, true) => {
+                run(&["systemctl", "--user", "daemon-reload"])?;
+                run(&["systemctl", "--user", "enable", "--now", "cuer-watch.timer"])?;
+                // A timer that was running already would not fire at once.
+                run(&["systemctl", "--user", "start", "--no-block", "cuer-watch.service"])
+            }
             (Self::Systemd, false) => run(&["systemctl", "--user", "disable", "--now", "cuer-watch.timer"]),
             (Self::Launchd, true) => {
                 let _ = self.switch(env, false);

@@ -118,7 +118,7 @@ impl<'a> Index<'a> {
                 self.revision
             ],
         )?;
-        super::jobs::claim_by_directory(self.db, id)
+        Ok(())
     }
 
     pub fn thread(&self, key: &str) -> Result<i64> {

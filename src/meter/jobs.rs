@@ -1,133 +1,269 @@
 //! Tying spend to what cuer had done: which task, on which account.
+//!
+//! A *binding* gives a job the requests that a session, with its sub-agents, made during an interval. The intervals
+//! of one session never overlap, so a session that is continued is charged to whoever ran it at the time.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
-use rusqlite::Connection;
+use rusqlite::Params;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::index::{Index, Origin};
 use super::{Meter, Spend};
-use crate::agents::{RequestId, Thread, Tokens};
-use crate::store::Sql;
+use crate::store::{Sql, Statement};
 use crate::units::Time;
 
 /// The agent of spend that no log has: what commands report, and what planning over HTTP costs.
 pub(super) const OWN_AGENT: &str = "cuer";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Each job with its bindings, and each of those with the threads of its session.
+pub(super) const BOUND_THREADS: &str = "job JOIN binding ON binding.job = job.id
+    JOIN thread session ON session.key = binding.session
+    JOIN thread ON thread.id = session.id OR thread.parent = session.id";
+/// Of those, the threads that lie wholly within their binding, so that their sums can stand for their requests.
+pub(super) const WHOLLY_BOUND: &str = "(since = 0 AND until >= thread.active)";
+
+/// A file's birth, and a timestamp in whole seconds, can lie this long before the job that caused them.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
+/// Jobs are numbered from 1, except that one begun on a copy of the store takes the time, which is above this.
+const LAST_COUNTED_JOB: i64 = 1_000_000_000;
+
+/// A job's number on this machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct JobId(pub i64);
 
-pub struct Job<'a> {
+impl JobId {
+    /// The key of the session that holds the job's spend which no log has.
+    pub fn own_session(self) -> String {
+        format!("{OWN_AGENT}:{}", self.0)
+    }
+}
+
+/// What a job is for, and which account pays.
+#[derive(Clone, Copy)]
+pub struct JobInfo<'a> {
     pub project: &'a Path,
     pub plan: Option<&'a str>,
     pub task: Option<&'a str>,
     pub account: &'a str,
     pub account_id: &'a str,
-    /// Sessions that begin in this directory while the job lasts are the job's.
-    pub directory: Option<&'a Path>,
+}
+
+/// When a job began, by the clock and in the order of the store's writes.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct JobStart {
+    at: Time,
+    revision: i64,
+}
+
+/// A session that has been at work since a job began, and is not proven to be any running job's.
+pub struct Unclaimed {
+    pub key: String,
+    pub last_active: Time,
+    /// It began during the job, and no earlier job had it.
+    pub is_new: bool,
+    pub had_earlier_job: bool,
+    /// The running job that its directory has placed it with.
+    pub placed_with: Option<JobId>,
+}
+
+/// A session's tie to a running job.
+pub struct Binding<'a> {
+    pub session: &'a str,
+    pub job: JobId,
+    /// Its requests from before this are somebody else's.
+    pub since: Time,
+    /// The job is known to have started it. Otherwise they only share a directory.
+    pub is_proof: bool,
+}
+
+impl Unclaimed {
+    pub fn binding(&self, job: JobId, start: JobStart, is_proof: bool) -> Binding<'_> {
+        let since = if self.is_new { Time::MIN } else { start.at };
+        Binding { session: &self.key, job, since, is_proof }
+    }
 }
 
 /// The jobs whose spend is asked for.
 pub enum Charged<'a> {
     Job(JobId),
-    Task { plan: &'a str, task: &'a str },
+    Task {
+        plan: &'a str,
+        task: &'a str,
+    },
     Plan(&'a str),
-    Account { id: &'a str, since: Time },
+    /// `since` is the start of a day, or of time.
+    Account {
+        id: &'a str,
+        since: Time,
+    },
 }
 
-const THREADS_OF_JOBS: &str = "job JOIN thread session ON session.job = job.id
-    JOIN thread ON thread.id = session.id OR thread.parent = session.id";
-
 impl Meter<'_> {
-    pub fn begin_job(&self, job: &Job) -> Result<JobId> {
-        let Job { project, plan, task, account, account_id, directory } = job;
-        self.machine.db().run(
-            "INSERT INTO job (project, plan, task, account, account_id, directory, started) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (project.to_string_lossy(), plan, task, account, account_id, directory.map(Path::to_string_lossy), Time::now()),
-        )?;
-        Ok(JobId(self.machine.db().last_insert_rowid()))
+    pub fn begin_job(&self, info: JobInfo) -> Result<(JobId, JobStart)> {
+        let JobInfo { project, plan, task, account, account_id } = info;
+        let project = project.to_string_lossy();
+        let at = Time::now();
+        let insert = "INSERT INTO job (id, project, plan, task, account, account_id, started)";
+        let mut id = self.machine.persevere(|| {
+            let db = self.machine.db();
+            let next = "(SELECT coalesce(max(id), 0) + 1 FROM job WHERE id <= ?)";
+            let values = (LAST_COUNTED_JOB, &project, plan, task, account, account_id, at);
+            db.run(&format!("{insert} VALUES ({next}, ?, ?, ?, ?, ?, ?)"), values)?;
+            Ok(db.last_insert_rowid())
+        })?;
+        if self.machine.is_on_copy() {
+            // Another process may be giving out the same next number on a copy of its own.
+            id = at.0 * 1000 + i64::from(crate::random::uuid().as_fields().1 % 1000);
+            let values = [
+                json!(id),
+                json!(project),
+                json!(plan),
+                json!(task),
+                json!(account),
+                json!(account_id),
+                json!(at.0),
+            ];
+            let sql = format!("{insert} VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING");
+            self.machine.save(&[Statement::new(&sql, values)])?;
+        }
+        let revision = self.revision()?;
+        Ok((JobId(id), JobStart { at, revision }))
     }
 
+    /// Ends its bindings too. Each takes in all that its session has logged, however a wrong clock dated that.
     pub fn end_job(&self, job: JobId) -> Result<()> {
-        self.machine
-            .db()
-            .run("UPDATE job SET ended = ? WHERE id = ? AND ended IS NULL", (Time::now(), job.0))?;
-        Ok(())
+        let end_job = "UPDATE job SET ended = ?2 WHERE id = ?1 AND ended IS NULL";
+        let end_bindings = "UPDATE binding SET until = max(?2, coalesce((
+                SELECT max(thread.active) FROM thread session
+                JOIN thread ON thread.id = session.id OR thread.parent = session.id
+                WHERE session.key = binding.session AND ?4), 0))
+            WHERE job = ?1 AND until = ?3 AND session NOT LIKE 'cuer:%'";
+        // By the time a backlog is run, the session may have gone on for somebody else.
+        let is_current = !self.machine.is_on_copy();
+        let now = Time::now().0;
+        self.machine.save(&[
+            Statement::new(end_job, [json!(job), json!(now)]),
+            Statement::new(end_bindings, [json!(job), json!(now), json!(Time::MAX.0), json!(is_current)]),
+        ])
+    }
+
+    pub fn has_ended(&self, job: JobId) -> Result<bool> {
+        Ok(self.machine.db().value::<Time>("SELECT ended FROM job WHERE id = ?", [job.0])?.is_some())
+    }
+
+    /// Makes a session the job's until the job ends, whether or not its log has been read yet.
+    pub fn bind(&self, binding: &Binding) -> Result<()> {
+        let Binding { session, job, since, is_proof } = *binding;
+        let end_others = "UPDATE binding SET until = min(until, ?3 - 1) WHERE session = ?1 AND job != ?2";
+        let begin = "REPLACE INTO binding (session, job, since, until, is_proof) VALUES (?, ?, ?, ?, ?)";
+        self.machine.save(&[
+            Statement::new(end_others, [json!(session), json!(job), json!(since.0)]),
+            Statement::new(
+                begin,
+                [json!(session), json!(job), json!(since.0), json!(Time::MAX.0), json!(is_proof)],
+            ),
+        ])
+    }
+
+    /// Takes back a session that turned out to be somebody else's.
+    pub fn unbind(&self, session: &str, job: JobId) -> Result<()> {
+        let sql = "DELETE FROM binding WHERE session = ? AND job = ?";
+        self.machine.save(&[Statement::new(sql, [json!(session), json!(job)])])
+    }
+
+    /// The sessions that a job which began then may have started.
+    pub fn unclaimed_since(&self, start: JobStart) -> Result<Vec<Unclaimed>> {
+        let sql = "WITH touched AS (
+                SELECT coalesce(parent, id) AS id, active FROM thread WHERE active >= ?1
+                UNION ALL SELECT coalesce(parent, id), active FROM thread WHERE revision > ?2)
+            SELECT key, max(touched.active), max(coalesce(began, 0), coalesce(born, 0)) >= ?1,
+                (SELECT max(until) FROM binding WHERE session = key AND until < ?3),
+                (SELECT job FROM binding WHERE session = key AND until = ?3)
+            FROM touched JOIN thread USING (id) LEFT JOIN log ON log.id = thread.log
+            WHERE NOT EXISTS (SELECT 1 FROM binding WHERE session = key AND until = ?3 AND is_proof)
+            GROUP BY key";
+        let sessions =
+            self.machine.db().rows(sql, (start.at - CLOCK_SLACK, start.revision, Time::MAX), |row| {
+                let began_since: bool = row.get(2)?;
+                let released: Option<Time> = row.get(3)?;
+                let session = Unclaimed {
+                    key: row.get(0)?,
+                    last_active: row.get(1)?,
+                    is_new: began_since && released.is_none(),
+                    had_earlier_job: released.is_some(),
+                    placed_with: row.get::<_, Option<i64>>(4)?.map(JobId),
+                };
+                let has_gone_on = session.last_active >= start.at && Some(session.last_active) > released;
+                Ok((session.is_new || has_gone_on).then_some(session))
+            })?;
+        Ok(sessions.into_iter().flatten().collect())
     }
 
     /// The key of the job's latest session.
     pub fn session_of(&self, job: JobId) -> Result<Option<String>> {
-        self.machine.db().value("SELECT key FROM thread WHERE job = ? ORDER BY active DESC LIMIT 1", [job.0])
-    }
-
-    /// Makes a session the job's, whether or not its log has been read yet.
-    pub fn bind(&self, job: JobId, session: &str) -> Result<()> {
-        Index::write(self.machine.db(), |index| {
-            self.machine
-                .db()
-                .run("UPDATE thread SET job = ? WHERE id = ?", (job.0, index.thread(session)?))?;
-            Ok(())
-        })
-    }
-
-    /// Records requests that no log has, as the session `cuer:<job>`. Giving the same numbers again adds nothing.
-    pub fn record(
-        &self,
-        job: JobId,
-        requests: impl IntoIterator<Item = (u64, String, Tokens)>,
-    ) -> Result<()> {
-        let (mut thread, now) = (Thread { id: job.0.to_string(), ..Thread::default() }, Time::now());
-        for (number, model, tokens) in requests {
-            thread.request(
-                RequestId::of(&[OWN_AGENT, &thread.id, &number.to_string()]),
-                (now, now),
-                &model,
-                tokens,
-            );
-        }
-        if thread.requests.is_empty() {
-            return Ok(());
-        }
-        thread.active(now, false);
-        Index::write(self.machine.db(), |index| {
-            self.bind(job, &format!("{OWN_AGENT}:{}", thread.id))?;
-            index.add_thread(OWN_AGENT, thread, Origin::default())
-        })
+        let sql = "SELECT session FROM binding LEFT JOIN thread ON key = session WHERE binding.job = ?
+                   ORDER BY is_proof DESC, active DESC LIMIT 1";
+        self.machine.db().value(sql, [job.0])
     }
 
     pub fn charged(&self, charged: &Charged) -> Result<Spend> {
-        let sql =
-            |jobs, rows| format!("thread IN (SELECT thread.id FROM {THREADS_OF_JOBS} WHERE {jobs}) {rows}");
         match *charged {
-            Charged::Job(job) => self.sum(&sql("job.id = ?", ""), [job.0]),
-            Charged::Task { plan, task } => self.sum(&sql("plan = ? AND task = ?", ""), (plan, task)),
-            Charged::Plan(plan) => self.sum(&sql("plan = ?", ""), [plan]),
-            Charged::Account { id, since } => self.sum(&sql("account_id = ?", "AND +at >= ?"), (id, since)),
+            Charged::Job(job) => self.charged_to("job.id = ?", [job.0], Time::MIN),
+            Charged::Task { plan, task } => self.charged_to("plan = ? AND task = ?", (plan, task), Time::MIN),
+            Charged::Plan(plan) => self.charged_to("plan = ?", [plan], Time::MIN),
+            Charged::Account { id, since } => self.charged_to("account_id = ?", [id], since),
         }
+    }
+
+    /// What the jobs that the SQL condition picks have spent since the start of a quarter hour.
+    fn charged_to(&self, jobs: &str, params: impl Params + Copy, since: Time) -> Result<Spend> {
+        let db = self.machine.db();
+        db.snapshot(|| {
+            let whole = format!("SELECT thread.id FROM {BOUND_THREADS} WHERE {jobs} AND {WHOLLY_BOUND}");
+            let mut spend = self.sum(&format!("thread IN ({whole}) AND +at >= {}", since.0), params)?;
+            for (thread, interval) in self.intervals(&format!("{jobs} AND NOT {WHOLLY_BOUND}"), params)? {
+                spend += self.spend_during(thread, interval.start.max(since)..interval.end)?;
+            }
+            Ok(spend)
+        })
+    }
+
+    /// What all jobs together have spent since any moment.
+    pub fn spend_of_jobs_since(&self, since: Time) -> Result<Spend> {
+        let intervals = self.intervals("until >= ?1 AND thread.active >= ?1", [since])?.into_iter();
+        intervals
+            .map(|(thread, interval)| self.spend_during(thread, interval.start.max(since)..interval.end))
+            .sum()
     }
 
     /// What each task of a plan has spent, by its id.
     pub fn spend_by_task(&self, plan: &str) -> Result<HashMap<String, Spend>> {
-        let sql = format!("SELECT thread.id, task FROM {THREADS_OF_JOBS} WHERE plan = ? AND task NOT NULL");
-        let mut spends = HashMap::<String, Spend>::new();
-        for (thread, task) in self.machine.db().rows(&sql, [plan], |row| <(i64, String)>::try_from(row))? {
-            *spends.entry(task).or_default() += self.sum("thread = ?", [thread])?;
-        }
-        Ok(spends)
+        let sql = "SELECT DISTINCT task FROM job WHERE plan = ? AND task NOT NULL";
+        let with_spend = |task: String| {
+            let spend = self.charged(&Charged::Task { plan, task: &task })?;
+            Ok((task, spend))
+        };
+        let db = self.machine.db();
+        db.snapshot(|| db.values(sql, [plan])?.into_iter().map(with_spend).collect())
     }
-}
 
-pub(super) fn claim_by_directory(db: &Connection, thread: i64) -> Result<()> {
-    // A file's birth, and a timestamp in whole seconds, can lie a little before the job that caused them.
-    let sql = "SELECT job.id FROM thread LEFT JOIN log ON log.id = thread.log
-               JOIN job ON directory NOT NULL AND (ended IS NULL OR ended >= began)
-               WHERE thread.id = ? AND thread.job IS NULL AND parent IS NULL
-                 AND started <= iif(ended IS NULL, max(began, coalesce(born, 0)) + 1000, began) AND instr(cwd || '/', directory || '/') = 1
-               ORDER BY started DESC LIMIT 1";
-    if let Some(job) = db.value::<i64>(sql, [thread])? {
-        db.run("UPDATE thread SET job = ? WHERE id = ?", (job, thread))?;
+    /// The bound threads that the SQL condition picks, each with the interval for which it is bound.
+    fn intervals(&self, condition: &str, params: impl Params) -> Result<Vec<(i64, Range<Time>)>> {
+        let sql = format!("SELECT thread.id, since, until + 1 FROM {BOUND_THREADS} WHERE {condition}");
+        self.machine.db().rows(&sql, params, |row| Ok((row.get(0)?, row.get(1)?..row.get(2)?)))
     }
-    Ok(())
+
+    fn spend_during(&self, thread: i64, period: Range<Time>) -> Result<Spend> {
+        let mut spend = Spend::default();
+        self.requests_during(("thread = ?1", thread), &period, |slice| {
+            spend += slice.spend;
+            Ok(())
+        })?;
+        Ok(spend)
+    }
 }

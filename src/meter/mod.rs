@@ -27,9 +27,10 @@ use anyhow::Result;
 
 pub use discover::{Reach, Source, session_paths};
 pub use follow::Follower;
-pub use jobs::{Charged, Job, JobId};
+pub use jobs::{Binding, Charged, JobId, JobInfo, JobStart, Unclaimed};
 pub use query::{Filter, Group, Query};
 pub use report::Usage;
+pub use reported::Writer;
 pub use sessions::Session;
 pub use spend::Spend;
 pub use tail::{Landed, Tail};

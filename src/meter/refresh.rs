@@ -1,14 +1,14 @@
 //! Bringing the index up to date: readers on every core, and one writer in short transactions.
 
 use std::cmp::Reverse;
-use std::fs::File;
+
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -19,8 +19,8 @@ use super::lines::Splitter;
 use super::read::{self, End, Stretch};
 use super::stale::Stale;
 use super::{Meter, Reach};
-use crate::store::Sql;
-use crate::store::files::Lock;
+use crate::store::files::{self, Lock};
+use crate::store::{Sql, Turn};
 use crate::text::{Progress, warn};
 use crate::units::Time;
 
@@ -35,8 +35,10 @@ const STRETCH: usize = 24;
 const BACKLOG: usize = 512;
 const WORTH_A_THREAD: u64 = 16 << 20;
 /// How long an urgent refresh waits for another reader, and how much it then reads beside it.
-const PATIENCE: Duration = Duration::from_millis(50);
+const URGENT_PATIENCE: Duration = Duration::from_millis(50);
 const URGENT_BYTES: u64 = 32 << 20;
+/// How long any other refresh waits, before it reads the same logs beside that reader.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) fn cores() -> usize {
     static CORES: LazyLock<usize> =
@@ -47,6 +49,16 @@ pub(super) fn cores() -> usize {
 impl Meter<'_> {
     /// Reads whatever is new. A log that cannot be read costs a warning, and the others still count.
     pub fn refresh(&self, reach: &Reach) -> Result<()> {
+        // A store that was restored, or a new copy of one, lacks more than these paths have gained.
+        let is_renewed = self.machine.renew()?;
+        let reach = if is_renewed && matches!(reach, Reach::Paths(_)) { &Reach::Urgent } else { reach };
+        self.machine.persevere(|| {
+            self.read_stale(reach)?;
+            if self.machine.is_on_copy() { self.read_all_usage_files() } else { Ok(()) }
+        })
+    }
+
+    fn read_stale(&self, reach: &Reach) -> Result<()> {
         let mut files = discover::find(&self.sources, reach);
         if !matches!(reach, Reach::Paths(_)) {
             let horizon = if matches!(reach, Reach::All) { Time::MIN } else { Time::now() - RECENT };
@@ -65,13 +77,16 @@ impl Meter<'_> {
         for (files, name) in
             [(recent, "recent"), (old, "history")].into_iter().filter(|(files, _)| !files.is_empty())
         {
-            let lock = match reach {
-                Reach::Paths(_) => None,
-                Reach::Urgent => Lock::wait_at_most(&self.machine.lock_file(name), PATIENCE)?,
-                Reach::Recent | Reach::All => Some(Lock::wait(&self.machine.lock_file(name))?),
+            let turn = match reach {
+                Reach::Paths(_) => Turn::Stalled,
+                // Whoever holds the lock is not writing to our copy.
+                _ if self.machine.is_on_copy() => Turn::Stalled,
+                Reach::Urgent => Lock::wait_at_most(&self.machine.lock_file(name), URGENT_PATIENCE),
+                Reach::Recent | Reach::All => Lock::wait_at_most(&self.machine.lock_file(name), PATIENCE),
             };
             let stale = self.stale(files)?;
-            self.read(if matches!(reach, Reach::Urgent) && lock.is_none() { newest(stale) } else { stale })?;
+            let is_shared = matches!((reach, &turn), (Reach::Urgent, Turn::Busy));
+            self.read(if is_shared { newest(stale) } else { stale })?;
         }
         Ok(())
     }
@@ -81,10 +96,11 @@ impl Meter<'_> {
     pub fn refresh_often(&self, mut paths: Vec<PathBuf>) -> Result<()> {
         const LOOK_EVERY: Duration = Duration::from_secs(5);
         let marker = self.machine.dir.join("looked");
-        let age = marker.metadata().and_then(|stat| stat.modified()).ok().and_then(|at| at.elapsed().ok());
+        let age = files::touched(&marker).and_then(|at| at.elapsed().ok());
         if age.is_none_or(|age| age > LOOK_EVERY) {
             self.refresh(&Reach::Recent)?;
-            File::options().create(true).append(true).open(marker)?.set_modified(SystemTime::now())?;
+            // Without the marker, the next call only looks again.
+            let _ = files::touch(&marker);
         } else {
             let live =
                 self.machine.db().values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
@@ -147,7 +163,7 @@ impl Meter<'_> {
     }
 
     fn store(&self, logs: &[Stale], mut batch: Vec<(usize, Stretch)>) -> Result<()> {
-        let news: Vec<_> = Index::write(self.machine.db(), |index| {
+        let news: Vec<_> = Index::write(&self.machine.db(), |index| {
             batch.iter_mut().map(|(log, stretch)| index.add_stretch(&logs[*log].file, stretch)).collect()
         })?;
         for ((log, stretch), newly_blind) in batch.iter().zip(news) {

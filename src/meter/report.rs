@@ -1,7 +1,7 @@
 //! `usage`: spend over a period, in groups.
 
-use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashMapExt};
 use jiff::ToSpan;
 use serde::Serialize;
 
+use super::jobs::{BOUND_THREADS, WHOLLY_BOUND};
 use super::rollup::QUARTER_HOUR;
 use super::spend::Slice;
 use super::{Group, Meter, Query, Spend};
@@ -49,8 +50,8 @@ impl std::fmt::Display for Part {
     }
 }
 
-/// Whose a thread's spend is.
-#[derive(Default)]
+/// Whose some spend is.
+#[derive(Clone, Default)]
 struct Owner {
     session_id: i64,
     session: Rc<str>,
@@ -58,13 +59,30 @@ struct Owner {
     plan: Rc<str>,
     task: Rc<str>,
     account: Rc<str>,
+    /// The query's filter leaves it out.
+    is_excluded: bool,
 }
 
+/// Whose one thread's spend is.
+struct Owners {
+    usual: Owner,
+    /// The jobs that had it for only a part of its life.
+    for_a_time: Vec<(Range<Time>, Owner)>,
+}
+
+impl Owners {
+    fn at(&self, time: Time) -> &Owner {
+        let job = self.for_a_time.iter().find(|(interval, _)| interval.contains(&time));
+        job.map_or(&self.usual, |(_, owner)| owner)
+    }
+}
+
+/// Adds spend to the group that it belongs in.
 struct Grouper<'a> {
     meter: &'a Meter<'a>,
     query: &'a Query,
     /// By thread, if the query cares.
-    owners: Option<HashMap<i64, Owner>>,
+    owners: Option<HashMap<i64, Owners>>,
     anybody: Owner,
     /// Where each session's turns start.
     turns: HashMap<i64, Vec<Time>>,
@@ -89,10 +107,19 @@ impl Meter<'_> {
         };
         self.machine.db().snapshot(|| {
             grouper.owners = query.needs_owners().then(|| self.owners(query)).transpose()?;
-            if !query.by.contains(&Group::Turn) {
-                return self.slices_during(&query.period, |slice| grouper.add(&slice));
+            // Sums by the quarter hour serve, except where a turn or a job may begin within one.
+            let by_turn = query.by.contains(&Group::Turn);
+            let divided = grouper
+                .owners
+                .iter()
+                .flatten()
+                .filter(|(_, owners)| by_turn || !owners.for_a_time.is_empty());
+            let threads: BTreeSet<i64> = divided.map(|(thread, _)| *thread).collect();
+            if !by_turn {
+                self.slices_during(&query.period, |slice| {
+                    if threads.contains(&slice.thread) { Ok(()) } else { grouper.add(&slice) }
+                })?;
             }
-            let threads: Vec<_> = grouper.owners.iter().flat_map(HashMap::keys).copied().collect();
             threads.into_iter().try_for_each(|thread| {
                 self.requests_during(("thread = ?1", thread), &query.period, |slice| grouper.add(&slice))
             })
@@ -106,7 +133,7 @@ impl Meter<'_> {
     }
 
     /// Of the threads that the query admits, and that spent anything in its period.
-    fn owners(&self, query: &Query) -> Result<HashMap<i64, Owner>> {
+    fn owners(&self, query: &Query) -> Result<HashMap<i64, Owners>> {
         // From the beginning of time, finding out which did costs more than it saves.
         let spent = match query.period {
             Range { start: Time::MIN, .. } => "true".to_owned(),
@@ -116,20 +143,58 @@ impl Meter<'_> {
                 )
             }
         };
-        let sql = format!(
-            "SELECT thread.id, session.id, session.key, coalesce(project, session.cwd, thread.cwd), plan, task, account
-             FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
-             LEFT JOIN job ON job.id = session.job WHERE {spent}"
-        );
+        let db = self.machine.db();
         let none = Rc::<str>::from(NONE);
-        let mut owners = self.machine.db().rows(&sql, [], |row| {
-            let text = |column| row.get_ref(column).ok().and_then(|value| value.as_str().ok());
-            let [session, project, plan, task, account] =
-                [2, 3, 4, 5, 6].map(|column| text(column).map_or_else(|| none.clone(), Rc::from));
-            Ok((row.get(0)?, Owner { session_id: row.get(1)?, session, project, plan, task, account }))
+        let text = |row: &rusqlite::Row, column| {
+            let text = row.get_ref(column).ok().and_then(|value| value.as_str().ok());
+            text.map_or_else(|| none.clone(), Rc::from)
+        };
+        let filtered = |owner: Owner| Owner {
+            is_excluded: !query.filter.admits(&owner.session, &owner.project),
+            ..owner
+        };
+
+        let sql = format!(
+            "SELECT thread.id, session.id, session.key, coalesce(session.cwd, thread.cwd)
+             FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id) WHERE {spent}"
+        );
+        let threads = db.rows(&sql, [], |row| {
+            let usual = filtered(Owner {
+                session_id: row.get(1)?,
+                session: text(row, 2),
+                project: text(row, 3),
+                plan: none.clone(),
+                task: none.clone(),
+                account: none.clone(),
+                is_excluded: false,
+            });
+            Ok((row.get(0)?, Owners { usual, for_a_time: Vec::new() }))
         })?;
-        owners.retain(|(_, owner)| query.filter.admits(&owner.session, &owner.project));
-        Ok(owners.into_iter().collect())
+        let mut threads: HashMap<i64, Owners> = threads.into_iter().collect();
+
+        let sql = format!(
+            "SELECT thread.id, {WHOLLY_BOUND}, since, until + 1, project, plan, task, account
+             FROM {BOUND_THREADS} WHERE until >= ?"
+        );
+        let mut statement = db.prepare_cached(&sql)?;
+        let mut bindings = statement.query([query.period.start])?;
+        while let Some(row) = bindings.next()? {
+            let Some(owners) = threads.get_mut(&row.get(0)?) else { continue };
+            let job = filtered(Owner {
+                project: text(row, 4),
+                plan: text(row, 5),
+                task: text(row, 6),
+                account: text(row, 7),
+                ..owners.usual.clone()
+            });
+            if row.get(1)? {
+                owners.usual = job;
+            } else {
+                owners.for_a_time.push((row.get(2)?..row.get(3)?, job));
+            }
+        }
+        threads.retain(|_, owners| !owners.usual.is_excluded || !owners.for_a_time.is_empty());
+        Ok(threads)
     }
 }
 
@@ -160,11 +225,11 @@ fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> Usage {
 
 impl Grouper<'_> {
     fn add(&mut self, slice: &Slice) -> Result<()> {
-        let Some(owner) =
-            self.owners.as_ref().map_or(Some(&self.anybody), |owners| owners.get(&slice.thread))
-        else {
-            return Ok(());
+        let owner = match &self.owners {
+            Some(owners) => owners.get(&slice.thread).map(|owners| owners.at(slice.at)),
+            None => Some(&self.anybody),
         };
+        let Some(owner) = owner.filter(|owner| !owner.is_excluded) else { return Ok(()) };
         self.key.clear();
         for &group in &self.query.by {
             let text = match group {

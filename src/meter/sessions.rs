@@ -25,8 +25,10 @@ pub struct Session {
     pub log: Option<PathBuf>,
     /// Why its log cannot be metered.
     pub blind: Option<String>,
-    /// Set if cuer started it and is still running it.
+    /// Set if it is proven to be the session of a job that is still running.
     pub job: Option<JobId>,
+    /// Whether a person typed its latest prompt, if its log says.
+    pub typed: Option<bool>,
     pub last_active: Time,
     /// Its turn is open, and has recent rows.
     pub working: bool,
@@ -73,6 +75,24 @@ impl Meter<'_> {
         })
     }
 
+    /// Of those, the ones that have changed after a revision.
+    pub fn sessions_changed(&self, since: Time, revision: i64) -> Result<Vec<Session>> {
+        let db = self.machine.db();
+        db.snapshot(|| {
+            let sql = "SELECT coalesce(parent, id) FROM thread WHERE revision > ? AND +active >= max(?, 1)
+                       GROUP BY 1 ORDER BY max(active)";
+            db.values(sql, (revision, since))?
+                .into_iter()
+                .filter_map(|id| self.load(id).transpose())
+                .collect()
+        })
+    }
+
+    /// Rises with each write of what the logs say.
+    pub fn revision(&self) -> Result<i64> {
+        Ok(self.machine.db().value("SELECT max(revision) FROM thread", [])?.unwrap_or(0))
+    }
+
     /// The session with this key, or that a sub-agent with this key belongs to.
     pub fn session(&self, key: &str) -> Result<Option<Session>> {
         let db = self.machine.db();
@@ -92,12 +112,14 @@ impl Meter<'_> {
 
     fn load(&self, id: i64) -> Result<Option<Session>> {
         // A sub-agent that was cut off never closes, so it counts only while it outlasts the session's own rows.
-        let sql = "SELECT key, cwd, log.path, log.blind, iif(job.ended IS NULL, job.id),
+        let sql = "SELECT key, cwd, log.path, log.blind, (SELECT job.id FROM binding JOIN job ON job.id = binding.job
+                        WHERE binding.session = key AND is_proof AND ended IS NULL),
                 coalesce((SELECT max(active) FROM thread WHERE parent = ?1), 0),
                 active,
                 open OR EXISTS (SELECT 1 FROM thread WHERE parent = ?1 AND open AND active > session.active),
-                coalesce((SELECT max(position) FROM turn WHERE thread = ?1), 0)
-            FROM thread session LEFT JOIN log ON log.id = session.log LEFT JOIN job ON job.id = session.job
+                coalesce((SELECT max(position) FROM turn WHERE thread = ?1), 0),
+                       typed
+                   FROM thread session LEFT JOIN log ON log.id = session.log
             WHERE session.id = ?1";
         let session = self.machine.db().row(sql, [id], |row| {
             let last_active = row.get::<_, Time>(5)?.max(row.get(6)?);
@@ -112,6 +134,7 @@ impl Meter<'_> {
                 last_active,
                 working: row.get(7)? && Time::now().since(last_active) < SILENCE,
                 turn_start: row.get(8)?,
+                typed: row.get(9)?,
                 turn: Spend::default(),
             })
         })?;
@@ -133,6 +156,14 @@ impl Meter<'_> {
 
     pub fn session_spend(&self, session: &Session) -> Result<Spend> {
         self.sum(THREADS, [session.id])
+    }
+
+    /// How many requests the logs show for the session with this key.
+    pub fn requests_of(&self, key: &str) -> Result<usize> {
+        let Some(id) = self.machine.db().value::<i64>("SELECT id FROM thread WHERE key = ?", [key])? else {
+            return Ok(0);
+        };
+        Ok(self.sum(THREADS, [id])?.requests.try_into()?)
     }
 
     /// Spend from before the first human input is a turn of its own.

@@ -45,6 +45,16 @@ impl Spend {
         self.unpriced.total()
     }
 
+    /// What is left of this without a part of it.
+    pub fn less(&self, part: &Self) -> Self {
+        Self {
+            requests: self.requests.saturating_sub(part.requests),
+            tokens: self.tokens.minus(part.tokens),
+            picodollars: self.picodollars.map(|whole| whole.saturating_sub(part.picodollars.unwrap_or(0))),
+            unpriced: self.unpriced.minus(part.unpriced),
+        }
+    }
+
     /// The cost that limits are held to: tokens with no price count at a high stand-in rate.
     pub fn guarded_cost(&self) -> Usd {
         dollars(self.picodollars.unwrap_or(0) + Rates::from(STAND_IN).picodollars(&self.unpriced))
@@ -118,7 +128,8 @@ impl Meter<'_> {
                  terms, web_searches, logged_nanodollars, model
              FROM rollup WHERE requests > 0 AND {condition}"
         );
-        let mut statement = self.machine.db().prepare_cached(&sql)?;
+        let db = self.machine.db();
+        let mut statement = db.prepare_cached(&sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
             let (at, thread, tier, requests, a, b, c, d, e, f, terms, web_searches, logged_nanodollars) =
@@ -174,7 +185,7 @@ impl Meter<'_> {
         from: Time,
         mut each: impl FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
-        bundle::load(self.machine.db(), &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
+        bundle::load(&self.machine.db(), &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
             entries.into_iter().try_for_each(&mut each)
         })
     }

@@ -50,7 +50,7 @@ impl Meter<'_> {
             Ok(())
         })?;
         if !outdated.is_empty() {
-            Index::write(db, |index| index.read_again(&outdated))?;
+            Index::write(&db, |index| index.read_again(&outdated))?;
         }
         Ok(stale)
     }

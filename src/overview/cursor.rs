@@ -20,10 +20,11 @@ impl Cursor {
         limit: Option<u32>,
     ) -> Result<Vec<Event>> {
         let (machine_id, mut events) = (machine.id()?, Vec::new());
-        for (db, after) in
-            std::iter::once(machine.db()).chain(workspace.map(|workspace| &workspace.db)).zip(&mut self.0)
+        for (db, after) in std::iter::once(machine.db())
+            .chain(workspace.map(|workspace| workspace.db.clone()))
+            .zip(&mut self.0)
         {
-            events.extend(Journal(db).read(&machine_id, since, after, limit)?);
+            events.extend(Journal(&db).read(&machine_id, since, after, limit)?);
         }
         events.sort_by_key(|event| event.at);
         Ok(events.split_off(limit.map_or(0, |limit| events.len().saturating_sub(limit as usize))))

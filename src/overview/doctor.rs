@@ -3,19 +3,21 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::accounts::{Book, Engine, check_keychain};
 use crate::agents;
 use crate::error::Failure;
+use crate::install::coverage::{self, Unguarded};
 use crate::install::{cron, hook, timer::Manager};
-use crate::meter::Reach;
+use crate::meter::{Meter, Reach};
+use crate::store::config::Mode;
 use crate::store::{Env, Machine, Sql, Workspace, named_enum};
-use crate::text::plural;
+use crate::text::{join, plural};
 use crate::units::Time;
-use crate::watchdog::Watchdog;
+use crate::watchdog::{LastPass, Watchdog};
 
 named_enum! {
     pub enum Health {
@@ -73,7 +75,7 @@ impl Checks {
 pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
     let mut checks = Checks::default();
     if let Some(machine) = checks.need("machine store", Machine::open(env)) {
-        checks.add("machine store", examine(machine.db(), &machine.dir), Health::Fail, RESTORE);
+        checks.add("machine store", examine(&machine.db(), &machine.dir), Health::Fail, RESTORE);
         let workspace = checks.need("workspace store", Workspace::find(directory)).flatten();
         if let Some(workspace) = &workspace {
             checks.add("workspace store", examine(&workspace.db, &workspace.dir), Health::Fail, RESTORE);
@@ -91,7 +93,10 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
                 "cuer config validate",
             );
         }
-        if let Some(watchdog) = checks.need("configuration", Watchdog::open(&machine)) {
+        // The watchdog would carry on with the last good settings, so the meter is asked.
+        if let Some(watchdog) =
+            checks.need("configuration", Meter::open(&machine).and_then(|_| Watchdog::open(&machine)))
+        {
             checks.add(
                 "configuration",
                 Ok(format!("valid; the mode is {}", watchdog.settings.mode)),
@@ -121,41 +126,54 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
         Health::Warn,
         "unlock it, or give accounts --secret-env or --secret-command",
     );
-    for agent in agents::ALL.into_iter().filter(|agent| hook::is_installed(agent, env)) {
-        let is_current = hook::wanted(agent, env, true)
-            .and_then(|wanted| Ok(wanted.contents == Some(std::fs::read(&wanted.path)?)));
-        let outcome = is_current.and_then(|is_current| {
-            is_current
-                .then_some("installed")
-                .ok_or(anyhow::anyhow!("it calls another cuer, or with other variables"))
-        });
-        checks.add(
-            format!("{} hook", agent.name),
-            outcome,
-            Health::Warn,
-            format!("cuer install hook {}", agent.name),
-        );
+    if let Some(machine) = checks.need("guards", Machine::open_for_guard(env)) {
+        guards(&mut checks, &machine);
     }
-    for agent in hook::lacking(env) {
-        let lack = Err::<&str, _>(anyhow::anyhow!("without it, {} often cannot be stopped", agent.title));
-        checks.add(
-            format!("{} hook", agent.name),
-            lack,
-            Health::Warn,
-            format!("cuer install hook {}", agent.name),
-        );
-    }
-    let timer = Manager::native()
-        .is_installed(env)
-        .then_some("installed")
-        .or_else(|| cron::is_installed().then_some("in your crontab"));
-    checks.add(
-        "timer",
-        timer.ok_or(anyhow::anyhow!("nothing runs `cuer watch` by itself")),
-        Health::Warn,
-        "cuer install timer, or cuer install cron",
-    );
     checks.0
+}
+
+/// Judges by what has really run, and would: files that are merely in place guard nothing.
+fn guards(checks: &mut Checks, machine: &Machine) {
+    const INSTALL: &str = "cuer install guard";
+    let env = &machine.env;
+    let is_enforcing = Watchdog::open(machine).is_ok_and(|watchdog| watchdog.settings.mode == Mode::Enforce);
+    let severity = if is_enforcing { Health::Fail } else { Health::Warn };
+
+    for agent in agents::ALL.into_iter().filter(|agent| hook::is_installed(agent, env)) {
+        let examine = || {
+            hook::working_command(agent, env)?;
+            let wanted = hook::wanted(agent, env, true)?;
+            let is_current = wanted.contents == Some(std::fs::read(&wanted.path)?);
+            ensure!(
+                is_current,
+                "it works, but another release or another cuer installed it, or with other variables"
+            );
+            Ok("installed")
+        };
+        checks.add(format!("{} hook", agent.name), examine(), Health::Warn, INSTALL);
+    }
+
+    let last = LastPass::read(machine);
+    let when = last
+        .at
+        .map_or("the watchdog has never made a pass".to_owned(), |at| format!("the last pass was at {at}"));
+    let manager = Manager::native();
+    let (outcome, fix) = if last.is_recent() {
+        (Ok(when), String::new())
+    } else if manager.is_installed(env) {
+        let fix = join([INSTALL].into_iter().chain(manager.caveat()), "; ");
+        (Err(anyhow!("it is installed but not running: {when}")), fix)
+    } else if cron::is_installed() {
+        (Err(anyhow!("it is in your crontab but not running: {when}")), INSTALL.to_owned())
+    } else {
+        (Err(anyhow!("nothing runs `cuer watch` by itself: {when}")), INSTALL.to_owned())
+    };
+    checks.add("timer", outcome, Health::Warn, fix);
+
+    for Unguarded { agent, reason } in coverage::unguarded(machine) {
+        let lack = anyhow!("{} is not guarded: {reason}", agent.title);
+        checks.add(format!("{} guard", agent.name), Err::<&str, _>(lack), severity, INSTALL);
+    }
 }
 
 const RESTORE: &str =

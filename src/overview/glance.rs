@@ -43,7 +43,11 @@ impl Glance {
         };
         let ledger =
             Cursor::default().next(watchdog.machine, None, Time::now() - ALERTS_SINCE, Some(LEDGER_ROWS))?;
-        let alerts = ledger.into_iter().rev().filter(|event| event.event.starts_with("session.")).collect();
+        let alerts = ledger
+            .into_iter()
+            .rev()
+            .filter(|event| ["session.", "guard."].iter().any(|kind| event.event.starts_with(kind)))
+            .collect();
         Ok(Self { status, working, idle: idle.len(), plan, running, alerts })
     }
 }

@@ -39,7 +39,8 @@ impl Pulse {
         if self.last_beat.elapsed() < SHORTEST_BEAT && !self.versions.is_empty() {
             return Ok(false);
         }
-        let stores = std::iter::once(meter.machine.db()).chain(workspace.map(|workspace| &workspace.db));
+        let stores =
+            std::iter::once(meter.machine.db()).chain(workspace.map(|workspace| workspace.db.clone()));
         let versions = stores
             .map(|db| Ok((db.value("PRAGMA data_version", [])?, db.total_changes())))
             .collect::<Result<_>>()?;

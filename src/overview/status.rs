@@ -7,13 +7,15 @@ use serde::Serialize;
 
 use super::Cursor;
 use crate::accounts::{Book, Capability, Listed};
+use crate::install::coverage::{self, Unguarded};
 use crate::meter::{Charged, Spend};
 use crate::planner::{Inquiry, Question};
 use crate::queue::{Plan, Queue};
 use crate::store::Workspace;
 use crate::store::config::Mode;
+use crate::text::join;
 use crate::units::{Time, Usd};
-use crate::watchdog::{Activity, Event, Sighting, Watchdog};
+use crate::watchdog::{Activity, Event, LastPass, Sighting, Watchdog};
 
 const RECENT: Duration = Duration::from_hours(1);
 const EVENTS: u32 = 8;
@@ -35,6 +37,9 @@ pub struct Status {
     pub planning: Option<String>,
     pub execution: Option<String>,
     pub mode: Mode,
+    /// When the watchdog last made a pass.
+    pub watched_at: Option<Time>,
+    pub unguarded: Vec<Unguarded>,
     pub working: usize,
     pub alerts: usize,
     pub questions: usize,
@@ -50,6 +55,18 @@ pub struct Status {
     pub plan: Spend,
 }
 
+impl Status {
+    /// The mode in words that promise no more than is so.
+    pub fn describe_mode(&self) -> String {
+        let titles = join(self.unguarded.iter().map(|unguarded| unguarded.agent.title), ", ");
+        if titles.is_empty() {
+            format!("{} mode", self.mode)
+        } else {
+            format!("{} mode, but NOT guarding {titles}", self.mode)
+        }
+    }
+}
+
 impl Overview {
     pub fn read(watchdog: &Watchdog, workspace: Option<&Workspace>) -> Result<Self> {
         let (meter, book) = (&watchdog.meter, Book { machine: watchdog.machine, workspace });
@@ -63,6 +80,7 @@ impl Overview {
             .map(|inquiry| inquiry.questions)
             .unwrap_or_default();
         let mut alerts = watchdog.scan(Time::now() - RECENT, None)?;
+        watchdog.machine.require_history()?;
         let working = alerts.iter().filter(|session| session.activity == Activity::Working).count();
         alerts.retain(Sighting::needs_attention);
         let today = meter.spend_since(Time::now().start_of_day())?;
@@ -76,6 +94,8 @@ impl Overview {
             planning: gateway(Capability::Planning),
             execution: gateway(Capability::Execution),
             mode: watchdog.settings.mode,
+            watched_at: LastPass::read(watchdog.machine).at,
+            unguarded: coverage::unguarded(watchdog.machine),
             working,
             alerts: alerts.len(),
             questions: questions.len(),

@@ -9,14 +9,15 @@ use super::contract::{self, Faults};
 use super::dialect::{self, Completion};
 use super::{Inquiry, Request, Response, http};
 use crate::accounts::{Assignment, Book, Capability, Consent, Dialect, Engine, Worker};
-use crate::agents;
+use crate::agents::{self, ReportedUsage};
 use crate::error::{Exit, Failure};
-use crate::meter::Job;
+use crate::jobs::{AgentRun, Job, LogFollower};
+use crate::meter::JobInfo;
 use crate::process::{Catcher, Ending};
 use crate::queue;
 use crate::store::{Workspace, files};
-use crate::text::{Progress, beginning, note};
-use crate::watchdog::{Event, Line, Verdict, Ward, Watchdog};
+use crate::text::{Progress, beginning, note, warn};
+use crate::watchdog::{Directory, Event, Line, Verdict, Watchdog};
 
 /// In `.cuer/`, for whoever wants to see what the model really said.
 pub const LAST_RESPONSE: &str = "logs/planner-response.txt";
@@ -105,24 +106,24 @@ impl<'a> Model<'a> {
         let directory = tempfile::Builder::new()
             .prefix("planning-")
             .tempdir_in(self.watchdog.machine.dir.canonicalize()?)?;
-        let job = Job {
+        let info = JobInfo {
             project: &self.workspace.root,
             plan: None,
             task: None,
             account: &account.name,
             account_id: &account.id,
-            directory: Some(directory.path()),
         };
-        let mut ward = Ward::open(
-            self.watchdog,
-            &job,
-            account.budget().limit(Line::Timeout, Some(self.timeout.as_secs_f64())),
-        )?;
-        if let Engine::Http(dialect) = account.engine() {
-            return self.over_http(dialect, request, &ward);
-        }
         // A command may be a script that is named from the project's root.
-        let place = if account.command.is_some() { &self.workspace.root } else { directory.path() };
+        let (place, sessions) = match account.command {
+            Some(_) => (&*self.workspace.root, Directory::shared(&self.workspace.root)),
+            None => (directory.path(), Directory::private(directory.path())),
+        };
+        let budget = account.budget().limit(Line::Timeout, Some(self.timeout.as_secs_f64()));
+        let follower = LogFollower::start(self.watchdog);
+        let mut job = Job::open(self.watchdog, &follower, info, budget, sessions)?;
+        if let Engine::Http(dialect) = account.engine() {
+            return self.over_http(dialect, request, &job);
+        }
         let _catcher = Catcher::new(|| ())?;
         let assignment = Assignment {
             job: agents::Job::Plan,
@@ -130,11 +131,15 @@ impl<'a> Model<'a> {
             prompt: request.to_string(),
             variables: &[],
         };
-        let (ending, report) = self.worker.run(&mut ward, assignment, |_| (), || Ok(true))?;
-        self.note_call(
-            &ending.to_string(),
-            self.watchdog.meter.charged(&crate::meter::Charged::Job(ward.job()))?.tokens,
-        )?;
+        let AgentRun { ending, report, is_metered } =
+            job.run_agent(&self.worker, assignment, &mut |_| (), &mut || true)?;
+        self.note_call(&ending.to_string(), job.spend()?.tokens)?;
+        if report.finished && !is_metered && account.budget().limits_spend() {
+            warn(format_args!(
+                "nothing showed what this call cost, so it does not count against the caps of account `{}`",
+                account.name
+            ));
+        }
         match (ending, report.error) {
             (Ending::Stopped(Verdict::Over(breach)), _) if breach.line == Line::Timeout => {
                 bail!(
@@ -151,19 +156,17 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn over_http(&self, dialect: Dialect, request: &Request, ward: &Ward) -> Result<Completion> {
+    fn over_http(&self, dialect: Dialect, request: &Request, job: &Job) -> Result<Completion> {
         let Worker { account, secret, .. } = &self.worker;
         let no_model = || {
             Failure::new(format!("account `{}` has no model", account.name))
                 .hint(format!("cuer update-account --name {} --model MODEL", account.name))
         };
-        let (model, mut calls) = (account.model.as_deref().ok_or_else(no_model)?, 0);
+        let model = account.model.as_deref().ok_or_else(no_model)?;
         let account_for = |outcome: &str, reply: &Value| {
             let Completion { model: served, tokens, .. } = dialect::completion(dialect, reply);
-            calls += 1;
-            self.watchdog
-                .meter
-                .record(ward.job(), [(calls, served.unwrap_or_else(|| model.to_owned()), tokens)])?;
+            let usage = ReportedUsage::new(served.or(Some(model.to_owned())), tokens);
+            self.watchdog.meter.add_usage(job.id(), &[usage])?;
             self.note_call(outcome, tokens)
         };
         let call = dialect::call(dialect, account, secret.as_deref(), model, request);

@@ -35,8 +35,10 @@ impl<'a> Round<'a> {
                 response
             }
             None => {
-                let (watchdog, account) =
-                    (Watchdog::open(machine)?, self.account.or(inquiry.account.as_deref()));
+                // The caps hold even if the store is locked in the meantime.
+                let machine = Machine::open_for_guard(&machine.env)?;
+                let watchdog = Watchdog::open(&machine)?;
+                let account = self.account.or(inquiry.account.as_deref());
                 Model::engage(workspace, &watchdog, account, self.consent, self.timeout)?
                     .respond(&mut inquiry)?
             }

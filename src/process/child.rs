@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-use super::{Identity, Mark};
+use super::{Identity, Mark, Process};
+use crate::text::{join, warn};
 
 /// A longer line is passed on in pieces.
 const LONGEST_LINE: u64 = 16 << 20;
@@ -40,13 +41,19 @@ pub struct Child {
     /// None if it exited before we could look.
     pub identity: Option<Identity>,
     mark: Mark,
+    spare: fn(&Process) -> bool,
     news: Receiver<News>,
     status: Option<ExitStatus>,
 }
 
 impl Child {
     /// It gets a process group of its own, so that a Ctrl-C reaches cuer alone, which ends it in order.
-    pub fn start(mut command: Command, input: String, mark: &Mark) -> Result<Self> {
+    pub fn start(
+        mut command: Command,
+        input: String,
+        mark: &Mark,
+        spare: fn(&Process) -> bool,
+    ) -> Result<Self> {
         command.env(Mark::VARIABLE, &mark.value).process_group(0);
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut process =
@@ -62,7 +69,14 @@ impl Child {
             });
             sender.send(News::Exited)
         });
-        Ok(Self { identity: Identity::of(process.id()), process, mark: mark.clone(), news, status: None })
+        Ok(Self {
+            identity: Identity::of(process.id()),
+            process,
+            mark: mark.clone(),
+            spare,
+            news,
+            status: None,
+        })
     }
 
     /// Passes on its output until it exits or `veto` gives a reason to stop it. Its descendants end either way.
@@ -101,9 +115,15 @@ impl Child {
         if let Some(status) = self.status {
             return Ok(status);
         }
-        let stopped = self.mark.stop_with_group(self.identity.as_ref(), Some(self.process.id()));
-        let is_gone = stopped.survivors.is_empty() && !self.identity.as_ref().is_some_and(Identity::is_alive);
-        ensure!(is_gone, "process {}, or one that it started, would not end", self.process.id());
+        let pid = self.process.id();
+        let stopped = self.mark.stop_with_group(self.identity.as_ref(), Some(pid), &self.spare);
+        ensure!(!stopped.survivors.contains(&pid), "process {pid} would not end");
+        if !stopped.survivors.is_empty() {
+            warn(format_args!(
+                "process {pid} left these running, and they would not end: {}",
+                join(&stopped.survivors, ", ")
+            ));
+        }
         Ok(*self.status.insert(self.process.wait()?))
     }
 }

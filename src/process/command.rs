@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Identity, Mark};
+use super::{Identity, Mark, Process};
 use crate::text::one_line;
 
 pub fn shell(script: &str) -> Command {
@@ -47,7 +47,7 @@ pub fn await_briefly(child: &mut std::process::Child, timeout: Duration) -> Resu
             None => thread::sleep(Duration::from_millis(2)),
         }
     }
-    Mark::random().stop(Identity::of(child.id()).as_ref());
+    Mark::random().stop(Identity::of(child.id()).as_ref(), &Process::is_multiplexer);
     child.try_wait()?;
     bail!("it was stopped after {} seconds", timeout.as_secs())
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::os;
+use super::{Process, os};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
@@ -21,6 +21,11 @@ impl Identity {
     pub(super) fn of_kin(kin: &os::Kin) -> Self {
         let (boot, namespace) = os::epoch().clone();
         Self { pid: kin.pid, started: kin.started, boot, namespace }
+    }
+
+    /// As by Ctrl-Z.
+    pub fn is_suspended(&self) -> bool {
+        self.is_alive() && Process::read(self.pid).is_some_and(|process| process.is_suspended)
     }
 
     pub fn is_alive(&self) -> bool {

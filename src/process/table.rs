@@ -1,12 +1,15 @@
 //! The processes on the machine, as they were at one moment.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind::Always};
 
 use super::Identity;
+use super::os::{self, OpenFile};
 
 #[derive(Clone, Debug, Default)]
 pub struct Process {
@@ -18,9 +21,12 @@ pub struct Process {
     pub cwd: Option<PathBuf>,
     /// It runs as the same user as we do.
     pub is_ours: bool,
+    pub(super) is_suspended: bool,
     /// In whole seconds of a clock that can be set: see `Identity`.
-    pub(super) start_time: u64,
+    pub start_time: u64,
     environment: Vec<OsString>,
+    /// Read when first asked for.
+    open_files: OnceCell<Vec<OpenFile>>,
 }
 
 impl Process {
@@ -46,6 +52,20 @@ impl Process {
     /// A variable, as the process got it when it started.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.environment.iter().find_map(|entry| entry.to_str()?.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// Where it writes next in the file, if it has that open for writing.
+    pub fn write_position(&self, file: &std::fs::Metadata) -> Option<u64> {
+        let files = self.open_files.get_or_init(|| os::open_files(self.pid));
+        files.iter().find(|open| open.inode == (file.dev(), file.ino())).map(|open| open.position)
+    }
+
+    /// The server of tmux, screen or Zellij. Whoever needs it first starts it, and later sessions share it.
+    pub fn is_multiplexer(&self) -> bool {
+        // Where tmux cannot rename its server, that is the one which has left its parent.
+        let is_tmux = self.name == "tmux: server" || self.name == "tmux" && self.parent == Some(1);
+        let is_screen = self.arguments.first().is_some_and(|program| program == "SCREEN");
+        is_tmux || is_screen || self.name == "zellij" && self.has_argument(&["--server"])
     }
 
     /// Whether it is that program, natively or as a script that an interpreter runs.
@@ -101,8 +121,10 @@ impl Table {
             arguments: process.cmd().iter().map(|argument| argument.to_string_lossy().into_owned()).collect(),
             cwd: process.cwd().map(Path::to_owned),
             is_ours: process.user_id().is_some_and(|owner| **owner == user),
+            is_suspended: process.status() == ProcessStatus::Stop,
             start_time: process.start_time(),
             environment: process.environ().to_vec(),
+            open_files: OnceCell::new(),
         };
         Self(live.map(describe).map(|process| (process.pid, process)).collect())
     }
@@ -113,6 +135,11 @@ impl Table {
 
     pub fn all(&self) -> impl Iterator<Item = &Process> {
         self.0.values()
+    }
+
+    /// The process, its parent, and so on.
+    pub fn lineage<'a>(&'a self, process: &'a Process) -> impl Iterator<Item = &'a Process> {
+        std::iter::successors(Some(process), |process| self.parent(process)).take(self.0.len())
     }
 
     pub fn parent(&self, process: &Process) -> Option<&Process> {

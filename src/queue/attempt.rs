@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Queue, Status, Task, TaskId, Trigger, Update};
 use crate::meter::JobId;
-use crate::store::{Json, Sql, files, named_enum};
+use crate::store::{Json, Sql, briefly, files, named_enum};
 use crate::units::Time;
 
 named_enum! {
@@ -157,6 +157,11 @@ impl Queue<'_> {
     pub fn is_wanted(&self, attempt: &Attempt) -> Result<bool> {
         let sql = "SELECT status = 'running' AND attempts = ? FROM task WHERE plan = ? AND id = ?";
         Ok(self.db.value(sql, (attempt.number, self.number, attempt.task))? == Some(true))
+    }
+
+    /// The same, for a supervisor, which must not wait. A store that cannot be read takes nothing away.
+    pub fn is_still_wanted(&self, attempt: &Attempt) -> bool {
+        briefly(|| self.is_wanted(attempt)).unwrap_or(true)
     }
 
     /// Ends a runner's attempt, which has its outcome. A task that has failed `allowed` times is not tried again.

@@ -13,14 +13,15 @@ use super::roster::Health;
 use super::worktree::{Change, Worktree};
 use crate::accounts::{Assignment, Worker};
 use crate::agents::{self, Refusal, Report};
-use crate::meter::{Charged, Job};
+use crate::jobs::{AgentRun, Job, LogFollower};
+use crate::meter::{JobInfo, Spend};
 use crate::process::Ending;
 use crate::queue::{Attempt, Outcome, Queue, Task};
-use crate::store::config::Settings;
-use crate::store::{Env, Machine, Sql, Workspace};
+use crate::store::config::{Layer, Settings};
+use crate::store::{Env, Machine, Sql, Workspace, briefly};
 use crate::text::{self, join};
 use crate::units::Time;
-use crate::watchdog::{Breach, Budget, Line, Verdict, Ward, Watchdog};
+use crate::watchdog::{Breach, Budget, Directory, Line, Verdict, Watchdog};
 
 const ANSWER_BYTES: usize = 32_000;
 /// How much of an agent's time a `kill -9` can leave uncounted.
@@ -30,6 +31,9 @@ pub struct Order<'a> {
     pub env: &'a Env,
     pub root: &'a Path,
     pub settings: &'a Settings,
+    /// Those of `run` that concern the watchdog.
+    pub flags: Layer,
+    pub follower: &'a LogFollower,
     pub worker: &'a Worker,
     pub task: Task,
     pub attempt: Attempt,
@@ -41,6 +45,9 @@ pub struct Settled {
     pub task: Task,
     pub attempt: Attempt,
     pub health: Health,
+    pub spend: Spend,
+    /// Its agent or command did its work, and nothing showed what that cost.
+    pub is_spend_unknown: bool,
     /// A fault of cuer's own, or of the machine, after which no other task would fare better.
     pub fault: Option<anyhow::Error>,
 }
@@ -56,6 +63,14 @@ impl Setback {
 
     pub fn interrupted() -> anyhow::Error {
         Self::of(Outcome::Interrupted, "it was interrupted")
+    }
+
+    pub fn stopped(verdict: Verdict) -> anyhow::Error {
+        match verdict {
+            Verdict::Over(breach) => Self::over(breach),
+            Verdict::Asked => Self::of(Outcome::Stopped, verdict),
+            _ => Self::of(Outcome::Interrupted, verdict),
+        }
     }
 
     fn over(breach: Breach) -> anyhow::Error {
@@ -74,45 +89,46 @@ impl std::error::Error for Setback {}
 pub(super) struct Work<'a> {
     pub order: &'a Order<'a>,
     pub queue: &'a Queue<'a>,
-    pub ward: Ward<'a>,
+    pub job: Job<'a>,
     pub attempt: Attempt,
     pub checks: Vec<&'a str>,
     pub variables: [(&'static str, String); 4],
     pub log: Log,
     watchdog: &'a Watchdog<'a>,
     report: Report,
+    /// Whether any request of the agent's own was seen.
+    is_metered: bool,
     health: Health,
 }
 
 /// Runs on a thread of its own, and so has its own connections. Without a worktree, it works in place.
 pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settled> {
-    let (machine, workspace) = (Machine::open(order.env)?, Workspace::open(order.root)?);
-    let (watchdog, queue) = (Watchdog::open(&machine)?, Queue::open(&workspace, Some(&order.task.plan))?);
+    let (machine, workspace) = (Machine::open_for_guard(order.env)?, Workspace::open(order.root)?);
+    let (watchdog, queue) = (
+        Watchdog::with_flags(&machine, order.flags.clone())?,
+        Queue::open(&workspace, Some(&order.task.plan))?,
+    );
     let (Attempt { plan, task, number, .. }, account) = (&order.attempt, &order.worker.account);
-    // In place, other people's sessions share the directory; an agent is known by its session's id.
-    let directory = worktree
-        .as_ref()
-        .map(|worktree| worktree.directory())
-        .or(account.command.as_ref().map(|_| order.root.to_owned()));
+    let directory = match &worktree {
+        Some(worktree) => Directory::private(&worktree.directory()),
+        None if account.command.is_some() => Directory::shared(order.root),
+        // A known agent names its own session, so there is no need to risk taking the user's.
+        None => Directory::None,
+    };
     let (name, log) = (task.to_string(), format!("logs/{plan}-{task}-{number}.log"));
-    let job = Job {
+    let info = JobInfo {
         project: order.root,
         plan: Some(plan),
         task: Some(&name),
         account: &account.name,
         account_id: &account.id,
-        directory: directory.as_deref(),
     };
-    let ward = Ward::open(&watchdog, &job, order.budget.clone())?;
+    let job = Job::open(&watchdog, order.follower, info, order.budget.clone(), directory)?;
     let mut work = Work {
         order,
         queue: &queue,
-        attempt: Attempt {
-            job: Some(ward.job()),
-            log: Some(format!(".cuer/{log}")),
-            ..order.attempt.clone()
-        },
-        ward,
+        attempt: Attempt { job: Some(job.id()), log: Some(format!(".cuer/{log}")), ..order.attempt.clone() },
+        job,
         checks: order.task.checks(&[&order.settings.verify]),
         variables: [
             ("CUER_TASK", name.clone()),
@@ -123,9 +139,10 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
         log: Log::create(&workspace.file(&log)?)?,
         watchdog: &watchdog,
         report: Report::default(),
+        is_metered: false,
         health: Health::Unknown,
     };
-    let result = match (order.budget.breach(&watchdog.meter, Duration::ZERO)?, worktree) {
+    let result = match (order.budget.breach(&watchdog.meter)?, worktree) {
         (Some(breach), _) => Err(Setback::over(breach)),
         (None, Some(worktree)) => work.in_worktree(worktree),
         (None, None) => work.in_place(),
@@ -139,6 +156,8 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
     Ok(Settled {
         task,
         health: if is_setup { Health::Lifeless } else { work.health },
+        spend: work.job.spend()?,
+        is_spend_unknown: work.health == Health::Alive && !work.is_metered,
         attempt: work.attempt,
         fault,
     })
@@ -245,39 +264,46 @@ impl Work<'_> {
         let job = agents::Job::Work { access: self.order.worker.account.access, checks: &self.checks };
         let assignment =
             Assignment { job, directory, prompt: self.order.prompt.clone(), variables: &self.variables };
-        let (began, mut saved) = (Instant::now(), None::<Instant>);
-        let is_wanted = || {
+        let began = Instant::now();
+        let mut saved = None::<Instant>;
+        let mut is_wanted = || {
             if saved.is_none_or(|saved| saved.elapsed() >= HEARTBEAT) {
-                (saved, self.attempt.agent_seconds) = (Some(Instant::now()), began.elapsed().as_secs_f64());
-                self.queue.save(&self.attempt)?;
+                saved = Some(Instant::now());
+                self.attempt.agent_seconds = began.elapsed().as_secs_f64();
+                // The budget is not looked at during a wait, and the next beat will do as well.
+                let _ = briefly(|| self.queue.save(&self.attempt));
             }
-            self.queue.is_wanted(&self.attempt)
+            self.queue.is_still_wanted(&self.attempt)
         };
-        let (ending, report) =
-            self.order.worker.run(&mut self.ward, assignment, |line| self.log.write(line), is_wanted)?;
+        let AgentRun { ending, report, is_metered } = self.job.run_agent(
+            self.order.worker,
+            assignment,
+            &mut |line| self.log.write(line),
+            &mut is_wanted,
+        )?;
         self.attempt.agent_seconds = began.elapsed().as_millis() as f64 / 1000.0;
-        (self.report, self.attempt.session) = (report, self.watchdog.meter.session_of(self.ward.job())?);
+        self.attempt.session = self.watchdog.meter.session_of(self.job.id())?;
+        self.report = report;
+        self.is_metered = is_metered;
         Ok(ending)
+    }
+
+    /// A process can pass the task's budget and exit before that is seen.
+    pub fn require_own_budget(&self) -> Result<()> {
+        let mut own = self.order.budget.clone();
+        own.limits.retain(|(line, _)| matches!(line, Line::TaskTokens | Line::TaskUsd));
+        own.breach(&self.watchdog.meter)?.map_or(Ok(()), |breach| Err(Setback::over(breach)))
     }
 
     /// Lets through only an agent that finished within its budget, and changed what it had to.
     fn judge(&mut self, ending: Ending<Verdict>, has_changed: bool) -> Result<()> {
-        let meter = &self.watchdog.meter;
-        let is_alive = has_changed
-            || self.report.finished
-            || meter.charged(&Charged::Job(self.ward.job()))?.requests > 0;
+        let is_alive = has_changed || self.report.finished || self.is_metered;
         self.health = if is_alive { Health::Alive } else { Health::Unknown };
         let status = match ending {
             Ending::Exited(status) => status,
-            Ending::Stopped(Verdict::Over(breach)) => return Err(Setback::over(breach)),
-            Ending::Stopped(verdict @ Verdict::Asked) => return Err(Setback::of(Outcome::Stopped, verdict)),
-            Ending::Stopped(verdict) => return Err(Setback::of(Outcome::Interrupted, verdict)),
+            Ending::Stopped(verdict) => return Err(Setback::stopped(verdict)),
         };
-        let mut own = self.order.budget.clone();
-        own.limits.retain(|(line, _)| matches!(line, Line::TaskTokens | Line::TaskUsd));
-        if let Some(breach) = own.breach(meter, Duration::ZERO)? {
-            return Err(Setback::over(breach));
-        }
+        self.require_own_budget()?;
         let Some(error) = &self.report.error else { return self.require_change(has_changed) };
         self.health = Health::after_failure(
             &self.order.worker.account,

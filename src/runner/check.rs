@@ -1,14 +1,15 @@
 //! Running the user's own commands: the setup, and the checks.
 
 use std::path::Path;
-use std::time::Instant;
 
 use anyhow::Result;
 
 use super::attempt::{Setback, Work};
+use crate::jobs::Script;
 use crate::process::{self, Ending};
 use crate::queue::Outcome;
 use crate::text::{Tail, beginning};
+use crate::watchdog::Verdict;
 
 /// As much as the next attempt is shown.
 const OUTPUT_BYTES: usize = 8000;
@@ -25,10 +26,9 @@ impl Work<'_> {
 
     pub(super) fn check(&mut self, directory: &Path) -> Result<()> {
         self.attempt.verified = false;
-        self.checks
-            .clone()
-            .iter()
-            .try_for_each(|check| self.run_own(check, directory, "check", Outcome::CheckFailed))?;
+        for check in self.checks.clone() {
+            self.run_own(check, directory, "check", Outcome::CheckFailed)?;
+        }
         self.attempt.verified = !self.checks.is_empty();
         Ok(())
     }
@@ -37,29 +37,31 @@ impl Work<'_> {
         let mut command = process::shell(script);
         process::work_in(&mut command, directory).envs(self.variables.iter().cloned());
         self.log.write(&format!("\n--- {what}: {script}\n"));
-        let (began, timeout, mut output) =
-            (Instant::now(), self.order.settings.check_timeout.value(), Tail::new(OUTPUT_BYTES));
-        let hear = |_, line: &[u8]| {
-            let line = self.order.worker.redact(line);
-            self.log.write(&line);
-            output.push(&line);
-        };
-        let ending = self.ward.start(command, String::new())?.attend(hear, || {
-            if process::shutting_down() || !self.queue.is_wanted(&self.attempt)? {
-                return Err(Setback::interrupted());
-            }
-            Ok(timeout
-                .filter(|timeout| began.elapsed() >= timeout.0)
-                .map(|timeout| format!("timed out after {timeout}")))
+        let mut output = Tail::new(OUTPUT_BYTES);
+        let ending = self.job.run_script(Script {
+            command,
+            timeout: self.order.settings.check_timeout.value(),
+            on_line: &mut |line| {
+                let line = self.order.worker.redact(line);
+                self.log.write(&line);
+                output.push(&line);
+            },
+            is_wanted: &mut || self.queue.is_still_wanted(&self.attempt),
         })?;
-        let passed = matches!(ending, Ending::Exited(status) if status.success());
+        let passed = match ending {
+            Ending::Exited(status) => status.success(),
+            Ending::Stopped(Verdict::TimedOut(_)) => false,
+            Ending::Stopped(verdict) => return Err(Setback::stopped(verdict)),
+        };
         if !passed || failure == Outcome::CheckFailed {
             self.attempt.check_output = Some(output.text().into_owned());
         }
-        if passed {
-            Ok(())
-        } else {
-            Err(Setback::of(failure, format!("the {what} failed: `{}` {ending}", beginning(script, 200))))
+        if !passed {
+            return Err(Setback::of(
+                failure,
+                format!("the {what} failed: `{}` {ending}", beginning(script, 200)),
+            ));
         }
+        self.require_own_budget()
     }
 }

@@ -18,7 +18,7 @@ pub fn recover(queue: &Queue, watchdog: &Watchdog) -> Result<Vec<Task>> {
         return Ok(abandoned);
     }
     queue.workspace.require_trust(watchdog.machine)?;
-    watchdog.keep_wards()?;
+    watchdog.keep_jobs()?;
     let branch = Branch::of(queue, watchdog.machine)?;
     let _landing = branch.as_ref().map(Branch::lock).transpose()?;
     let settle = |task: &Task| {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,17 +17,17 @@ use super::worktree::Worktree;
 use super::{Run, Scope, budget, recover};
 use crate::accounts::Engine;
 use crate::error::{Exit, Failure};
-use crate::meter::{Charged, Follower, Meter, Reach};
+use crate::jobs::LogFollower;
+use crate::meter::Reach;
 use crate::process::{self, Catcher};
 use crate::queue::{self, Outcome, Status, Task, TaskId};
+use crate::store::Sql;
 use crate::store::files::{Lease, Lock};
-use crate::store::{Env, Machine, Sql};
 use crate::units::Time;
 use crate::watchdog::Event;
 
 /// How often the queue is looked at for what other processes have changed.
 const TICK: Duration = Duration::from_millis(100);
-const SCAN: Duration = Duration::from_secs(2);
 
 pub trait Observer {
     /// A task has been started or settled.
@@ -39,6 +39,9 @@ pub trait Observer {
 struct Scheduler<'a> {
     run: &'a Run<'a>,
     lease: &'a Lease,
+    follower: &'a LogFollower,
+    /// Set once an agent has spent unseen under a budget.
+    is_blind: bool,
     observer: &'a mut dyn Observer,
     scope: Scope,
     chains: BTreeMap<TaskId, usize>,
@@ -64,7 +67,7 @@ impl Run<'_> {
         let _alone =
             branch.is_none().then(|| Lock::wait(&queue.workspace.locks().join("in-place"))).transpose()?;
         self.watchdog.meter.refresh(&Reach::Recent)?;
-        self.watchdog.keep_wards()?;
+        self.watchdog.keep_jobs()?;
         recover(queue, self.watchdog)?.iter().try_for_each(|task| observer.changed(task))?;
         branch.iter().try_for_each(|branch| branch.clear_worktrees().and_then(|()| branch.prepare(queue)))?;
 
@@ -75,9 +78,12 @@ impl Run<'_> {
             }
             None => vec![None],
         };
+        let follower = LogFollower::start(self.watchdog);
         let mut scheduler = Scheduler {
             run: self,
             lease: &lease,
+            follower: &follower,
+            is_blind: false,
             observer,
             scope: self.scope,
             chains: if sites.len() > 1 { queue.graph()?.chains() } else { BTreeMap::new() },
@@ -97,14 +103,8 @@ impl Run<'_> {
 
 impl<'a> Scheduler<'a> {
     fn drive(&mut self, mut sites: Vec<Option<Worktree>>) -> Result<()> {
-        let (mut follower, is_over, env) =
-            (Follower::new(SCAN), AtomicBool::new(false), &self.run.watchdog.machine.env);
-        let (wake, (sender, results)) = (follower.waker(), mpsc::channel());
+        let (sender, results) = mpsc::channel();
         thread::scope(|threads| {
-            let (is_over, follower) = (&is_over, &mut follower);
-            // Budgets cannot be kept without the meter.
-            let metering =
-                threads.spawn(move || follow(env, follower, is_over).inspect_err(|_| process::shut_down()));
             let mut work = || loop {
                 let mut is_coming = false;
                 while !sites.is_empty()
@@ -129,19 +129,18 @@ impl<'a> Scheduler<'a> {
                 self.observer.tick()?;
             };
             let worked: Result<()> = work().inspect_err(|_| process::shut_down());
-            is_over.store(true, Ordering::SeqCst);
-            wake();
+
             for site in sites.into_iter().flatten() {
                 threads.spawn(move || drop(site));
             }
-            worked.and(metering.join().unwrap_or(Ok(())))
+            worked
         })
     }
 
     /// Claims the next task. If there is none now, `is_coming` says whether one is worth waiting for.
     fn next_order(&mut self, is_coming: &mut bool) -> Result<Option<(usize, Order<'a>)>> {
         let Run { queue, watchdog, settings, workers, .. } = *self.run;
-        if process::shutting_down() {
+        if process::shutting_down() || self.is_blind {
             return Ok(None);
         }
         recover(queue, watchdog)?.iter().try_for_each(|task| self.observer.changed(task))?;
@@ -163,9 +162,8 @@ impl<'a> Scheduler<'a> {
             return Ok(None);
         };
         let worker = &workers[index];
-        if let Some(breach) =
-            budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter, Duration::ZERO)?
-        {
+        self.follower.bring_up_to_date(&watchdog.meter)?;
+        if let Some(breach) = budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter)? {
             (self.summary.stopped, self.summary.exit) = (Some(breach.with_flag()), Some(Exit::Refused));
             return Ok(None);
         }
@@ -187,6 +185,8 @@ impl<'a> Scheduler<'a> {
                 env: &watchdog.machine.env,
                 root: &queue.workspace.root,
                 settings,
+                flags: watchdog.flags(),
+                follower: self.follower,
                 worker,
                 task,
                 attempt,
@@ -202,15 +202,15 @@ impl<'a> Scheduler<'a> {
         Ok(ready.filter(|id| self.scope.admits(*id)).min_by_key(|id| Reverse(self.chains.get(id))))
     }
 
-    fn absorb(&mut self, index: usize, Settled { task, attempt, health, fault }: Settled) -> Result<()> {
+    fn absorb(&mut self, index: usize, settled: Settled) -> Result<()> {
+        let Settled { task, attempt, health, spend, is_spend_unknown, fault } = settled;
+        if is_spend_unknown {
+            self.note_unknown_spend(index, task.id)?;
+        }
         let (summary, standing, now) = (&mut self.summary, &mut self.standings[index], Time::now());
         summary.attempts += 1;
         summary.unverified += usize::from(task.status == Status::Done && !attempt.verified);
-        summary.spend += attempt
-            .job
-            .map(|job| self.run.watchdog.meter.charged(&Charged::Job(job)))
-            .transpose()?
-            .unwrap_or_default();
+        summary.spend += spend;
         if attempt.outcome == Some(Outcome::OverBudget) {
             (summary.stopped, summary.exit) =
                 (attempt.reason.as_ref().map(|reason| format!("{}: {reason}", task.id)), Some(Exit::Refused));
@@ -223,6 +223,24 @@ impl<'a> Scheduler<'a> {
                 .note(&format!("account `{}` rests until {}", attempt.account, standing.paused_until));
         }
         fault.map_or(Ok(()), Err)
+    }
+
+    /// A command need not report its spend. For an agent, silence means that no budget can be kept.
+    fn note_unknown_spend(&mut self, worker: usize, task: TaskId) -> Result<()> {
+        self.summary.unknown_spend += 1;
+        let Run { queue, settings, workers, .. } = *self.run;
+        let account = &workers[worker].account;
+        let Engine::Agent(agent) = account.engine() else { return Ok(()) };
+        if budget(queue, settings, account, Some(task))?.limits_spend() {
+            self.is_blind = true;
+            self.summary.exit = Some(Exit::Refused);
+            self.summary.stopped = Some(format!(
+                "no log showed what {} spent on {task}, and nor did its output, so the budgets cannot be kept and \
+                 no more tasks were started; `cuer doctor` says where logs are looked for",
+                agent.title
+            ));
+        }
+        Ok(())
     }
 
     fn conclude(mut self, elapsed: Duration) -> Result<Summary> {
@@ -256,13 +274,4 @@ impl<'a> Scheduler<'a> {
         }
         Ok(self.summary)
     }
-}
-
-fn follow(env: &Env, follower: &mut Follower, is_over: &AtomicBool) -> Result<()> {
-    let machine = Machine::open(env)?;
-    let meter = Meter::open(&machine)?;
-    while !is_over.load(Ordering::SeqCst) {
-        follower.follow(&meter, SCAN)?;
-    }
-    Ok(())
 }

@@ -19,6 +19,8 @@ pub struct Summary {
     /// These, and the spend, are this run's own.
     pub attempts: usize,
     pub unverified: usize,
+    /// The attempts whose agent or command did its work while nothing showed what that cost.
+    pub unknown_spend: usize,
     pub seconds: f64,
     #[serde(flatten)]
     pub spend: Spend,
@@ -30,14 +32,17 @@ pub struct Summary {
 
 impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}: {}; {} in this run spent {}",
-            self.plan,
-            self.progress,
-            plural(self.attempts, "attempt"),
-            self.spend
-        )?;
+        write!(f, "{}: {}; ", self.plan, self.progress)?;
+        let attempts = plural(self.attempts, "attempt");
+        match self.unknown_spend {
+            0 => write!(f, "{attempts} in this run spent {}", self.spend)?,
+            _ if self.spend.requests == 0 => write!(f, "the spend of {attempts} in this run is unknown")?,
+            unknown => write!(
+                f,
+                "{attempts} in this run spent at least {}: the spend of {unknown} is unknown",
+                self.spend
+            )?,
+        }
         if self.unverified > 0 {
             write!(f, "; {} unverified", self.unverified)?;
         }

@@ -180,9 +180,23 @@ impl Layer {
         Ok(Self { origin, values })
     }
 
+    /// Those of a broken file's settings that are sound by themselves.
+    pub fn salvage(origin: Origin, file: &Path, is_sound: impl Fn(&Self) -> bool) -> Self {
+        let mut values = Self::read_unchecked(origin, file).map(|layer| layer.values).unwrap_or_default();
+        values.retain(|key, value| {
+            let alone = Self { origin, values: Map::from_iter([(key.clone(), value.clone())]) };
+            alone.check().is_ok() && is_sound(&alone)
+        });
+        Self { origin, values }
+    }
+
+    pub fn no_flags() -> Self {
+        Self { origin: Origin::Flag, values: Map::new() }
+    }
+
     /// Takes the fields of a flags struct that were given.
     pub fn of_flags(flags: &impl Serialize) -> Result<Self> {
-        Self { origin: Origin::Flag, values: Map::new() }.and(flags)
+        Self::no_flags().and(flags)
     }
 
     pub fn and(mut self, flags: &impl Serialize) -> Result<Self> {

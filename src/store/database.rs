@@ -1,16 +1,21 @@
 //! Opening a store: recognising whose it is, then migrating it.
 
 use std::fs::File;
+
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use rusqlite::Connection;
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 
-use super::Sql;
+use super::patience::Patience;
+use super::{Sql, lock};
 use crate::error::Failure;
+use crate::process;
 
+/// One of the two kinds of store.
 pub struct Schema {
     pub file: &'static str,
     /// SQLite's `application_id`.
@@ -42,25 +47,31 @@ pub const WORKSPACE: Schema = Schema {
     unfolded: 0,
 };
 
-const BUSY_POLL: Duration = Duration::from_micros(500);
-const BUSY_POLLS: i32 = 120_000;
+/// Whether the error is that another process holds the store.
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    matches!(code_of(error), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+fn cannot_make_index(error: &anyhow::Error) -> bool {
+    matches!(
+        code_of(error),
+        Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::ReadOnly)
+    )
+}
+
+fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
+    error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
+}
 
 impl Schema {
-    pub fn open(&self, directory: &Path) -> Result<Connection> {
+    pub fn open(&self, directory: &Path, patience: Patience) -> Result<Connection> {
         let path = directory.join(self.file);
-        self.connect(directory, &path).with_context(|| format!("cannot open {}", path.display()))
+        self.connect(directory, &path, patience).with_context(|| format!("cannot open {}", path.display()))
     }
 
-    fn connect(&self, directory: &Path, path: &Path) -> Result<Connection> {
-        let mut db = Connection::open(path)?;
-        // SQLite's own handler backs off to 100 ms, and so misses the gaps between another writer's batches.
-        db.busy_handler(Some(|polls| {
-            std::thread::sleep(BUSY_POLL);
-            polls < BUSY_POLLS
-        }))?;
-        db.set_prepared_statement_cache_capacity(64);
-        // Otherwise some statements are planned again for each value that is bound to them.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    fn connect(&self, directory: &Path, path: &Path, patience: Patience) -> Result<Connection> {
+        let mut db = tuned(Connection::open(path)?)?;
+        patience.apply(&mut db, path)?;
         // Until the file is known to be ours, closing it must not write to it.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = self.version(&db)?;
@@ -68,14 +79,76 @@ impl Schema {
         let log = path.with_extension("db-wal").metadata().map_or(0, |log| log.len());
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log < self.unfolded)?;
         db.execute_batch(self.pragmas)?;
-        if version < self.migrations.len() {
-            // Switching to WAL fails at once, without waiting, when another process does the same.
+        // A write-ahead log needs shared memory, which a network file system does not keep in step.
+        let journal = if process::is_remote(directory) { "delete" } else { "wal" };
+        if db.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != journal {
+            // The switch fails at once, without waiting, when another process does the same.
             let turn = File::open(directory)?;
-            turn.lock()?;
-            db.pragma_update(None, "journal_mode", "WAL")?;
+            let _ = lock::try_for(&turn, patience.limit());
+            match db.pragma_update(None, "journal_mode", journal).map_err(Into::into) {
+                // It needs the store to itself, so it is left to a later command.
+                Err(error) if is_busy(&error) => {}
+                switched => switched?,
+            }
+        }
+        if version < self.migrations.len() {
             db.write(|| self.migrate(&db))?;
         }
         Ok(db)
+    }
+
+    /// A store in memory with nothing in it.
+    pub fn empty(&self) -> Result<Connection> {
+        self.in_memory(Connection::open_in_memory()?)
+    }
+
+    /// A store in memory with all that the file holds. The file is not written.
+    pub fn load(&self, directory: &Path) -> Result<Connection> {
+        let mut copy = Connection::open_in_memory()?;
+        let step = Backup::new(&self.reader(directory)?, &mut copy)?.step(-1)?;
+        ensure!(step == StepResult::Done, "it could not be copied");
+        self.in_memory(copy)
+    }
+
+    fn in_memory(&self, db: Connection) -> Result<Connection> {
+        let db = tuned(db)?;
+        // A full disk has no room for SQLite's temporary files either.
+        db.pragma_update(None, "temp_store", "memory")?;
+        db.write(|| self.migrate(&db))?;
+        Ok(db)
+    }
+
+    /// Copies whichever rows of those tables can still be read from a damaged file.
+    pub fn salvage(&self, directory: &Path, tables: &[&str], copy: &Connection) {
+        let Ok(damaged) = self.reader(directory) else { return };
+        for table in tables {
+            let _ = damaged.rows(&format!("SELECT * FROM {table}"), [], |row| {
+                let columns = 0..row.as_ref().column_count();
+                let values: Vec<rusqlite::types::Value> =
+                    columns.map(|column| row.get(column)).collect::<Result<_, _>>()?;
+                let places = vec!["?"; values.len()].join(", ");
+                copy.execute(&format!("REPLACE INTO {table} VALUES ({places})"), params_from_iter(values))
+            });
+        }
+    }
+
+    /// A connection that only reads. If the usual kind fails, because the file is locked against readers or there
+    /// is no room for the log's index, it takes no lock and keeps that index in memory.
+    fn reader(&self, directory: &Path) -> Result<Connection> {
+        let path = directory.join(self.file);
+        let open = |system: &str, locking: &str| {
+            let db = Connection::open_with_flags_and_vfs(&path, OpenFlags::SQLITE_OPEN_READ_ONLY, system)?;
+            db.busy_timeout(Duration::ZERO)?;
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            db.pragma_update(None, "locking_mode", locking)?;
+            self.version(&db)?;
+            anyhow::Ok(db)
+        };
+        match open("unix", "normal") {
+            // Only then, since closing such a connection would drop any lock that this process had on the file.
+            Err(error) if is_busy(&error) || cannot_make_index(&error) => open("unix-none", "exclusive"),
+            opened => opened,
+        }
     }
 
     fn migrate(&self, db: &Connection) -> Result<()> {
@@ -102,6 +175,13 @@ impl Schema {
             Ok(version)
         })
     }
+}
+
+fn tuned(db: Connection) -> Result<Connection> {
+    db.set_prepared_statement_cache_capacity(64);
+    // Otherwise some statements are planned again for each value that is bound to them.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(db)
 }
 
 fn refuse_unless_empty(db: &Connection) -> Result<()> {

@@ -41,8 +41,11 @@ impl Env {
 
     pub fn has_program(&self, name: &str) -> bool {
         let directories = self.0.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
-        directories
-            .map(|dir| dir.join(name))
-            .any(|path| path.is_file() && access(&path, Access::EXEC_OK).is_ok())
+        directories.map(|dir| dir.join(name)).any(|path| is_program(&path))
     }
+}
+
+/// Whether it is a file that can be run.
+pub fn is_program(path: &Path) -> bool {
+    path.is_file() && access(path, Access::EXEC_OK).is_ok()
 }

@@ -3,10 +3,12 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+
+pub use super::lock::{Lease, Lock};
 
 const LARGEST_INPUT_MB: u64 = 64;
 
@@ -23,7 +25,13 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
-    path.exists().then(|| read_text(path)).transpose()
+    // A link that leads nowhere, or a directory that cannot be entered, is a fault and not an absence.
+    match path.symlink_metadata() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        _ => read_text(path).map(Some),
+    }
 }
 
 fn decode(source: impl Read) -> Result<String> {
@@ -71,66 +79,12 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     created.with_context(|| format!("cannot create {}", path.display()))
 }
 
-/// A lock among processes, which ends with its holder however that ends.
-pub struct Lock(File);
-
-impl Lock {
-    pub fn wait(path: &Path) -> Result<Self> {
-        let file = Self::open(path)?;
-        file.lock()?;
-        Ok(Self(file))
-    }
-
-    pub fn wait_at_most(path: &Path, patience: Duration) -> Result<Option<Self>> {
-        let (file, deadline) = (Self::open(path)?, Instant::now() + patience);
-        while file.try_lock().is_err() {
-            if Instant::now() >= deadline {
-                return Ok(None);
-            }
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        Ok(Some(Self(file)))
-    }
-
-    fn open(path: &Path) -> Result<File> {
-        path.parent().map_or(Ok(()), create_private_dir)?;
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .with_context(|| format!("cannot lock {}", path.display()))
-    }
-
-    /// Given to a child as its stdin, this keeps the lock for as long as that child lives, even if we die.
-    pub fn share(&self) -> Result<File> {
-        Ok(self.0.try_clone()?)
-    }
+/// Notes the present time in an empty file, which takes no room on a full disk.
+pub fn touch(path: &Path) -> io::Result<()> {
+    File::options().create(true).append(true).open(path)?.set_modified(SystemTime::now())
 }
 
-/// A sign of life that any process can check, from any container, and that a `kill -9` or a reboot takes away.
-pub struct Lease {
-    pub name: String,
-    path: PathBuf,
-    _held: Lock,
-}
-
-impl Lease {
-    pub fn take(directory: &Path) -> Result<Self> {
-        let name = crate::random::id();
-        let path = directory.join(&name);
-        Ok(Self { _held: Lock::wait(&path)?, name, path })
-    }
-
-    /// Clears away one that is not.
-    pub fn is_held(directory: &Path, name: &str) -> bool {
-        let Some(path) = Path::new(name).file_name().map(|name| directory.join(name)) else { return false };
-        let Ok(file) = File::open(&path) else { return false };
-        file.try_lock_shared().map(|()| fs::remove_file(&path)).is_err()
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
+/// When the file was last touched, or written.
+pub fn touched(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|stat| stat.modified()).ok()
 }

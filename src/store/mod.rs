@@ -1,15 +1,22 @@
 //! Where state lives: the machine's store, each workspace's store, and their configuration.
 
+mod backlog;
 pub mod config;
+mod copy;
 mod database;
 mod env;
 pub mod files;
+mod lock;
 mod machine;
+mod patience;
 mod sql;
 mod workspace;
 
-pub use env::Env;
+pub use backlog::Statement;
+pub use env::{Env, is_program};
+pub use lock::Turn;
 pub use machine::Machine;
+pub use patience::briefly;
 pub(crate) use sql::named_enum;
 pub use sql::{Json, Sql};
 pub use workspace::Workspace;

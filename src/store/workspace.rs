@@ -5,12 +5,14 @@ use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::config::{Config, Layer, Origin};
+use super::patience::Patience;
 use super::{Machine, Sql, database, files};
 use crate::error::Failure;
 
@@ -19,7 +21,7 @@ const DIRECTORY: &str = ".cuer";
 pub struct Workspace {
     pub root: PathBuf,
     pub dir: PathBuf,
-    pub db: Connection,
+    pub db: Rc<Connection>,
 }
 
 impl Workspace {
@@ -39,7 +41,7 @@ impl Workspace {
 
     pub fn open(root: &Path) -> Result<Self> {
         let dir = root.join(DIRECTORY);
-        Ok(Self { root: root.to_owned(), db: database::WORKSPACE.open(&dir)?, dir })
+        Ok(Self { root: root.to_owned(), db: database::WORKSPACE.open(&dir, Patience::Long)?.into(), dir })
     }
 
     /// Creates or adopts the workspace at `root`, and trusts it.

@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::{Event, Watchdog};
+use super::policy::Memory;
+use super::{Event, Watchdog, remember};
 use crate::error::Failure;
 use crate::meter::{Reach, Session};
-use crate::store::Sql;
+use crate::store::{Sql, Statement};
 use crate::text::join;
 use crate::units::{Period, Time};
 
@@ -47,15 +48,29 @@ impl Watchdog<'_> {
             );
         }
         let until = Time::now() + period.0;
-        let ack = |key: &String| {
-            self.machine.db().run("REPLACE INTO ack VALUES (?, ?)", (key, until))?;
+        let mut changes = Vec::new();
+        let mut events = Vec::new();
+        for key in sessions {
+            changes.push(Statement::new("REPLACE INTO ack VALUES (?, ?)", [json!(key), json!(until.0)]));
             // So that a new grace period follows it, even if no pass sees the ack itself.
-            self.remember(key, &super::policy::Memory { grace_began: None, ..self.recall(key)? })?;
+            changes.push(remember(key, &Memory { grace_began: None, ..self.recall(key)? }));
             let event =
                 Event::new("session.acked", Some(key), format!("{key} will not be stopped for {period}"));
-            self.record(event.with(json!({ "until": until, "reason": reason })))
-        };
-        self.machine.db().write(|| sessions.iter().map(ack).collect())
+            events.push(event.with(json!({ "until": until, "reason": reason })));
+        }
+        let events = self.record_all(events, &changes)?;
+        ensure!(
+            !self.machine.has_unsaved(),
+            Failure::new("there is no room anywhere to keep the ack").hint("free some disk space")
+        );
+        Ok(events)
+    }
+
+    /// Whether it has an ack that ends, or ended, after that moment.
+    pub(super) fn was_acked_since(&self, key: &str, moment: Time) -> Result<bool> {
+        let until: Option<Time> =
+            self.machine.db().value("SELECT until FROM ack WHERE session = ?", [key])?;
+        Ok(until > Some(moment))
     }
 
     pub(super) fn acked_until(&self, key: &str) -> Result<Option<Time>> {

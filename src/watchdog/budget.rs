@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Breach, Line};
-use crate::meter::{Charged, Meter};
+use crate::meter::{Charged, Meter, Spend};
 use crate::units::Time;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -25,8 +25,18 @@ impl Budget {
         self
     }
 
-    /// The first limit that is reached, `elapsed` into the job.
-    pub fn breach(&self, meter: &Meter, elapsed: Duration) -> Result<Option<Breach>> {
+    /// Whether any of its limits is on tokens or dollars.
+    pub fn limits_spend(&self) -> bool {
+        self.limits.iter().any(|(line, _)| *line != Line::Timeout)
+    }
+
+    /// The first limit that has been reached before a job begins.
+    pub fn breach(&self, meter: &Meter) -> Result<Option<Breach>> {
+        Ok(self.overspend(meter, Spend::default())?.or(self.overtime(Duration::ZERO)))
+    }
+
+    /// The first limit on tokens or dollars that is reached, with `unlogged` added to what the meter has.
+    pub fn overspend(&self, meter: &Meter, unlogged: Spend) -> Result<Option<Breach>> {
         let (plan, task) =
             (self.plan.as_deref().unwrap_or_default(), self.task.as_deref().unwrap_or_default());
         for &(line, limit) in &self.limits {
@@ -41,17 +51,19 @@ impl Budget {
                 }
                 _ => continue,
             };
-            if let Some(breach) = line.crossed(limit, &meter.charged(&charged)?) {
+            let mut spend = meter.charged(&charged)?;
+            spend += unlogged;
+            if let Some(breach) = line.crossed(limit, &spend) {
                 return Ok(Some(breach));
             }
         }
-        Ok(self.overtime(elapsed))
+        Ok(None)
     }
 
     pub fn overtime(&self, elapsed: Duration) -> Option<Breach> {
         let spent = (self.time_spent + elapsed).as_secs_f64();
         let &(line, limit) =
             self.limits.iter().find(|(line, limit)| *line == Line::Timeout && spent >= *limit)?;
-        Some(Breach { line, spent, limit, stand_in_rate: false })
+        Some(Breach { line, spent, limit, stand_in_rate: false, carried_over: false })
     }
 }

@@ -1,83 +1,128 @@
 //! From a session to the process that is proven to be its own.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::Watchdog;
-use crate::agents::{self, Agent, Evidence, Link, Search};
+use crate::agents::{self, Agent, Evidence, Link, PidFiles, Search};
 use crate::meter::Session;
 use crate::process::{Identity, Process, Table};
-use crate::store::{Json, Sql};
+use crate::store::{Sql, Statement};
+
+/// The machine's processes, read when first needed and then shared by all the sessions of one look.
+#[derive(Default)]
+pub struct Processes {
+    table: OnceCell<Table>,
+    pid_files: PidFiles,
+    /// The pids that run each agent's program.
+    programs: RefCell<HashMap<&'static str, Rc<[u32]>>>,
+}
+
+impl Processes {
+    pub fn table(&self) -> &Table {
+        self.table.get_or_init(Table::read)
+    }
+
+    /// The process, if it is still the one that was named.
+    fn named(&self, identity: &Identity, evidence: Evidence) -> Option<Link<'_>> {
+        let process = self.table().get(identity.pid).filter(|_| identity.is_alive())?;
+        Some(Link::new(process, evidence))
+    }
+}
 
 impl Watchdog<'_> {
-    pub(super) fn link<'t>(&self, session: &Session, table: &'t Table) -> Result<Option<Link<'t>>> {
-        let reported = |identity: &Identity, evidence| {
-            Some(Link::new(table.get(identity.pid).filter(|_| identity.is_alive())?, evidence))
-        };
-        if let Some(job) = session.job {
-            return Ok(self.ward(job)?.and_then(|ward| reported(&ward.worker?, Evidence::Started)));
-        }
+    /// The process to stop for this session: for one of a job's, whatever that job is running.
+    pub(super) fn link<'p>(&self, session: &Session, processes: &'p Processes) -> Result<Option<Link<'p>>> {
+        let Some(job) = session.job else { return self.own_link(session, processes) };
+        let worker = self.running_job(job)?.and_then(|job| job.worker);
+        Ok(worker.and_then(|worker| processes.named(&worker, Evidence::Started)))
+    }
+
+    /// The process that the agent's own traces, or its hook, tie to the session.
+    pub(super) fn own_link<'p>(
+        &self,
+        session: &Session,
+        processes: &'p Processes,
+    ) -> Result<Option<Link<'p>>> {
         let Some(agent) = agents::named(session.agent()) else { return Ok(None) };
-        let candidates =
-            table.all().filter(|process| self.is_program(agent.name, agent.name, process)).collect();
         let search = Search {
-            table,
-            candidates,
+            table: processes.table(),
+            pid_files: &processes.pid_files,
+            candidates: &self.processes_of(agent, processes),
             session: session.name(),
             log: session.log.as_deref(),
             root: self.root(session),
         };
         let own = (agent.presence.link)(&search);
         // Arguments go stale when the process moves on to another session.
-        if own.as_ref().is_some_and(|link| link.evidence != Evidence::Arguments) {
+        if own.is_some_and(|link| link.evidence != Evidence::Arguments) {
             return Ok(own);
         }
-        let hosts: Vec<Json<Identity>> =
+        let hosts: Vec<String> =
             self.machine.db().values("SELECT process FROM host WHERE session = ?", [&session.key])?;
-        let mut hosts = hosts.iter().filter_map(|Json(host)| reported(host, Evidence::Hook));
-        Ok(match hosts.next() {
-            Some(host) => hosts.next().is_none().then_some(host),
-            None => own,
+        let hosts = hosts.iter().filter_map(|host| serde_json::from_str(host).ok());
+        let hosts: Vec<_> = hosts.filter_map(|host| processes.named(&host, Evidence::Hook)).collect();
+        Ok(match hosts[..] {
+            [] => own,
+            [host] => Some(host),
+            _ => None,
         })
+    }
+
+    /// Those that run the agent's program.
+    pub(super) fn processes_of<'p>(
+        &self,
+        agent: &'static Agent,
+        processes: &'p Processes,
+    ) -> Vec<&'p Process> {
+        let table = processes.table();
+        let find = || {
+            let own = table.all().filter(|process| self.is_program(agent.name, agent.name, process));
+            own.map(|process| process.pid).collect()
+        };
+        let pids = Rc::clone(processes.programs.borrow_mut().entry(agent.name).or_insert_with(find));
+        pids.iter().filter_map(|pid| table.get(*pid)).collect()
     }
 
     /// The agent's directory that holds the session's log.
     pub(super) fn root(&self, session: &Session) -> Option<&Path> {
-        let roots = self
-            .meter
-            .sources
-            .iter()
-            .filter(|source| source.agent.name == session.agent())
-            .map(|source| &*source.root);
-        roots
-            .filter(|root| root.is_dir())
-            .find(|root| session.log.as_ref().is_some_and(|log| log.starts_with(root)))
+        let log = session.log.as_ref()?;
+        let sources = self.meter.sources.iter().filter(|source| source.agent.name == session.agent());
+        sources.map(|source| &*source.root).find(|root| log.starts_with(root) && root.is_dir())
     }
 
     /// Whether it runs the agent's program, or one that the user's `matchers` name for that agent.
     pub(super) fn is_program(&self, agent: &str, program: &str, process: &Process) -> bool {
-        process.runs(program)
-            || self.settings.matchers.get(agent).into_iter().flatten().any(|name| process.runs(name))
+        let is_for_agent = |key: &str| agents::named(key).map_or(key, |known| known.name) == agent;
+        let mut matchers =
+            self.settings.matchers.iter().filter(|(key, _)| is_for_agent(key)).flat_map(|(_, names)| names);
+        process.runs(program) || matchers.any(|name| process.runs(name))
     }
 
-    /// Notes that the agent above this process, or the one with that pid among them, now hosts the session.
-    pub(super) fn note_host(&self, agent: &Agent, session: &str, pid: Option<u32>) -> Result<()> {
-        let is_host = |process: &Process| {
-            pid.map_or_else(|| self.is_program(agent.name, agent.name, process), |pid| process.pid == pid)
+    /// The agent that is running this process as its hook. Its extension gives its pid.
+    pub(super) fn caller(&self, agent: &Agent, pid: Option<u32>) -> Option<Process> {
+        let is_caller = |process: &Process| match pid {
+            Some(pid) => process.pid == pid,
+            None => self.is_program(agent.name, agent.name, process),
         };
         // An agent runs its hook directly or through a shell. Further up there may be another agent.
-        let Some(host) =
-            Process::own_ancestors().take(3).find(is_host).and_then(|host| Identity::of(host.pid))
-        else {
+        Process::own_ancestors().take(3).find(is_caller)
+    }
+
+    /// Notes that the process now hosts the session.
+    pub(super) fn note_host(&self, host: &Process, session: &str) -> Result<()> {
+        let Some(host) = Identity::of(host.pid) else { return Ok(()) };
+        let host = serde_json::to_string(&host)?;
+        let known: Option<String> =
+            self.machine.db().value("SELECT session FROM host WHERE process = ?", [&host])?;
+        if known.as_deref() == Some(session) {
             return Ok(());
-        };
-        let (db, host) = (self.machine.db(), Json(host));
-        if db.value::<String>("SELECT session FROM host WHERE process = ?", [&host])?.as_deref()
-            != Some(session)
-        {
-            db.run("REPLACE INTO host VALUES (?, ?)", (&host, session))?;
         }
-        Ok(())
+        self.machine.save(&[Statement::new("REPLACE INTO host VALUES (?, ?)", [json!(host), json!(session)])])
     }
 }

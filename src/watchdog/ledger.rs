@@ -3,14 +3,26 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{Event, Journal, Watchdog};
+use super::{Event, Watchdog, remember};
 use crate::store::config::Settings;
-use crate::store::{Machine, Sql, Workspace};
+use crate::store::{Machine, Statement};
 use crate::text::join;
 
 impl Watchdog<'_> {
     pub fn record(&self, event: Event) -> Result<Event> {
-        append(self.machine, event)
+        self.record_with(event, &[])
+    }
+
+    /// Records the event together with the changes that it tells of.
+    pub(super) fn record_with(&self, event: Event, changes: &[Statement]) -> Result<Event> {
+        self.machine.save(&[changes, &[entry(&event)]].concat())?;
+        event.on(self.machine)
+    }
+
+    pub(super) fn record_all(&self, events: Vec<Event>, changes: &[Statement]) -> Result<Vec<Event>> {
+        let statements: Vec<_> = changes.iter().cloned().chain(events.iter().map(entry)).collect();
+        self.machine.save(&statements)?;
+        events.into_iter().map(|event| event.on(self.machine)).collect()
     }
 
     /// Records how the saved policy differs from when it was last seen, whoever changed it.
@@ -18,11 +30,7 @@ impl Watchdog<'_> {
         let user = self.user.settings()?;
         self.note_policy("user", &user, &Settings::default())?;
         for root in self.machine.workspaces()? {
-            if let Ok(settings) =
-                Workspace::config(&root, self.user.clone()).and_then(|config| config.settings())
-            {
-                self.note_policy(&root.to_string_lossy(), &settings, &user)?;
-            }
+            self.note_policy(&root.to_string_lossy(), &self.config_in(Some(&root)).settings()?, &user)?;
         }
         Ok(())
     }
@@ -42,17 +50,20 @@ impl Watchdog<'_> {
             "{scope}: {}",
             join(changed.iter().map(|(key, value)| format!("{key} is {value}")), ", ")
         );
-        self.machine.db().write(|| {
-            self.remember(&subject, &own)?;
-            self.record(
-                Event::new("policy.changed", None, message).with(json!({ "scope": scope })).with(changed),
-            )
-            .map(drop)
-        })
+        let event = Event::new("policy.changed", None, message).with(json!({ "scope": scope })).with(changed);
+        self.record_with(event, &[remember(&subject, &own)])?;
+        Ok(())
     }
 }
 
-pub fn append(machine: &Machine, event: Event) -> Result<Event> {
-    Journal(machine.db()).append(&event)?;
-    event.on(machine)
+pub fn append(machine: &Machine, event: &Event) -> Result<()> {
+    machine.save(&[entry(event)])
+}
+
+/// Adds nothing if it is run again.
+fn entry(event: &Event) -> Statement {
+    let sql = "INSERT INTO event (at, event, session, message, details) SELECT ?1, ?2, ?3, ?4, ?5
+               WHERE NOT EXISTS (SELECT 1 FROM event WHERE at = ?1 AND event = ?2 AND message = ?4)";
+    let Event { at, event, session, message, details, .. } = event;
+    Statement::new(sql, [json!(at.0), json!(event), json!(session), json!(message), json!(details)])
 }

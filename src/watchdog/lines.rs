@@ -42,6 +42,9 @@ pub struct Breach {
     pub limit: f64,
     /// Some of those dollars are for a model with no price.
     pub stand_in_rate: bool,
+    /// It was spent by a stopped session that this one restarts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub carried_over: bool,
 }
 
 impl Line {
@@ -50,7 +53,7 @@ impl Line {
             Self::TurnTokens | Self::TaskTokens => (spend.tokens.fresh() as f64, false),
             _ => (spend.guarded_cost().0, spend.unpriced_tokens() > 0),
         };
-        (spent >= limit).then_some(Breach { line: self, spent, limit, stand_in_rate })
+        (spent >= limit).then_some(Breach { line: self, spent, limit, stand_in_rate, carried_over: false })
     }
 
     pub fn flag(self) -> String {
@@ -73,6 +76,7 @@ impl Display for Breach {
             _ => Usd(amount).to_string(),
         };
         let scope = match self.line {
+            _ if self.carried_over => "by the stopped session that this one restarts, over the line",
             Line::TurnTokens | Line::TurnUsd => "in this turn, over the line",
             Line::HourlyUsd => "by all sessions in the last hour, over the line",
             Line::TaskTokens | Line::TaskUsd => "on this task, over its budget",
@@ -108,12 +112,27 @@ impl Excess {
         Self::worst([Self::of(Line::TurnUsd, dollars, turn), Self::of(Line::TurnTokens, tokens, turn)])
     }
 
-    pub fn of_hour(settings: &Settings, hour: &Spend) -> Option<Self> {
-        Self::of(
-            Line::HourlyUsd,
-            [settings.warn_hourly_usd, settings.kill_hourly_usd].map(Limit::amount),
-            hour,
-        )
+    /// What `cuer run` spends obeys its budgets, so it adds to the warning and brings no session nearer to a stop.
+    pub fn of_hour(settings: &Settings, all: &Spend, without_jobs: &Spend) -> Option<Self> {
+        let kill = Self::of(Line::HourlyUsd, [None, settings.kill_hourly_usd.amount()], without_jobs);
+        let warn_line = settings
+            .warn_hourly_usd
+            .amount()
+            .into_iter()
+            .chain(settings.kill_hourly_usd.amount())
+            .reduce(f64::min);
+        kill.or(Self::of(Line::HourlyUsd, [warn_line, None], all))
+    }
+
+    /// What a restart inherits from a turn that was stopped, unless the line has been raised above it since.
+    pub fn carried_over(settings: &Settings, breach: Breach) -> Option<Self> {
+        let limit = match breach.line {
+            Line::TurnTokens => settings.kill_turn_tokens.amount()?,
+            Line::TurnUsd => settings.kill_turn_usd.amount()?,
+            _ => return None,
+        };
+        let breach = Breach { limit, carried_over: true, ..breach };
+        (breach.spent >= limit).then_some(Self { alert: Alert::Kill, breach })
     }
 
     fn of(line: Line, [warn, kill]: [Option<f64>; 2], spend: &Spend) -> Option<Self> {

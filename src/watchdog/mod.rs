@@ -1,107 +1,164 @@
 //! Holding sessions to their lines, and jobs to their budgets.
+//!
+//! A guard works with what it has, and says what it lacks. A broken configuration leaves the last good settings in
+//! force, a store that cannot be written is worked on as a copy, and each such fault is one alert.
 
 mod ack;
+mod attribution;
 mod budget;
 mod event;
 mod evidence;
+mod faults;
 mod hook;
+mod last_good;
 mod ledger;
 mod lines;
 mod notify;
 mod pass;
 mod policy;
+mod restart;
+mod running;
 mod scan;
 mod stop;
-mod ward;
+mod watcher;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 
+pub use attribution::{Attribution, Directory};
 pub use budget::Budget;
 pub use event::{Event, Journal};
+pub use hook::HookCall;
 pub use lines::{Alert, Breach, Line};
+pub use pass::LastPass;
+pub use running::{RunningJob, Verdict};
 pub use scan::{Activity, Sighting, Standing};
-pub use ward::{Verdict, Ward};
+pub use watcher::Watcher;
 
 use crate::meter::{Meter, Reach};
-use crate::store::config::{Config, Layer, Settings};
-use crate::store::{Json, Machine, Sql, Workspace};
-use crate::text::warn;
+use crate::store::config::{Config, Layer, Origin, Settings};
+use crate::store::{Machine, Sql, Statement, Workspace};
+use faults::Fault;
 
+/// The meter, with the settings that say when spend is too much.
 pub struct Watchdog<'a> {
     pub meter: Meter<'a>,
     pub machine: &'a Machine,
     /// The user's, under the flags.
-    pub settings: Settings,
+    pub settings: Rc<Settings>,
     user: Config,
     flags: Layer,
-    workspaces: OnceCell<Vec<(PathBuf, OnceCell<Option<Settings>>)>>,
+    known_workspaces: OnceCell<Vec<PathBuf>>,
+    /// By the workspace's root.
+    local_settings: RefCell<HashMap<PathBuf, Rc<Settings>>>,
+    /// What has been found wanting, and not yet reported.
+    faults: RefCell<Vec<Fault>>,
     deliveries: RefCell<notify::Deliveries>,
 }
 
 impl<'a> Watchdog<'a> {
     pub fn open(machine: &'a Machine) -> Result<Self> {
-        Self::with_flags(machine, Layer::of_flags(&serde_json::Map::new())?)
+        Self::with_flags(machine, Layer::no_flags())
     }
 
     /// Up to date with the logs of the last day or so.
     pub fn current(machine: &'a Machine) -> Result<Self> {
         let watchdog = Self::open(machine)?;
-        watchdog.meter.refresh(&Reach::Recent).map(|()| watchdog)
+        watchdog.meter.refresh(&Reach::Recent)?;
+        Ok(watchdog)
     }
 
     pub fn with_flags(machine: &'a Machine, flags: Layer) -> Result<Self> {
-        let user = machine.config()?;
+        let (layer, fault) = last_good::read(machine, Origin::User, &machine.config_file());
+        let user = Config::default().with(layer);
         let settings = user.clone().with(flags.clone()).settings()?;
-        let meter = Meter::new(machine, &settings)?;
-        Ok(Self {
-            meter,
+        let watchdog = Self {
+            meter: Meter::new(machine, &settings)?,
             machine,
-            settings,
+            settings: Rc::new(settings),
             user,
             flags,
-            workspaces: OnceCell::new(),
+            known_workspaces: OnceCell::new(),
+            local_settings: RefCell::default(),
+            faults: RefCell::default(),
             deliveries: RefCell::default(),
-        })
+        };
+        fault.into_iter().for_each(|fault| watchdog.note_fault(fault));
+        Ok(watchdog)
+    }
+
+    /// What another thread needs to open a watchdog like this one.
+    pub fn flags(&self) -> Layer {
+        self.flags.clone()
     }
 
     /// Takes up any change to the configuration.
     pub fn reload(&mut self) -> Result<()> {
-        let reloaded = Self::with_flags(self.machine, self.flags.clone())?;
+        let reloaded = Self::with_flags(self.machine, self.flags())?;
         reloaded.deliveries.swap(&self.deliveries);
         *self = reloaded;
         Ok(())
     }
 
-    /// The settings for a session in that directory. None if its workspace's cannot be read.
-    fn settings_at(&self, directory: Option<&Path>) -> Option<&Settings> {
-        let known =
-            || self.machine.workspaces().into_iter().flatten().map(|root| (root, OnceCell::new())).collect();
-        let directory = directory.map(Workspace::in_main_checkout).unwrap_or_default();
-        let Some((root, settings)) =
-            self.workspaces.get_or_init(known).iter().find(|(root, _)| directory.starts_with(root))
-        else {
-            return Some(&self.settings);
+    /// The configuration that guards obey in the workspace at `root`, or outside any.
+    pub fn config_in(&self, root: Option<&Path>) -> Config {
+        let Some(root) = root else { return self.user.clone() };
+        let (layer, fault) = last_good::read(self.machine, Origin::Workspace, &Workspace::config_file(root));
+        fault.into_iter().for_each(|fault| self.note_fault(fault));
+        self.user.clone().with(layer)
+    }
+
+    /// The settings for a session in that directory.
+    fn settings_at(&self, directory: Option<&Path>) -> Rc<Settings> {
+        let Some(root) = directory.and_then(|directory| self.workspace_of(directory)) else {
+            return Rc::clone(&self.settings);
         };
-        let read = || Workspace::config(root, self.user.clone())?.with(self.flags.clone()).settings();
-        settings
-            .get_or_init(|| {
-                read()
-                    .inspect_err(|error| warn(format_args!("{error:#}; sessions there are not stopped")))
-                    .ok()
-            })
-            .as_ref()
+        let read = |root: &PathBuf| {
+            let settings = self.config_in(Some(root)).with(self.flags()).settings();
+            settings.map_or_else(|_| Rc::clone(&self.settings), Rc::new)
+        };
+        Rc::clone(self.local_settings.borrow_mut().entry(root).or_insert_with_key(read))
     }
 
+    /// The nearest workspace that the user has initialised.
+    fn workspace_of(&self, directory: &Path) -> Option<PathBuf> {
+        let known = self.known_workspaces.get_or_init(|| self.machine.workspaces().unwrap_or_default());
+        if known.is_empty() {
+            // The list may have been lost with the store, and a project's higher lines must still hold.
+            let is_lost = self.machine.fault().is_some_and(|fault| !fault.has_history);
+            return is_lost.then(|| Workspace::locate(directory)).flatten();
+        }
+        let directory = Workspace::in_main_checkout(directory);
+        known.iter().find(|root| directory.starts_with(root)).cloned()
+    }
+
+    /// Reads from the store. If one of its rows is damaged, the answer comes from the recent logs instead.
+    fn read_store<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+        let mut is_first_try = true;
+        self.machine.persevere(|| {
+            if !is_first_try {
+                self.meter.refresh(&Reach::Urgent)?;
+            }
+            is_first_try = false;
+            read()
+        })
+    }
+
+    /// What was last remembered about a subject. A note that cannot be understood is as good as none.
     fn recall<T: Default + DeserializeOwned>(&self, subject: &str) -> Result<T> {
-        let state = self.machine.db().value("SELECT state FROM memory WHERE subject = ?", [subject])?;
-        Ok(state.map_or_else(T::default, |Json(state)| state))
+        let note: Option<String> =
+            self.machine.db().value("SELECT state FROM memory WHERE subject = ?", [subject])?;
+        Ok(note.and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default())
     }
+}
 
-    fn remember(&self, subject: &str, state: &impl Serialize) -> Result<()> {
-        self.machine.db().run("REPLACE INTO memory VALUES (?, ?)", (subject, Json(state))).map(drop)
-    }
+/// The write that `Watchdog::recall` reads back.
+fn remember(subject: &str, state: &impl Serialize) -> Statement {
+    Statement::new("REPLACE INTO memory VALUES (?, ?)", [json!(subject), json!(json!(state).to_string())])
 }

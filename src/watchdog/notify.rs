@@ -60,12 +60,17 @@ impl Watchdog<'_> {
                 let message = format!("the {channel} notification of {} failed: {error:#}", event.event);
                 let failure = Event::new("notification.failed", event.session.as_deref(), message)
                     .with(json!({ "channel": channel }));
-                let _ = Machine::open(&env).and_then(|machine| ledger::append(&machine, failure));
+                let _ = Machine::open_for_guard(&env).and_then(|machine| ledger::append(&machine, &failure));
             }
         });
         let deliveries = &mut self.deliveries.borrow_mut().0;
         deliveries.retain(|delivery| !delivery.is_finished());
         deliveries.push(delivery);
+    }
+
+    /// Waits for the deliveries that are under way.
+    pub(super) fn finish_deliveries(&self) {
+        drop(self.deliveries.take());
     }
 
     /// Whether anything on the desktop would show a notification.
@@ -74,14 +79,10 @@ impl Watchdog<'_> {
     }
 }
 
-/// Under cron there is no bus address, and the bus is found at its usual place in `/run/user`.
 fn show(event: &Event) -> Result<()> {
     let title = format!("cuer: {}", event.event.replace(['.', '_'], " "));
-    // Notification services read the body as markup.
-    let body = printable(&event.message).replace('&', "&amp;").replace('<', "&lt;");
-    patiently(move || {
-        Ok(notify_rust::Notification::new().appname("cuer").summary(&title).body(&body).show().map(drop)?)
-    })
+    let body = printable(&event.message).into_owned();
+    patiently(move || process::notify(&title, &body))
 }
 
 fn pipe(event: &Event, command: &str) -> Result<()> {

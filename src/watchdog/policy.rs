@@ -105,7 +105,13 @@ mod tests {
 
     fn state(spent: u32, working: bool, enforced: bool, acked: bool) -> State {
         let over = |(alert, limit): (_, f64)| {
-            let breach = Breach { line: Line::TurnTokens, spent: spent.into(), limit, stand_in_rate: false };
+            let breach = Breach {
+                line: Line::TurnTokens,
+                spent: spent.into(),
+                limit,
+                stand_in_rate: false,
+                carried_over: false,
+            };
             (breach.spent >= limit).then_some(Excess { alert, breach })
         };
         let turn = [(Alert::Kill, 30.0), (Alert::Warn, 10.0)].into_iter().find_map(over);

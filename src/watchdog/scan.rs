@@ -6,13 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Watchdog;
+use super::evidence::Processes;
 use super::lines::{Alert, Excess};
 use super::policy::{Memory, State};
 use crate::agents::{Evidence, UNMETERED};
 use crate::meter::{Reach, Session};
 use crate::process::Table;
 use crate::store::config::Mode;
-use crate::store::named_enum;
+use crate::store::{Sql, named_enum};
 use crate::units::{Count, Limit, Time, Usd};
 
 pub(super) const HOUR: Duration = Duration::from_hours(1);
@@ -62,7 +63,15 @@ impl Sighting {
 
 impl Watchdog<'_> {
     pub fn hour(&self) -> Result<Option<Excess>> {
-        Ok(Excess::of_hour(&self.settings, &self.meter.spend_since(Time::now() - HOUR)?))
+        let since = Time::now() - HOUR;
+        let db = self.machine.db();
+        db.snapshot(|| {
+            let all = self.meter.spend_since(since)?;
+            let may_kill =
+                self.settings.kill_hourly_usd.value().is_some_and(|line| all.guarded_cost() >= line);
+            let without_jobs = if may_kill { all.less(&self.meter.spend_of_jobs_since(since)?) } else { all };
+            Ok(Excess::of_hour(&self.settings, &all, &without_jobs))
+        })
     }
 
     pub(super) fn assess(&self, session: &Session, hour: Option<Excess>) -> Result<(State, Memory)> {
@@ -79,13 +88,12 @@ impl Watchdog<'_> {
         }
         // A turn that was stopped never closes. Only a new request shows that it goes on.
         memory.stopped = memory.stopped.filter(|stopped| session.last_request <= *stopped);
-        let own = self.settings_at(session.cwd.as_deref());
-        let settings = own.unwrap_or(&self.settings);
+        let settings = self.settings_at(session.cwd.as_deref());
         let state = State {
-            turn: Excess::of_turn(settings, &session.turn),
+            turn: Excess::of_turn(&settings, &session.turn),
             hour,
             working: session.working && memory.stopped.is_none(),
-            enforced: own.is_some() && settings.mode == Mode::Enforce && session.job.is_none(),
+            enforced: settings.mode == Mode::Enforce && session.job.is_none(),
             acked_until: self.acked_until(&session.key)?,
             grace: settings.grace.0,
         };
@@ -97,7 +105,7 @@ impl Watchdog<'_> {
         let (reach, since) =
             if all { (Reach::All, Time::MIN) } else { (Reach::Recent, Time::now() - 24 * HOUR) };
         self.meter.refresh(&reach)?;
-        let mut sessions = self.scan(since, Some(&Table::read()))?;
+        let mut sessions = self.scan(since, Some(&Processes::default()))?;
         sessions.retain(|session| match only {
             Some(Standing::Attention) => session.needs_attention(),
             Some(Standing::Working) => session.activity == Activity::Working,
@@ -107,12 +115,15 @@ impl Watchdog<'_> {
         Ok(sessions)
     }
 
-    /// The sessions with a row since then, oldest first; then what cannot be metered. Without a table, no
-    /// process is looked for.
-    pub fn scan(&self, since: Time, table: Option<&Table>) -> Result<Vec<Sighting>> {
-        let (hour, sessions) = (self.hour()?, self.meter.sessions(since)?);
-        let mut sightings =
-            sessions.iter().map(|session| self.sight(session, hour, table)).collect::<Result<Vec<_>>>()?;
+    /// The sessions with a row since then, oldest first; then what cannot be metered. Without `processes`,
+    /// none is looked for.
+    pub fn scan(&self, since: Time, processes: Option<&Processes>) -> Result<Vec<Sighting>> {
+        let (hour, sessions) = self.read_store(|| Ok((self.hour()?, self.meter.sessions(since)?)))?;
+        self.note_store_fault();
+        let mut sightings = sessions
+            .iter()
+            .map(|session| self.sight(session, hour, processes))
+            .collect::<Result<Vec<_>>>()?;
         for log in self.meter.blind_logs(since)? {
             if sessions.iter().all(|session| session.log.as_ref() != Some(&log.path)) {
                 let name = log.path.file_prefix().unwrap_or_default().to_string_lossy();
@@ -125,17 +136,26 @@ impl Watchdog<'_> {
                 sightings.push(Sighting { activity, last_active: Some(log.modified), ..unseen });
             }
         }
-        sightings.extend(table.into_iter().flat_map(|table| self.unmetered(table)));
+        sightings.extend(processes.into_iter().flat_map(|processes| self.unmetered(processes.table())));
         Ok(sightings)
     }
 
-    pub fn sight(&self, session: &Session, hour: Option<Excess>, table: Option<&Table>) -> Result<Sighting> {
+    pub fn sight(
+        &self,
+        session: &Session,
+        hour: Option<Excess>,
+        processes: Option<&Processes>,
+    ) -> Result<Sighting> {
         let (mut state, _) = self.assess(session, hour)?;
         let is_recent = Time::now().since(session.last_active) < 24 * HOUR;
-        let link = table.filter(|_| is_recent).map(|table| self.link(session, table)).transpose()?.flatten();
+        let link = processes
+            .filter(|_| is_recent)
+            .map(|processes| self.link(session, processes))
+            .transpose()?
+            .flatten();
         state.working &= link.as_ref().is_none_or(|link| !link.is_idle);
         let excess = Excess::worst([hour.filter(|_| state.working), state.turn]);
-        let settings = self.settings_at(session.cwd.as_deref()).unwrap_or(&self.settings);
+        let settings = self.settings_at(session.cwd.as_deref());
         Ok(Sighting {
             key: session.key.clone(),
             agent: session.agent().to_owned(),

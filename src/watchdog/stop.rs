@@ -1,24 +1,30 @@
 //! Stopping a session: by its proven process, or by interrupting its turn in a server. Never by a guess.
 
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::lines::Excess;
+use super::evidence::Processes;
+use super::lines::{Excess, Line};
 use super::policy::Memory;
+use super::restart::Startup;
+use super::running::set_verdict;
 use super::scan::HOUR;
-use super::{Event, Verdict, Watchdog};
-use crate::agents::{self, Evidence};
+use super::{Event, Verdict, Watchdog, remember};
+use crate::agents::{self, Evidence, Interrupt, Link, is_shared_service};
 use crate::meter::Session;
-use crate::process::{Identity, Stopped, Table, Target};
+use crate::process::{Process, Stopped, Target};
 use crate::store::Sql;
-use crate::store::files::Lock;
+use crate::text::join;
 use crate::units::Time;
 
 const REFUSED: &str = "session.stop_refused";
 
+/// A session that is to be stopped, and why.
 pub struct Order<'a> {
     pub session: &'a Session,
     /// None if the user asked.
@@ -37,6 +43,7 @@ impl Order<'_> {
     }
 }
 
+/// What the ledger says of how a session is stopped.
 #[derive(Clone, Copy, Serialize)]
 struct Proof {
     pid: u32,
@@ -44,22 +51,58 @@ struct Proof {
     method: &'static str,
 }
 
-type Act<'a> = Box<dyn FnOnce() -> Result<Stopped> + Send + 'a>;
+/// A stop that has been found safe.
+struct Plan {
+    proof: Proof,
+    action: Action,
+    startup: Option<Startup>,
+}
+
+enum Action {
+    Signal(Target),
+    Interrupt(Turns),
+}
+
+/// The turns of one session that a server is running, each with its thread.
+struct Turns {
+    interrupt: Interrupt,
+    root: PathBuf,
+    open: Vec<(String, String)>,
+}
+
+impl Turns {
+    /// It is enough that one of them was still running.
+    fn interrupt(&self) -> Result<()> {
+        let outcomes: Vec<_> =
+            self.open.iter().map(|(thread, turn)| (self.interrupt)(&self.root, thread, turn)).collect();
+        outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
+    }
+}
+
+/// The processes of the sessions that a stop must not harm.
+#[derive(Default)]
+struct Bystanders {
+    /// The keys of the working sessions that each process hosts.
+    working: HashMap<u32, Vec<String>>,
+    acked: HashSet<u32>,
+}
 
 impl Watchdog<'_> {
     /// Stops it now, whatever the mode, its lines or its acks. The last event says how that went.
     pub fn stop(&self, session: &Session, dry_run: bool) -> Result<Vec<Event>> {
-        let _passing = Lock::wait(&self.machine.lock_file("watch"))?;
-        let (order, table) = (Order { session, excess: None }, Table::read());
+        let _turn = self.take_turn();
+        let order = Order { session, excess: None };
+        let processes = Processes::default();
         if !dry_run {
-            return self.carry_out(&[order], &table);
+            let events = self.carry_out(&[order], &processes);
+            ensure!(!events.is_empty(), "it is not known whether {} was stopped", session.key);
+            return Ok(events);
         }
-        let event = match self.prepare(session, &table) {
-            Ok((proof, _)) => {
-                let outcome = format!(
-                    "; it would be by {}, to process {}, on the evidence of {}",
-                    proof.method, proof.pid, proof.evidence
-                );
+        let event = match self.plan(session, &self.bystanders(&processes)?, &processes) {
+            Ok(Plan { proof, .. }) => {
+                let Proof { pid, evidence, method } = proof;
+                let outcome =
+                    format!("; it would be by {method}, to process {pid}, on the evidence of {evidence}");
                 order.event("session.would_stop", &outcome).with(proof)
             }
             Err(why) => refusal(&order, &why),
@@ -67,52 +110,88 @@ impl Watchdog<'_> {
         Ok(vec![event.with(json!({ "dry_run": true })).on(self.machine)?])
     }
 
-    pub(super) fn carry_out(&self, orders: &[Order], table: &Table) -> Result<Vec<Event>> {
-        let (mut acts, mut outcomes) = (Vec::new(), Vec::new());
+    /// Stops them all together. Trouble with one spares none of the others.
+    pub(super) fn carry_out(&self, orders: &[Order], processes: &Processes) -> Vec<Event> {
+        let bystanders = self.isolate("the other sessions", self.read_store(|| self.bystanders(processes)));
+        let mut events = Vec::new();
+        let mut targets = Vec::new();
+        let mut signalled = Vec::new();
+        let mut interrupted = Vec::new();
         for order in orders {
-            match self.prepare(order.session, table) {
-                // An ack may have come while this pass was under way.
-                Ok(_) if order.excess.is_some() && self.acked_until(&order.session.key)?.is_some() => {}
-                Ok((proof, act)) => {
-                    self.record(order.event("session.stopping", "; stopping it").with(proof))?;
-                    order
-                        .session
-                        .job
-                        .map_or(Ok(()), |job| self.pass_verdict(job, Verdict::Asked).map(drop))?;
-                    acts.push((order, proof, act));
+            match self.announce_stop(order, &bystanders, processes) {
+                Ok(Some(Plan { proof, action: Action::Signal(target), startup })) => {
+                    targets.push(target);
+                    signalled.push((order, proof, startup));
                 }
-                Err(why) => outcomes.push((order, Err(why))),
+                Ok(Some(Plan { proof, action: Action::Interrupt(turns), .. })) => {
+                    interrupted.push((order, proof, turns))
+                }
+                Ok(None) => {}
+                Err(why) => events.extend(self.note_outcome(order, None, Err(why))),
             }
         }
-        // Together, since one that ignores SIGTERM takes seconds.
+
+        let spare = |process: &Process| is_shared_service(process) || bystanders.acked.contains(&process.pid);
         thread::scope(|scope| {
-            let running: Vec<_> =
-                acts.into_iter().map(|(order, proof, act)| (order, proof, scope.spawn(act))).collect();
-            for (order, proof, act) in running {
-                outcomes.extend(act.join().map(|stopped| (order, stopped.map(|stopped| (proof, stopped)))));
+            let calls: Vec<_> =
+                interrupted.iter().map(|(.., turns)| scope.spawn(|| turns.interrupt())).collect();
+            for ((order, proof, startup), stopped) in
+                signalled.into_iter().zip(Target::stop_all(targets, &spare))
+            {
+                events.extend(self.note_outcome(order, startup, describe(proof, &stopped)));
+            }
+            for ((order, proof, _), call) in interrupted.iter().zip(calls) {
+                let answer = call.join().unwrap_or_else(|_| Err(anyhow!("the interrupt failed")));
+                let outcome = answer.and_then(|()| describe(*proof, &Stopped::default()));
+                events.extend(self.note_outcome(order, None, outcome));
             }
         });
-        let mut events = Vec::new();
-        for (order, outcome) in outcomes {
-            let (_, memory) = self.assess(order.session, None)?;
-            match outcome {
-                Ok((proof, stopped)) => {
-                    events.push(self.note_stop(order, |event| event.with(proof).with(stopped))?)
-                }
-                Err(_) if memory.refused && order.excess.is_some() => {}
-                Err(why) => {
-                    self.remember(&order.session.key, &Memory { refused: true, ..memory })?;
-                    events.push(self.record(refusal(order, &why))?);
-                }
+        events
+    }
+
+    /// Plans the stop, and writes it to the ledger before anything is done. None if it is no longer wanted.
+    fn announce_stop(
+        &self,
+        order: &Order,
+        bystanders: &Bystanders,
+        processes: &Processes,
+    ) -> Result<Option<Plan>> {
+        let plan = self.plan(order.session, bystanders, processes)?;
+        // An ack may have come while this pass was under way.
+        if order.excess.is_some() && self.acked_until(&order.session.key)?.is_some() {
+            return Ok(None);
+        }
+        let verdict = order.session.job.map(|job| set_verdict(job, Verdict::Asked));
+        self.record_with(
+            order.event("session.stopping", "; stopping it").with(plan.proof),
+            verdict.as_slice(),
+        )?;
+        Ok(Some(plan))
+    }
+
+    fn bystanders(&self, processes: &Processes) -> Result<Bystanders> {
+        let mut bystanders = Bystanders::default();
+        // An ack lasts for a day at most.
+        for session in self.meter.sessions(Time::now() - 24 * HOUR)? {
+            let is_acked = self.acked_until(&session.key)?.is_some();
+            if session.job.is_some() || !session.working && !is_acked {
+                continue;
+            }
+            let Some(link) = self.link(&session, processes)? else { continue };
+            if is_acked {
+                bystanders.acked.insert(link.process.pid);
+            }
+            if session.working {
+                bystanders.working.entry(link.process.pid).or_default().push(session.key);
             }
         }
-        Ok(events)
+        Ok(bystanders)
     }
 
     /// Fails with the reason why the session cannot be stopped safely.
-    fn prepare<'s>(&'s self, session: &Session, table: &Table) -> Result<(Proof, Act<'s>)> {
+    fn plan(&self, session: &Session, bystanders: &Bystanders, processes: &Processes) -> Result<Plan> {
         let agent = agents::named(session.agent());
-        let Some(link) = self.link(session, table)? else {
+        let Some(Link { process, evidence, .. }) = self.link(session, processes)? else {
             let advice = match agent.filter(|agent| agent.hook.is_some()) {
                 Some(agent) => {
                     format!("to make such sessions stoppable, run: cuer install hook {}", agent.name)
@@ -123,73 +202,108 @@ impl Watchdog<'_> {
                 "no process here is proven to be its own, so none was signalled; if it still runs, stop it yourself; {advice}"
             );
         };
-        let (pid, evidence) = (link.process.pid, link.evidence);
-        if let Some(agent) =
-            agent.filter(|agent| session.job.is_none() && (agent.presence.is_server)(link.process))
-        {
+        let pid = process.pid;
+        // What cuer started for a job serves nobody else.
+        let agent = agent.filter(|_| session.job.is_none());
+        if let Some(agent) = agent.filter(|agent| (agent.presence.is_server)(process)) {
             let interrupt = agent.presence.interrupt.with_context(|| {
                 format!(
                     "process {pid} is a shared server; `cuer install hook {}` halts its sessions from inside",
                     agent.name
                 )
             })?;
-            let (root, turns) =
-                (self.root(session).context("its log has moved")?, self.meter.open_turns(session)?);
-            ensure!(!turns.is_empty(), "it has no turn under way, and process {pid} is a shared server");
-            let act = move || {
-                let outcomes: Vec<_> =
-                    turns.iter().map(|(thread, turn)| interrupt(root, thread, turn)).collect();
-                outcomes.into_iter().reduce(Result::or).transpose().map(|_| Stopped::default())
-            };
-            return Ok((Proof { pid, evidence, method: "interrupt" }, Box::new(act)));
+            let root = self.root(session).context("its log has moved")?.to_owned();
+            let open = self.meter.open_turns(session)?;
+            ensure!(!open.is_empty(), "it has no turn under way, and process {pid} is a shared server");
+            let proof = Proof { pid, evidence, method: "interrupt" };
+            return Ok(Plan {
+                proof,
+                action: Action::Interrupt(Turns { interrupt, root, open }),
+                startup: None,
+            });
         }
-        for other in self
-            .meter
-            .sessions(Time::now() - HOUR)?
-            .iter()
-            .filter(|other| other.working && other.key != session.key)
+        if let Some(other) =
+            bystanders.working.get(&pid).into_iter().flatten().find(|key| **key != session.key)
         {
-            let is_shared = session.job.is_none()
-                && self.link(other, table)?.is_some_and(|other| other.process.pid == pid);
-            ensure!(!is_shared, "process {pid} is also working on {}", other.key);
+            bail!("process {pid} is also working on {other}");
         }
-        let identity = link.process.identity().with_context(|| format!("process {pid} has exited"))?;
-        let exe = link.process.exe.clone();
-        Target::check(&identity, exe.as_deref())?;
-        Ok((Proof { pid, evidence, method: "signal" }, Box::new(move || signal(&identity, exe.as_deref()))))
+        let identity = process.identity().with_context(|| format!("process {pid} has exited"))?;
+        let target = Target::check(&identity, process.exe.as_deref())?;
+        let startup = agent
+            .filter(|_| session.typed != Some(true))
+            .and_then(|agent| Startup::of(agent, processes.table().lineage(process), None));
+        Ok(Plan { proof: Proof { pid, evidence, method: "signal" }, action: Action::Signal(target), startup })
     }
 
-    pub(super) fn note_stop(&self, order: &Order, details: impl FnOnce(Event) -> Event) -> Result<Event> {
+    /// Records a stop with its details, or a refusal that is news.
+    fn note_outcome(&self, order: &Order, startup: Option<Startup>, outcome: Result<Value>) -> Option<Event> {
+        let noted = match outcome {
+            Ok(details) => self.note_stop(order, startup, details).map(Some),
+            Err(why) => self.note_refusal(order, &why),
+        };
+        self.isolate(&order.session.key, noted)
+    }
+
+    fn note_refusal(&self, order: &Order, why: &anyhow::Error) -> Result<Option<Event>> {
+        let (_, memory) = self.assess(order.session, None)?;
+        if memory.refused && order.excess.is_some() {
+            return Ok(None);
+        }
+        let change = remember(&order.session.key, &Memory { refused: true, ..memory });
+        self.record_with(refusal(order, why), &[change]).map(Some)
+    }
+
+    /// With a startup, a loop that starts the agent again gets no fresh allowance.
+    pub(super) fn note_stop(&self, order: &Order, startup: Option<Startup>, details: Value) -> Result<Event> {
         let Session { key, cwd, turn_start, .. } = order.session;
         // A supervisor may resume the session, or start another in its place.
-        let sql = "SELECT count(*) FROM event WHERE at >= ?1 AND event = 'session.stopped'
+        let sql = "SELECT 1 FROM event WHERE at >= ?1 AND event = 'session.stopped'
                    AND (session = ?2 OR at <= ?3 AND details ->> 'cwd' = ?4 AND session LIKE ?5 || ':%')";
         let place = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
-        let earlier = self
-            .machine
-            .db()
-            .value(sql, (Time::now() - 24 * HOUR, key, turn_start, place, order.session.agent()))?;
-        let came_back = earlier > Some(0);
-        let outcome = if came_back {
+        let values = (Time::now() - 24 * HOUR, key, turn_start, place, order.session.agent());
+        let came_back = self.machine.db().value::<i64>(sql, values)?.is_some();
+        let mut outcome = String::from(if came_back {
             "; it came back after an earlier stop, and was stopped again"
         } else {
             "; it was stopped"
-        };
-        self.machine.db().write(|| {
-            let (_, memory) = self.assess(order.session, None)?;
-            self.remember(key, &Memory { stopped: Some(Time::now()), grace_began: None, ..memory })?;
-            self.record(details(
-                order.event("session.stopped", outcome).with(json!({ "came_back": came_back })),
-            ))
-        })
+        });
+        if let Some(survivors) = details["survivors"].as_array().filter(|survivors| !survivors.is_empty()) {
+            outcome += &format!(", but these processes of its own would not end: {}", join(survivors, ", "));
+        }
+
+        let (_, memory) = self.assess(order.session, None)?;
+        let mut changes =
+            vec![remember(key, &Memory { stopped: Some(Time::now()), grace_began: None, ..memory })];
+        let breach = order
+            .excess
+            .map(|excess| excess.breach)
+            .filter(|breach| breach.line != Line::HourlyUsd && !breach.carried_over);
+        if let (Some(agent), Some(directory), Some(breach), Some(startup)) =
+            (agents::named(order.session.agent()), cwd, breach, startup)
+        {
+            changes.push(self.note_halt(agent, directory, key, breach, startup)?);
+        }
+        let event =
+            order.event("session.stopped", &outcome).with(json!({ "came_back": came_back })).with(details);
+        self.record_with(event, &changes)
     }
 }
 
-/// Checks once more: the ledger was written since.
-fn signal(identity: &Identity, exe: Option<&std::path::Path>) -> Result<Stopped> {
-    let stopped = Target::check(identity, exe)?.stop();
-    ensure!(stopped.survivors.is_empty(), "processes {:?} outlived SIGKILL", stopped.survivors);
-    Ok(stopped)
+/// The details of a `session.stopped`. Fails if the session's own process is still there.
+fn describe(proof: Proof, stopped: &Stopped) -> Result<Value> {
+    #[derive(Serialize)]
+    struct Details<'a> {
+        #[serde(flatten)]
+        proof: Proof,
+        #[serde(flatten)]
+        stopped: &'a Stopped,
+    }
+    ensure!(
+        !stopped.survivors.contains(&proof.pid),
+        "these processes outlived SIGKILL: {}",
+        join(&stopped.survivors, ", ")
+    );
+    Ok(json!(Details { proof, stopped }))
 }
 
 impl Event {

@@ -29,7 +29,7 @@ enum Input {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(site: &'a Site, query: &str, request: &mut Request) -> Result<Self> {
+    pub fn new(site: &'a Site, route: &str, query: &str, request: &mut Request) -> Result<Self> {
         let pairs: Vec<(String, String)> = serde_urlencoded::from_str(query).map_err(Failure::usage)?;
         let (mut named, others): (Vec<_>, Vec<_>) =
             pairs.into_iter().partition(|(name, _)| name == "workspace");
@@ -43,12 +43,12 @@ impl<'a> Call<'a> {
         } else {
             Input::Query(serde_urlencoded::to_string(others)?)
         };
-        Ok(Self {
-            machine: Machine::open(&site.env)?,
-            site,
-            named: named.pop().map(|(_, root)| root.into()),
-            input,
-        })
+        let open = if super::api::is_for_guard(request.method(), route) {
+            Machine::open_for_guard
+        } else {
+            Machine::open
+        };
+        Ok(Self { machine: open(&site.env)?, site, named: named.pop().map(|(_, root)| root.into()), input })
     }
 
     /// The query of a GET, or the body of a POST.

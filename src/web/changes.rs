@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::call::Call;
-use crate::meter::Meter;
 use crate::overview::Pulse;
 use crate::process::shutting_down;
+use crate::watchdog::Watchdog;
 
 const HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-store\r\n\
                     Transfer-Encoding: chunked\r\n\r\n";
@@ -19,8 +19,9 @@ pub fn stream(call: &Call, mut client: impl Write) -> Result<()> {
     let mut chunk =
         |text: &str| write!(client, "{:x}\r\n{text}\r\n", text.len()).and_then(|()| client.flush());
     let mut follow = || {
-        let (meter, workspace, mut pulse) =
-            (Meter::open(&call.machine)?, call.workspace_if_any()?, Pulse::new());
+        let meter = Watchdog::open(&call.machine)?.meter;
+        let workspace = call.workspace_if_any()?;
+        let mut pulse = Pulse::new();
         while !shutting_down() {
             if pulse.beat(&meter, workspace.as_ref())? {
                 chunk(EVENT)?;

@@ -125,12 +125,12 @@ impl Site {
                 if !passes.any(|pass| self.guard.is_pass(pass)) {
                     self.guard.require_token(request)?;
                 }
-                return Ok(Answer::Changes(Box::new(Call::new(self, query, request)?)));
+                return Ok(Answer::Changes(Box::new(Call::new(self, "changes", query, request)?)));
             }
             Some(route) => {
                 self.guard.require_token(request)?;
                 let handler = api::route(request.method(), route)?;
-                Reply::json(200, &handler(&Call::new(self, query, request)?)?)?
+                Reply::json(200, &handler(&Call::new(self, route, query, request)?)?)?
             }
             None if !self.has_page || !reads => Err(Rejection::not_found())?,
             // The page keeps the token in its link, so another site must not be able to hand it a wrong one.

@@ -11,7 +11,7 @@ fn a_hook_keeps_other_settings_and_leaves_no_trace() {
     let theirs = json!({ "model": "opus", "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint" }] }] } });
     lab.write("it's here/settings.json", format!("\u{feff}{theirs}"));
     let settings = || serde_json::from_str::<Value>(&lab.read("it's here/settings.json")).unwrap();
-    assert!(lab.text("cuer install hook claude --print").contains("hook # added by cuer"));
+    assert!(lab.text("cuer install hook claude --print").contains("hook claude || true # added by cuer"));
     assert_eq!(
         column(&lab.records("cuer install hook claude && cuer install hook claude-code"), "action"),
         "written unchanged"
@@ -28,15 +28,6 @@ fn a_hook_keeps_other_settings_and_leaves_no_trace() {
     lab.write(".gemini/settings.json", "{ // mine\n}");
     lab.fails(1, "cuer install hook gemini", "was left as it is");
     lab.fails(2, "cuer install hook codex", "no hook can halt Codex");
-}
-
-#[test]
-fn enforce_mode_names_the_installed_agents_that_need_the_hook() {
-    let lab = Lab::new();
-    lab.program("pi", "true");
-    lab.fails(0, "cuer config set --mode enforce", "cuer install hook pi");
-    assert!(!lab.ok("cuer install hook pi && cuer config aggressive").stderr.contains("hook pi"));
-    assert_eq!(lab.one("cuer install hook pi --remove")["action"], "removed");
 }
 
 #[test]

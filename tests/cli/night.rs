@@ -7,7 +7,7 @@ use crate::runner::{BRANCH, landed, meeting, outcomes, staffed};
 use crate::support::{Lab, column, dice, eventually, independent, is_alive, plan_of};
 
 /// $0.10 each.
-const REQUEST: &str = r#"echo '{"model":"claude-haiku-4-5","input":100000}' >> $CUER_USAGE_FILE"#;
+pub const REQUEST: &str = r#"echo '{"model":"claude-haiku-4-5","input":100000}' >> $CUER_USAGE_FILE"#;
 /// Leaves a tool that has neither the agent's process group nor a parent.
 const LINGER: &str = "(perl -e 'setpgrp; exec qw(sleep 300)' & echo $! > ~/tool); echo $$ > ~/pid; sleep 300";
 
@@ -77,7 +77,7 @@ fn a_command_that_wraps_an_agent_is_charged_by_its_directory() {
 
 fn with_claude(script: &str) -> Lab {
     let lab = Lab::with_plan(&independent(2));
-    lab.program("claude", &format!(r#"say() {{ echo '{{"type":"result","subtype":"success",'"$1}}"; }}; echo $CUER_TASK >> ~/calls; {script}"#));
+    lab.program("claude", &format!(r#"say() {{ echo '{{"type":"result","subtype":"success","modelUsage":{{"m":{{"inputTokens":9}}}},'"$1}}"; }}; echo $CUER_TASK >> ~/calls; {script}"#));
     lab.ok("cuer add-account --provider claude-code --name main");
     lab.ok("cuer add-account --provider command --name spare --command 'touch spare-$CUER_TASK'");
     lab

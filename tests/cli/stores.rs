@@ -101,7 +101,7 @@ fn a_wrong_setting_is_named() {
     ] {
         lab.write(".cuer/config.json", config.to_string());
         lab.fails(1, "cuer config validate", complaint);
-        lab.fails(1, "cuer watch --once", complaint);
+        lab.fails(0, "cuer watch --once", complaint);
     }
     lab.fails(2, "cuer config set --attempts 0", "--attempts");
 }

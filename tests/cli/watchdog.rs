@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::support::logs::Session;
 use crate::support::{Background, Lab, column, eventually, is_alive};
 
-const ENFORCE: &str = "cuer watch --once --mode enforce --grace 0s";
+pub const ENFORCE: &str = "cuer watch --once --mode enforce --grace 0s";
 
 /// Its tool runs in a session of its own, as the real one's does. `prelude` can spoil a field of the pid file.
 pub fn agent(session: &Session, prelude: &str) -> (Background, u32) {
@@ -22,7 +22,7 @@ pub fn agent(session: &Session, prelude: &str) -> (Background, u32) {
     (agent, lab.pid_in(&format!("{id}.tool")))
 }
 
-fn events(lab: &Lab, script: &str) -> String {
+pub fn events(lab: &Lab, script: &str) -> String {
     column(&lab.records(script), "event").replace("session.", "")
 }
 
@@ -235,9 +235,10 @@ fn lines_come_from_the_nearest_workspace_but_the_mode_and_commands_never_do() {
     );
     assert_eq!(events(&lab, "cd /; cuer watch --once"), "warned");
     lab.exits(1, "test -e ~/ran");
-    lab.write("app/.cuer/config.json", "{");
-    lab.fails(0, &format!("{ENFORCE} --kill-turn-tokens 5"), "sessions there are not stopped");
     assert!(runaway.is_running());
+    lab.write("app/.cuer/config.json", "{");
+    lab.fails(0, ENFORCE, "the last good settings stay in force");
+    assert!(!runaway.is_running());
 }
 
 #[test]
@@ -342,11 +343,7 @@ fn the_hook_halts_only_in_enforce_mode_and_never_fails() {
     assert_eq!(events(&lab, ENFORCE), "");
     lab.ok("cuer ack a");
     assert_eq!(lab.text(hook), "");
-    for broken in [
-        "echo CANARY-CONTENT | cuer hook",
-        &format!("echo damaged > ~/.cuer/meter.db; {hook}"),
-        &format!("unset HOME; {hook}"),
-    ] {
+    for broken in ["echo CANARY-CONTENT | cuer hook", &format!("unset HOME; {hook}")] {
         let ran = lab.fails(0, broken, "let the tool call through");
         assert!(ran.stdout.is_empty() && !ran.stderr.contains("CANARY"));
     }

@@ -68,6 +68,13 @@ impl Session<'_> {
         self.add(&row);
     }
 
+    /// The command with which Claude Code would ask before a tool call.
+    pub fn hook(&self) -> String {
+        let log = self.lab.home.join(&self.file);
+        let call = json!({ "hook_event_name": "PreToolUse", "session_id": self.id, "transcript_path": log });
+        format!("echo '{call}' | cuer hook claude")
+    }
+
     pub fn finish(&self) {
         let mut row = self.input(1);
         row["message"]["stop_reason"] = "end_turn".into();

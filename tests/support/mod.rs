@@ -181,6 +181,13 @@ impl Lab {
         self.read(path).trim().parse().unwrap()
     }
 
+    /// Holds a store's write lock until the connection is dropped.
+    pub fn lock(&self, store: &str) -> rusqlite::Connection {
+        let holder = rusqlite::Connection::open(self.home.join(store)).unwrap();
+        holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+        holder
+    }
+
     pub fn sql(&self, store: &str, statements: &str) {
         rusqlite::Connection::open(self.home.join(store)).unwrap().execute_batch(statements).unwrap();
     }

@@ -8,8 +8,6 @@ mod places;
 mod row;
 mod unmarked;
 
-use std::fs;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -52,7 +50,7 @@ struct PidFile {
 }
 
 fn by_pid_file<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
-    let files = fs::read_dir(search.root?.join("sessions")).ok()?.flatten().map(|entry| entry.path());
+    let files = search.pid_files.texts_in(search.root?.join("sessions"));
     let link = |file: PidFile| {
         let is_same = file.session_id == search.session
             && file.pid_domain.is_none_or(|domain| domain.ends_with(&process::namespace()))
@@ -60,9 +58,8 @@ fn by_pid_file<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
         let is_idle = file.status.is_some_and(|status| status != "busy");
         is_same.then_some(Link { process: search.table.get(file.pid)?, evidence: Evidence::PidFile, is_idle })
     };
-    // The `.key` files beside them are private.
-    let files = files.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-    let links = files.filter_map(|path| serde_json::from_slice(&fs::read(path).ok()?).ok()).filter_map(link);
+    let files = files.iter().filter(|text| text.contains(search.session));
+    let links = files.filter_map(|text| serde_json::from_str(text).ok()).filter_map(link);
     // One session can be open in two terminals. Only a single busy one is known to be the spender.
     let (idle, mut busy): (Vec<_>, Vec<_>) = links.partition(|link| link.is_idle);
     if busy.len() > 1 { None } else { busy.pop().or(idle.into_iter().next()) }

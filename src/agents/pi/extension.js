@@ -1,23 +1,40 @@
-// Written by `cuer install hook pi`. Asks cuer before each tool call; if cuer fails, the tool runs.
+// Written by `cuer install hook pi`. Asks cuer before each prompt and tool call; if cuer fails, Pi goes on.
 import { spawnSync } from "node:child_process";
 
-/** @typedef {{ sessionManager: { getSessionId(): string, getSessionFile(): string | undefined } }} Context */
+/**
+ * @typedef {object} Context
+ * @property {{ getSessionId(): string, getSessionFile(): string | undefined }} sessionManager
+ * @property {string} cwd
+ * @property {boolean} hasUI
+ */
+
+/**
+ * @param {string} event
+ * @param {Context} context
+ * @returns {string | undefined}
+ */
+function reasonToHalt(event, { sessionManager, cwd, hasUI }) {
+  try {
+    const input = JSON.stringify({
+      hook_event_name: event,
+      session_id: sessionManager.getSessionId(),
+      transcript_path: sessionManager.getSessionFile(),
+      cwd,
+      pid: process.pid,
+      is_attended: hasUI,
+    });
+    const { stdout } = spawnSync("COMMAND", { shell: true, input, encoding: "utf8", timeout: 10000 });
+    return JSON.parse(stdout || "{}").stopReason;
+  } catch {
+    return undefined;
+  }
+}
 
 /** @param {{ on(event: string, handler: (event: unknown, context: Context) => unknown): void }} pi */
 export default function (pi) {
-  pi.on("tool_call", (_event, { sessionManager }) => {
-    try {
-      const input = JSON.stringify({
-        hook_event_name: "tool_call",
-        session_id: sessionManager.getSessionId(),
-        transcript_path: sessionManager.getSessionFile(),
-        pid: process.pid,
-      });
-      const { stdout } = spawnSync("COMMAND", { shell: true, input, encoding: "utf8", timeout: 10000 });
-      const reason = JSON.parse(stdout || "{}").stopReason;
-      return reason ? { block: true, reason, terminate: true } : undefined;
-    } catch {
-      return undefined;
-    }
+  pi.on("input", (_event, context) => ({ action: reasonToHalt("input", context) ? "handled" : "continue" }));
+  pi.on("tool_call", (_event, context) => {
+    const reason = reasonToHalt("tool_call", context);
+    return reason ? { block: true, reason, terminate: true } : undefined;
   });
 }

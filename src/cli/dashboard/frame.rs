@@ -66,6 +66,11 @@ fn body(glance: &Glance, selected: Option<&str>, width: usize, rows: [usize; 3])
     let heading = |title: &str, rest: String| [String::new(), format!("{}  {rest}", style(title).bold())];
     let mut lines =
         vec![format!("{}  today {}  ·  {} mode", style("cuer").bold(), status.today, status.mode)];
+    if !status.unguarded.is_empty() {
+        let titles = join(status.unguarded.iter().map(|unguarded| unguarded.agent.title), ", ");
+        let warning = format!("NOT guarded: {titles}. Run: cuer install guard");
+        lines.extend(wrap(&warning, width).into_iter().map(|line| style(line).yellow().to_string()));
+    }
 
     let hidden = working.len().saturating_sub(rows[0]);
     let note = if hidden > 0 { format!(" ({hidden} out of view)") } else { String::new() };

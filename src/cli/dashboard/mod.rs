@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (watchdog, workspace) = (Watchdog::open(app.machine()?)?, app.workspace_if_any()?);
+    let (watchdog, workspace) = (Watchdog::open(app.machine_for_guard()?)?, app.workspace_if_any()?);
     let glance = Glance::read(&watchdog, workspace)?;
     if args.once || !out.is_terminal || !stdin().is_terminal() {
         return out.styled(&(frame::once(&glance, size().0).join("\n") + "\n"));

@@ -1,12 +1,14 @@
 use std::fs;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
 
-use super::{Kin, OpenFile};
+use super::{Kin, LockHolder, OpenFile};
+use crate::process::Process;
 
 /// Its start is in ticks since boot, which unlike a time of day never moves.
 pub fn kin(pid: u32) -> Option<Kin> {
@@ -56,10 +58,47 @@ pub fn open_files(pid: u32) -> Vec<OpenFile> {
         let info = fs::read_to_string(format!("/proc/{pid}/fdinfo/{}", entry.file_name().display())).ok()?;
         let field = |name| info.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         let mode = i32::from_str_radix(field("flags:")?, 8).ok()? & libc::O_ACCMODE;
-        (mode != libc::O_RDONLY)
-            .then_some(OpenFile { link: entry.path(), position: field("pos:")?.parse().ok()? })
+        let file = (mode != libc::O_RDONLY).then(|| fs::metadata(entry.path()))?.ok()?;
+        Some(OpenFile { inode: (file.dev(), file.ino()), position: field("pos:")?.parse().ok()? })
     };
     fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten().filter_map(writable).collect()
+}
+
+/// A line of `/proc/locks` reads `1: POSIX ADVISORY WRITE 123 08:01:4567 0 EOF`, with the pid and the inode.
+pub fn lock_holder(file: &Path) -> Option<LockHolder> {
+    let inode = format!(":{}", file.metadata().ok()?.ino());
+    let holder = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, _, _, "WRITE", pid, file, ..] if file.ends_with(&inode) => pid.parse::<u32>().ok(),
+        _ => None,
+    };
+    let locks = fs::read_to_string("/proc/locks").ok()?;
+    let pid = locks.lines().filter_map(holder).find(|pid| *pid != std::process::id())?;
+    Some(LockHolder { pid, is_suspended: Process::read(pid).is_some_and(|process| process.is_suspended) })
+}
+
+/// Whether the path is on a network file system, or on one that a virtual machine shares with its host.
+pub fn is_remote(path: &Path) -> bool {
+    const REMOTE: [u32; 12] = [
+        0x0000_6969, // NFS
+        0x0000_517b, // SMB
+        0xff53_4d42, // CIFS
+        0xfe53_4d42, // SMB2
+        0x0102_1997, // 9P, as /mnt/c is in WSL 2
+        0x5346_4846, // DrvFs, as it is in WSL 1
+        0x6573_5546, // FUSE: sshfs, virtiofs and others
+        0x786f_4256, // VirtualBox
+        0x00c3_6400, // Ceph
+        0x5346_414f, // AFS
+        0x0bd0_0bd0, // Lustre
+        0x4750_4653, // GPFS
+    ];
+    rustix::fs::statfs(path).is_ok_and(|disk| REMOTE.contains(&(disk.f_type as u32)))
+}
+
+/// The terminal that is the process's stdin, if one is.
+pub fn terminal_of(pid: u32) -> Option<PathBuf> {
+    let input = fs::read_link(format!("/proc/{pid}/fd/0")).ok()?;
+    (input.starts_with("/dev/pts") || input.to_str()?.starts_with("/dev/tty")).then_some(input)
 }
 
 /// Refers to one process for good, even after its pid is reused.
@@ -70,11 +109,8 @@ pub enum Handle {
 }
 
 impl Handle {
-    pub fn open(pid: Pid) -> io::Result<Self> {
-        match pidfd_open(pid, PidfdFlags::empty()) {
-            Err(Errno::NOSYS | Errno::PERM) => Ok(Self::Bare(pid)),
-            opened => Ok(Self::Pinned(opened?)),
-        }
+    pub fn open(pid: Pid) -> Self {
+        pidfd_open(pid, PidfdFlags::empty()).map_or(Self::Bare(pid), Self::Pinned)
     }
 
     pub fn signal(&self, signal: Signal) -> io::Result<()> {
@@ -106,4 +142,12 @@ pub fn resolve_without_plugins() {
 
 pub fn notification_service() -> anyhow::Result<()> {
     Ok(notify_rust::get_server_information().map(drop)?)
+}
+
+/// Under cron there is no bus address, and the bus is found at its usual place in `/run/user`.
+pub fn notify(title: &str, body: &str) -> anyhow::Result<()> {
+    // Notification services read the body as markup.
+    let body = body.replace('&', "&amp;").replace('<', "&lt;");
+    notify_rust::Notification::new().appname("cuer").summary(title).body(&body).show()?;
+    Ok(())
 }

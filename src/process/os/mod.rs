@@ -4,12 +4,13 @@
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
 mod system;
 
-use std::path::PathBuf;
+use std::fmt::{self, Display};
+use std::path::Path;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-pub(super) use system::{Handle, epoch, everyone, kin};
-pub use system::{namespace, notification_service, open_files, resolve_without_plugins};
+pub(super) use system::{Handle, epoch, everyone, kin, open_files};
+pub use system::{is_remote, namespace, notification_service, notify, resolve_without_plugins, terminal_of};
 
 /// A live process's place among the others.
 pub(super) struct Kin {
@@ -20,10 +21,43 @@ pub(super) struct Kin {
 }
 
 /// A file that a process has open for writing.
-pub struct OpenFile {
-    /// Leads to the file even if it lies in another mount namespace.
-    pub link: PathBuf,
+#[derive(Clone, Debug)]
+pub(super) struct OpenFile {
+    /// The device and the inode, which name the file even if it lies in another mount namespace.
+    pub inode: (u64, u64),
     pub position: u64,
+}
+
+/// Another process that has locked a file for writing.
+pub struct LockHolder {
+    pub pid: u32,
+    /// As by Ctrl-Z, so it will not let go by itself.
+    pub is_suspended: bool,
+}
+
+impl LockHolder {
+    /// None if there is none, or the system does not say.
+    pub fn of(file: &Path) -> Option<Self> {
+        system::lock_holder(file)
+    }
+}
+
+impl Display for LockHolder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "process {}{}", self.pid, if self.is_suspended { " (suspended)" } else { "" })
+    }
+}
+
+/// Whether this user can write no more to the disk that holds the path.
+pub fn is_full(path: &Path) -> bool {
+    let is_root = rustix::process::geteuid().is_root();
+    let free = |disk: &rustix::fs::StatVfs| if is_root { disk.f_bfree } else { disk.f_bavail };
+    rustix::fs::statvfs(path).is_ok_and(|disk| disk.f_blocks > 0 && free(&disk) == 0)
+}
+
+/// The processor time that this process has used.
+pub fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 /// A clock that all processes share, that nobody can set, and that on Linux stands still during sleep.

@@ -75,7 +75,7 @@ pub fn doctor(call: &Call) -> Result<Records> {
 
 /// Only the mode, the lines and the grace period: the other settings include commands, which may hold a key.
 pub fn policy(call: &Call) -> Result<Records> {
-    let config = Workspace::config_at(call.directory()?, &call.machine)?;
+    let config = Watchdog::open(&call.machine)?.config_in(Workspace::locate(call.directory()?).as_deref());
     let policy = Settings::default().policy()?;
     Records::of(config.explain()?.iter().filter(|setting| policy.contains_key(&setting.key)))
 }

@@ -13,8 +13,8 @@ use tiny_http::Method::{self, Get, Post};
 
 use super::call::Call;
 use super::reply::{Rejection, Reply};
+use crate::meter::Meter;
 use crate::store::{Env, Machine};
-use crate::watchdog::Watchdog;
 
 type Handler = fn(&Call) -> Result<Records>;
 
@@ -45,6 +45,12 @@ const ROUTES: &[(Method, &str, Handler)] = &[
     (Get, "providers", accounts::providers),
 ];
 
+/// Whether the route shows or steers the guards, and so must work even while the store cannot be written.
+pub fn is_for_guard(method: &Method, name: &str) -> bool {
+    ["status", "sessions", "events", "config", "ack", "stop", "changes"].contains(&name)
+        || (method, name) == (&Get, "workspaces")
+}
+
 pub fn route(method: &Method, name: &str) -> Result<Handler, Rejection> {
     let mut named = ROUTES.iter().filter(|route| route.1 == name).peekable();
     named.peek().ok_or_else(Rejection::not_found)?;
@@ -56,7 +62,7 @@ pub fn route(method: &Method, name: &str) -> Result<Handler, Rejection> {
 
 /// Anyone may ask, so it gives no reason.
 pub fn ready(env: &Env) -> Result<Reply> {
-    let ready = Machine::open(env).and_then(|machine| Watchdog::open(&machine).map(drop)).is_ok();
+    let ready = Machine::open(env).and_then(|machine| Meter::open(&machine).map(drop)).is_ok();
     Reply::json(if ready { 200 } else { 503 }, &json!({ "type": "ready", "ready": ready }))
 }
 

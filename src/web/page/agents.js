@@ -52,8 +52,9 @@ export function agents(root, api) {
           String(troubled.length),
           troubled.length ? "over a line, or not metered" : "all within their lines",
         ],
-        ["Mode", status.mode, status.mode === "enforce" ? "cuer watch stops runaways" : "cuer watch only warns"],
+        ["Mode", status.mode, describeMode(status)],
       ]),
+      status.unguarded.length > 0 && unguardedCard(status),
       card(
         "Working now",
         h("span", { class: "quiet" }, "Fresh tokens since your last input"),
@@ -69,6 +70,19 @@ export function agents(root, api) {
       health,
     );
   };
+}
+
+/** @param {Records["status"]} status */
+function describeMode({ mode, unguarded }) {
+  if (unguarded.length) return `but not guarding ${unguarded.join(", ")}`;
+  return mode === "enforce" ? "runaways are stopped" : "runaways are only warned about";
+}
+
+/** @param {Records["status"]} status */
+function unguardedCard({ unguarded, watched_at }) {
+  const last = watched_at ? `The watchdog's last pass was at ${clock(watched_at)}.` : "The watchdog has never run.";
+  const advice = `Nothing would stop a runaway of ${unguarded.join(", ")}. ${last} Run \`cuer install guard\`.`;
+  return card("Not guarded", null, h("p", {}, prose(advice)));
 }
 
 /** @param {Records["event"][]} events */

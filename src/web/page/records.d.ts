@@ -5,7 +5,14 @@ type Priced = { fresh: number; cost_usd: number | null; unpriced_tokens: number 
 type TaskStatus = "draft" | "blocked" | "ready" | "running" | "done" | "failed";
 
 interface Records {
-  status: { mode: string; today_usd: number | null; today_tokens: number; today_unpriced_tokens: number };
+  status: {
+    mode: string;
+    watched_at: string | null;
+    unguarded: string[];
+    today_usd: number | null;
+    today_tokens: number;
+    today_unpriced_tokens: number;
+  };
   session: {
     key: string;
     agent: string;

@@ -13,6 +13,10 @@ CREATE INDEX binding_job ON binding (job);
 INSERT INTO binding
 SELECT key, job.id, 0, coalesce(iif(began > ended, active, ended), 253370764800000), directory IS NULL
 FROM thread JOIN job ON job.id = thread.job;
+DROP INDEX thread_job;
+ALTER TABLE thread DROP COLUMN job;
+DROP INDEX job_directory;
+ALTER TABLE job DROP COLUMN directory;
 
 -- Whether a person typed the thread's latest prompt, where its log says.
 ALTER TABLE thread ADD COLUMN typed INTEGER;

@@ -1,0 +1,62 @@
+//! Which of the installed agents would not be stopped, whatever the mode says.
+
+use std::fmt::{self, Display};
+
+use serde::{Serialize, Serializer};
+
+use super::hook;
+use crate::agents::{self, Agent};
+use crate::store::{Env, Machine};
+use crate::watchdog::LastPass;
+
+/// An installed agent that neither a hook nor a recent pass covers. In a record, it is the agent's name.
+pub struct Unguarded {
+    pub agent: &'static Agent,
+    pub reason: String,
+}
+
+impl Display for Unguarded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is not guarded: {}; run `cuer install guard`", self.agent.title, self.reason)
+    }
+}
+
+impl Serialize for Unguarded {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.agent.name)
+    }
+}
+
+/// The agents that are on the PATH, or have been used.
+pub fn installed_agents(env: &Env) -> impl Iterator<Item = &'static Agent> {
+    let is_there = |agent: &&Agent| {
+        env.has_program(agent.name) || (agent.logs.roots)(env).iter().any(|root| root.exists())
+    };
+    agents::ALL.into_iter().filter(is_there)
+}
+
+pub fn unguarded(machine: &Machine) -> Vec<Unguarded> {
+    uncovered(&machine.env, LastPass::read(machine).is_recent())
+}
+
+/// Those that passes alone cannot stop.
+pub fn lacking_hooks(env: &Env) -> Vec<Unguarded> {
+    uncovered(env, true)
+}
+
+fn uncovered(env: &Env, is_watched: bool) -> Vec<Unguarded> {
+    const UNWATCHED: &str = "the watchdog has made no recent pass";
+    let examine = |agent: &'static Agent| {
+        if is_watched && !agent.presence.needs_hook {
+            return None;
+        }
+        let lack = hook::working_command(agent, env).err()?;
+        let reason = match agent.hook {
+            None => UNWATCHED.to_owned(),
+            Some(_) if is_watched => format!("{lack}, and often cannot be stopped without one"),
+            Some(_) => format!("{lack}, and {UNWATCHED}"),
+        };
+        Some(Unguarded { agent, reason })
+    };
+    installed_agents(env).filter_map(examine).collect()
+}

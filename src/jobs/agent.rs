@@ -1,0 +1,162 @@
+//! Running an account's agent or command, and finding out what it spent.
+
+use std::process::ExitStatus;
+
+use anyhow::Result;
+
+use super::Job;
+use super::supervise::{Clock, Listener};
+use crate::accounts::{Assignment, Engine, Worker};
+use crate::agents::{Agent, Report, ReportedUsage};
+use crate::meter::{Binding, JobId, Meter, Spend};
+use crate::process::{Ending, Stream};
+use crate::random;
+use crate::text::{Tail, ending, one_line};
+use crate::units::Time;
+use crate::watchdog::Verdict;
+
+const LONGEST_ANSWER: usize = 64 << 20;
+/// How much of its other output is kept, to explain a failure.
+const LAST_WORDS: usize = 2000;
+/// An agent's output has a few entries that its log never does, such as the cost of a compaction. With more than
+/// this many, the log has stopped.
+const NEVER_LOGGED: usize = 2;
+
+/// How an account's agent or command ended.
+pub struct AgentRun {
+    pub ending: Ending<Verdict>,
+    /// Unless it was stopped, this has either `finished` or an `error`.
+    pub report: Report,
+    /// Whether a log, or its own report, showed any request.
+    pub is_metered: bool,
+}
+
+impl Job<'_> {
+    /// `log` gets its output, without secrets. `is_wanted` is asked many times a second, so it must not wait.
+    pub fn run_agent(
+        &mut self,
+        worker: &Worker,
+        assignment: Assignment,
+        log: &mut dyn FnMut(&str),
+        is_wanted: &mut dyn FnMut() -> bool,
+    ) -> Result<AgentRun> {
+        let meter = &self.watchdog.meter;
+        let agent = if let Engine::Agent(agent) = worker.account.engine() { Some(agent) } else { None };
+        let mut listener = AgentListener {
+            meter,
+            job: self.id(),
+            worker,
+            agent,
+            session: None,
+            report: Report::default(),
+            last_words: Tail::new(LAST_WORDS),
+            log,
+            is_wanted,
+        };
+        let session = random::uuid().to_string();
+        if let Some(agent) = agent.filter(|agent| agent.headless.takes_session) {
+            listener.bind(agent, &session)?;
+        }
+        let requests_before = self.spend()?.requests;
+        let launch = worker.command(&assignment, &session)?;
+        let ending = self.supervise(launch.command, assignment.prompt, Clock::Agent, &mut listener)?;
+        drop(launch.files);
+
+        let unlogged = listener.unlogged()?;
+        if !unlogged.is_empty() {
+            meter.add_usage(self.id(), unlogged)?;
+        }
+        if let Ending::Exited(status) = ending {
+            listener.conclude(status);
+        }
+        Ok(AgentRun { ending, report: listener.report, is_metered: self.spend()?.requests > requests_before })
+    }
+}
+
+struct AgentListener<'a> {
+    meter: &'a Meter<'a>,
+    job: JobId,
+    worker: &'a Worker,
+    /// None for a command.
+    agent: Option<&'static Agent>,
+    /// The key of its session, once that is bound to the job.
+    session: Option<String>,
+    report: Report,
+    last_words: Tail,
+    log: &'a mut dyn FnMut(&str),
+    is_wanted: &'a mut dyn FnMut() -> bool,
+}
+
+impl Listener for AgentListener<'_> {
+    fn on_line(&mut self, stream: Stream, line: &[u8]) {
+        let line = self.worker.redact(line);
+        (self.log)(&line);
+        match (stream, self.agent) {
+            (Stream::Out, Some(agent)) if let Ok(event) = serde_json::from_str(&line) => {
+                (agent.headless.hear)(&mut self.report, &event);
+                if let Some(id) = self.report.session.clone().filter(|_| self.session.is_none()) {
+                    // This is tried again with the next line. Meanwhile, the budget counts what the output reports.
+                    let _ = self.bind(agent, &id);
+                }
+            }
+            (Stream::Out, None) if self.report.answer.len() < LONGEST_ANSWER => self.report.answer += &line,
+            _ => self.last_words.push(&line),
+        }
+    }
+
+    fn is_wanted(&mut self) -> bool {
+        (self.is_wanted)()
+    }
+
+    fn reported_tokens(&self) -> u64 {
+        self.report.usage.iter().map(|usage| usage.tokens.total()).sum()
+    }
+
+    fn unlogged_spend(&self, meter: &Meter) -> Result<Spend> {
+        Ok(meter.price_reported(self.unlogged()?))
+    }
+}
+
+impl AgentListener<'_> {
+    fn bind(&mut self, agent: &Agent, id: &str) -> Result<()> {
+        let session = format!("{}:{id}", agent.name);
+        self.meter.bind(&Binding { session: &session, job: self.job, since: Time::MIN, is_proof: true })?;
+        self.session = Some(session);
+        Ok(())
+    }
+
+    /// The requests that its output has reported beyond the end of its log.
+    fn unlogged(&self) -> Result<&[ReportedUsage]> {
+        let reported = &self.report.usage[..];
+        if reported.is_empty() {
+            return Ok(reported);
+        }
+        let logged = match &self.session {
+            Some(session) => self.meter.requests_of(session)?,
+            None => 0,
+        };
+        let beyond = reported.get(logged..).unwrap_or_default();
+        Ok(if logged == 0 || beyond.len() > NEVER_LOGGED { beyond } else { &[] })
+    }
+
+    /// Gives the report either `finished` or an `error`.
+    fn conclude(&mut self, status: ExitStatus) {
+        let report = &mut self.report;
+        report.finished = status.success() && (self.agent.is_none() || report.finished);
+        report.status = report.status.or_else(|| (self.agent?.headless.status_of_exit)(status.code()?));
+        report.is_unexplained = report.error.is_none();
+        if report.finished {
+            report.error = None;
+        } else if report.is_unexplained {
+            let how = if status.success() {
+                "ended before it had finished".to_owned()
+            } else {
+                format!("ended with {status}")
+            };
+            let said =
+                one_line(&format!("{} {}", ending(&report.answer, LAST_WORDS / 4), self.last_words.text()));
+            report.error =
+                Some(if said.is_empty() { format!("it {how}") } else { format!("it {how}: {said}") });
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Running one process of a job, and stopping it when the job may spend no more.
+
+use std::cell::RefCell;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Job;
+use crate::agents::is_shared_service;
+use crate::meter::{Meter, Reach, Spend, Writer};
+use crate::process::{self, Child, Ending, Stream};
+use crate::store::Sql;
+use crate::units::Period;
+use crate::watchdog::{Breach, Event, Verdict};
+
+/// How often the job makes sure that its store is the live one, and up to date.
+const RENEW_EVERY: Duration = Duration::from_millis(50);
+/// A job whose spend cannot be worked out for this long is stopped.
+const LONGEST_BLINDNESS: Duration = Duration::from_secs(5);
+
+/// Follows a process's output.
+pub trait Listener {
+    fn on_line(&mut self, stream: Stream, line: &[u8]);
+
+    fn is_wanted(&mut self) -> bool;
+
+    /// Changes whenever the output has reported more spend.
+    fn reported_tokens(&self) -> u64 {
+        0
+    }
+
+    /// What the output has reported and no log shows.
+    fn unlogged_spend(&self, _: &Meter) -> Result<Spend> {
+        Ok(Spend::default())
+    }
+}
+
+/// What a process's time counts against.
+#[derive(Clone, Copy)]
+pub enum Clock {
+    /// The budget's timeout.
+    Agent,
+    /// A timeout of its own.
+    Script(Option<Period>),
+}
+
+/// What is kept from one look at the budget to the next.
+struct Progress {
+    began: Instant,
+    last_renewal: Instant,
+    last_success: Instant,
+    /// How much of the usage file has been read.
+    usage_offset: u64,
+    /// Spend is summed again only when this changes.
+    summed_at: Option<Version>,
+    /// The ledger's note that this job is stopping the process.
+    stopping: Option<Event>,
+}
+
+#[derive(PartialEq)]
+struct Version {
+    others_writes: Option<i64>,
+    own_writes: u64,
+    reported_tokens: u64,
+}
+
+impl Job<'_> {
+    /// When this returns, nothing that the process started is running, and all that it spent has been read.
+    pub(super) fn supervise(
+        &mut self,
+        mut command: Command,
+        input: String,
+        clock: Clock,
+        listener: &mut dyn Listener,
+    ) -> Result<Ending<Verdict>> {
+        let watchdog = self.watchdog;
+        command.env("CUER_USAGE_FILE", watchdog.meter.prepare_usage_file(self.id())?);
+        let child = Child::start(command, input, &self.running.mark, is_shared_service)?;
+        self.running.worker = child.identity.clone();
+        self.running.agent_began = matches!(clock, Clock::Agent).then(process::awake);
+        watchdog.save_job(&self.running)?;
+
+        let now = Instant::now();
+        let mut progress = Progress {
+            began: now,
+            last_renewal: now,
+            last_success: now,
+            usage_offset: 0,
+            summed_at: None,
+            stopping: None,
+        };
+        let listener = RefCell::new(listener);
+        let ending = child.attend(
+            |stream, line| listener.borrow_mut().on_line(stream, line),
+            || self.reason_to_stop(clock, &mut progress, *listener.borrow_mut()),
+        )?;
+
+        if let Some(stopping) = progress.stopping {
+            watchdog.announce(&[watchdog.confirm_stop(stopping)?]);
+        }
+        self.running.worker = None;
+        self.running.agent_began = None;
+        watchdog.save_job(&self.running)?;
+        watchdog.meter.refresh(&Reach::Recent)?;
+        watchdog.meter.read_usage_file(self.id(), progress.usage_offset, Writer::Ended)?;
+        self.attribution.conclude(watchdog, &self.running)?;
+        // A watchdog, or `cuer stop`, may have ended it.
+        Ok(watchdog.verdict(self.id())?.map_or(ending, Ending::Stopped))
+    }
+
+    fn reason_to_stop(
+        &mut self,
+        clock: Clock,
+        progress: &mut Progress,
+        listener: &mut dyn Listener,
+    ) -> Result<Option<Verdict>> {
+        match self.breach(progress, listener) {
+            Ok(Some(breach)) => {
+                // Nothing that goes wrong with the ledger may keep the job running.
+                progress.stopping = self.watchdog.mark_over_budget(&self.running, breach).unwrap_or_default();
+                return Ok(Some(Verdict::Over(breach)));
+            }
+            Ok(None) => progress.last_success = Instant::now(),
+            Err(error) if progress.last_success.elapsed() >= LONGEST_BLINDNESS => {
+                return Err(error.context("the job was stopped, since its budget cannot be kept"));
+            }
+            Err(_) => {}
+        }
+        Ok(match clock {
+            _ if process::shutting_down() => Some(Verdict::Interrupted),
+            _ if !listener.is_wanted() => Some(Verdict::Withdrawn),
+            Clock::Script(Some(timeout)) if progress.began.elapsed() >= timeout.0 => {
+                Some(Verdict::TimedOut(timeout))
+            }
+            _ => None,
+        })
+    }
+
+    fn breach(&mut self, progress: &mut Progress, listener: &dyn Listener) -> Result<Option<Breach>> {
+        let meter = &self.watchdog.meter;
+        let is_renewal_due = progress.last_renewal.elapsed() >= RENEW_EVERY;
+        if is_renewal_due {
+            self.follower.bring_up_to_date(meter)?;
+            progress.last_renewal = Instant::now();
+        }
+        // What was read into a copy of the store is lost with it.
+        let offset = meter.read_usage_file(self.id(), progress.usage_offset, Writer::Running)?;
+        progress.usage_offset = if meter.machine.is_on_copy() { 0 } else { offset };
+
+        let db = meter.machine.db();
+        let version = Some(Version {
+            others_writes: db.value("PRAGMA data_version", [])?,
+            own_writes: db.total_changes(),
+            reported_tokens: listener.reported_tokens(),
+        });
+        let budget = &self.running.budget;
+        let overtime = self.running.overtime();
+        if version == progress.summed_at {
+            return Ok(overtime);
+        }
+        self.attribution.update(self.watchdog, &self.running)?;
+        // One view, or a request that reached the log in between would count as both logged and unlogged.
+        let db = meter.machine.db();
+        let breach = db.snapshot(|| budget.overspend(meter, listener.unlogged_spend(meter)?))?;
+        progress.summed_at = version;
+        Ok(breach.or(overtime))
+    }
+}
