@@ -59,8 +59,9 @@ pub fn separate(committed: &str, set_up: &str, edited: &str) -> Option<String> {
     }
 
     let mut result = String::new();
-    for number in 0..=set_up.len() {
-        let kept = set_up.get(number).filter(|_| !is_removed[number]);
+    let kept_lines = set_up.iter().zip(is_removed).map(|(line, is_removed)| (!is_removed).then_some(line));
+    // One more place, for what goes after the last line.
+    for (number, kept) in kept_lines.chain([None]).enumerate() {
         for line in inserted.get(&number).into_iter().flatten().chain(kept) {
             if !result.is_empty() && !result.ends_with('\n') {
                 result.push('\n');
