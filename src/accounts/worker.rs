@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::route::{self, Routing, Situation};
 use super::{Account, Auth, Engine};
-use crate::agents::{self, Agent, Brief, Job, Payer, SECRET_VARIABLE, Variables};
+use crate::agents::{self, Agent, Brief, Job, Payer, SECRET_VARIABLE, Scratch, Variables};
 use crate::error::Failure;
 use crate::process;
 use crate::store::Env;
@@ -104,10 +104,9 @@ impl Worker {
         let payment = &agent.headless.payment;
         let model = self.account.model.as_deref();
         let mut command = Command::new(agent.name);
-        (agent.headless.configure)(
-            &mut command,
-            &Brief { session, model, job: assignment.job, env: &self.env },
-        )?;
+        let scratch = Scratch::default();
+        let brief = Brief { session, model, job: assignment.job, env: &self.env, scratch: &scratch };
+        (agent.headless.configure)(&mut command, &brief)?;
         command.args(&self.account.agent_args);
 
         let configured = (payment.configured_variables)(&self.env, assignment.directory);
@@ -129,9 +128,10 @@ impl Worker {
             overruled: &routing.overruled,
             configured: &configured,
             env: &self.env,
+            scratch: &scratch,
         };
-        let files = (payment.impose)(&mut command, &payer)?;
-        Ok(Launch { command, files })
+        (payment.impose)(&mut command, &payer)?;
+        Ok(Launch { command, files: scratch.into_directory() })
     }
 
     fn shell_command(&self, assignment: &Assignment) -> Command {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Logged, Payment, Tokens};
+use super::{Logged, Payment, Scratch, Tokens};
 use crate::store::{Env, named_enum};
 use crate::units::Time;
 
@@ -37,6 +37,7 @@ named_enum! {
 /// What an agent's command line is made from.
 pub struct Brief<'a> {
     pub env: &'a Env,
+    pub scratch: &'a Scratch,
     pub session: &'a str,
     pub model: Option<&'a str>,
     pub job: Job<'a>,

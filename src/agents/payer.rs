@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
-use tempfile::TempDir;
 
+use super::Scratch;
 use crate::store::Env;
 
 /// The variable that holds the account's key for cuer's own commands and plugins.
@@ -22,9 +22,8 @@ pub struct Payment {
     pub base_url_variable: Option<&'static str>,
     /// The variables that its own settings give it in this directory, whatever its environment has.
     pub configured_variables: fn(&Env, &Path) -> Variables,
-    /// Overrules its stored logins and its settings. No key may go into an argument or a file. The directory that is
-    /// returned must last until the agent has ended.
-    pub impose: fn(&mut Command, &Payer) -> Result<Option<TempDir>>,
+    /// Overrules its stored logins and its settings. No key may go into an argument or a file.
+    pub impose: fn(&mut Command, &Payer) -> Result<()>,
 }
 
 /// Who is to pay for one run of an agent. The agent's environment is already in line with it.
@@ -39,6 +38,7 @@ pub struct Payer<'a> {
     /// What `Payment::configured_variables` found.
     pub configured: &'a Variables,
     pub env: &'a Env,
+    pub scratch: &'a Scratch,
 }
 
 impl Payer<'_> {
@@ -65,11 +65,4 @@ pub(super) fn key_of_provider(model: Option<&str>) -> Vec<String> {
 
 fn provider_of_model(model: Option<&str>) -> Option<&str> {
     model?.split_once('/').map(|(provider, _)| provider)
-}
-
-/// A directory for one run's files, which no other user can read.
-pub(super) fn scratch_directory() -> Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
-
-    Ok(tempfile::Builder::new().prefix("cuer-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?)
 }

@@ -98,7 +98,7 @@ impl Payers {
         let lab = &self.rig.lab;
         lab.program(
             "look",
-            "ps -eo args > ~/arguments; grep -rlF \"$(echo made-up-account)-key\" ~/tmp >> ~/files",
+            "ps -eo args > ~/arguments; sleep 1; grep -rlF -f <(echo $(echo made-up-account)-key) ~ --exclude=served.jsonl > ~/files",
         );
         lab.ok("cuer update-task T1 --action 'LAB:sh=~/bin/look'");
         let seen = self.run("", &format!("{account} --access full"));

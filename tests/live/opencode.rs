@@ -44,6 +44,16 @@ fn a_service_that_cannot_be_asked_is_not_signalled() {
 }
 
 #[test]
+fn the_service_does_not_resume_a_task_that_cuer_has_stopped() {
+    let rig = Rig::new(&rig::OPENCODE_2, &independent(1));
+    rig.lab.ok("cuer update-task T1 --action LAB:runaway && cuer update-account main --access shell");
+    rig.lab.exits(5, "cuer run --task-tokens 20k");
+    rig.lab.ok("opencode run --title lab <<< Hello");
+    assert_eq!(rig.lab.one("opencode api GET /api/session/active")["data"], serde_json::json!({}));
+    rig.assert_quiet();
+}
+
+#[test]
 fn a_standalone_run_is_known_by_its_tool() {
     let (rig, mut client, tool) = with_a_lingering_session("--standalone");
     assert_eq!(rig.lab.one("cuer stop opencode:")["evidence"], "tool_child");

@@ -1,13 +1,12 @@
 //! Claude Code's key and address. The `env` of its settings beats its environment, and `--settings` beats both.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
 
 use crate::agents::{Payer, Payment, SECRET_VARIABLE, Variables};
 use crate::store::Env;
@@ -51,7 +50,7 @@ fn configured_variables(env: &Env, directory: &Path) -> Variables {
 }
 
 /// In a linked worktree, Claude Code also takes the local settings of the checkout that it belongs to.
-fn main_checkout(directory: &Path) -> Option<std::path::PathBuf> {
+fn main_checkout(directory: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(directory.join(".git")).ok()?;
     let git_directory = directory.join(link.strip_prefix("gitdir:")?.trim());
     let repository = git_directory.ancestors().find(|folder| folder.ends_with(".git"))?;
@@ -63,7 +62,7 @@ fn read(file: &Path) -> Option<Settings> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
 }
 
-fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
+fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     let mut settings = Map::new();
     let mut variables = Map::new();
     let mut is_key_hidden = false;
@@ -83,7 +82,7 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
         variables.insert(ADDRESS.into(), json!(url));
     }
     if settings.is_empty() && variables.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     let has_own_flag =
         command.get_args().any(|argument| argument.to_string_lossy().starts_with("--settings"));
@@ -94,5 +93,5 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
     );
     settings.insert("env".into(), variables.into());
     command.arg("--settings").arg(Value::from(settings).to_string());
-    Ok(None)
+    Ok(())
 }

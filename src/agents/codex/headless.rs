@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::agents::headless::{count, text};
-use crate::agents::{Access, Brief, Headless, Job, Payment, Report, Tokens, Variables};
+use crate::agents::{Access, Brief, Headless, Job, Payer, Payment, Report, Tokens, Variables};
 
 pub const HEADLESS: Headless = Headless {
     payment: Payment {
@@ -14,7 +14,7 @@ pub const HEADLESS: Headless = Headless {
         key_variables: |_| vec!["CODEX_API_KEY".into(), "OPENAI_API_KEY".into()],
         base_url_variable: None,
         configured_variables: |_, _| Variables::new(),
-        impose: |_, _| Ok(None),
+        impose,
     },
     takes_session: false,
     configure,
@@ -33,6 +33,14 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
         Job::Work { access: Access::Full, .. } => &["-s", "danger-full-access"],
         Job::Work { .. } => &["-s", "workspace-write"],
     });
+    Ok(())
+}
+
+fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
+    if payer.key.is_some() {
+        // The snapshot is a file of the shell's variables, the key's among them, and it outlives a kill.
+        command.args(["-c", "features.shell_snapshot=false"]);
+    }
     Ok(())
 }
 

@@ -6,7 +6,6 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::Value;
-use tempfile::TempDir;
 
 use crate::agents::{Payer, Payment, Variables};
 use crate::store::Env;
@@ -44,7 +43,7 @@ fn assignment(line: &str) -> Option<(String, String)> {
     Some((name.trim().to_owned(), value.to_owned()))
 }
 
-fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
+fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     let removed = command.get_envs().filter(|(_, value)| value.is_none()).map(|(name, _)| name.to_owned());
     let removed: Vec<_> = removed.collect();
     // A variable that is empty, unlike one that is unset, is not loaded from `.env`.
@@ -54,10 +53,8 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
     if payer.key.is_some() {
         let method = if is_for_vertex(payer) { "vertex-ai" } else { "gemini-api-key" };
         command.env("GEMINI_CLI_AUTH_OVERRIDE", method);
-        // Its launcher would use the override up, and then start the real process without it.
-        command.env("GEMINI_CLI_NO_RELAUNCH", "true");
     }
-    Ok(None)
+    Ok(())
 }
 
 /// Vertex's variable often holds a key for the Gemini API, so the user must also have chosen Vertex.

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::inline_config;
+use super::inline_config::{self, Plugin};
 use super::version::Major;
 use crate::agents::headless::{count, simple_commands, text};
 use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
@@ -53,6 +53,9 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
         Major::Two => {
             // The shared service has another environment, and would work on after the job was stopped.
             command.arg("--standalone");
+            let no_resume =
+                Plugin { name: "no-resume", source: include_str!("no_resume.js"), options: json!({}) };
+            no_resume.load(command, brief.env, brief.scratch)?;
             let mut rules = rules(brief.job, "shell");
             if !matches!(brief.job, Job::Work { access: Access::Full, .. }) {
                 // Its tool for removing a git worktree asks for no more than leave to edit that path.

@@ -1,10 +1,12 @@
 //! The configuration that OpenCode 2 takes from a variable, and reads after the user's files.
 
+use std::fs;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
+use crate::agents::Scratch;
 use crate::store::Env;
 
 const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
@@ -21,4 +23,19 @@ pub fn append(command: &mut Command, env: &Env, list: &str, items: Vec<Value>) -
     entries.with_context(|| format!("`{list}` in {VARIABLE} is not a list"))?.extend(items);
     command.env(VARIABLE, Value::from(config).to_string());
     Ok(())
+}
+
+/// A plugin that is loaded for one run.
+pub struct Plugin {
+    pub name: &'static str,
+    pub source: &'static str,
+    pub options: Value,
+}
+
+impl Plugin {
+    pub fn load(self, command: &mut Command, env: &Env, scratch: &Scratch) -> Result<()> {
+        let folder = scratch.folder(self.name)?;
+        fs::write(folder.join("index.js"), self.source)?;
+        append(command, env, "plugins", vec![json!({ "package": folder, "options": self.options })])
+    }
 }

@@ -1,15 +1,13 @@
 //! OpenCode's key. In both majors a stored login beats the environment.
 
-use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
 use serde_json::json;
-use tempfile::TempDir;
 
-use super::inline_config;
+use super::inline_config::Plugin;
 use super::version::Major;
-use crate::agents::payer::{key_of_provider, scratch_directory};
+use crate::agents::payer::key_of_provider;
 use crate::agents::{Payer, Payment, SECRET_VARIABLE, Variables};
 
 pub const PAYMENT: Payment = Payment {
@@ -19,8 +17,8 @@ pub const PAYMENT: Payment = Payment {
     impose,
 };
 
-fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
-    let Some(key) = payer.key else { return Ok(None) };
+fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
+    let Some(key) = payer.key else { return Ok(()) };
     match Major::installed(payer.env) {
         Major::One => {
             let mut logins = json!({});
@@ -29,16 +27,17 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
             }
             // It stands in for the whole file of logins.
             command.env("OPENCODE_AUTH_CONTENT", logins.to_string());
-            Ok(None)
+            Ok(())
         }
         // Its logins are in the database that it also logs to, so only a plugin can keep it from them.
         Major::Two => {
-            let plugin = scratch_directory()?;
-            fs::write(plugin.path().join("index.js"), include_str!("payment.js"))?;
-            let entry = json!({ "package": plugin.path(), "options": { "provider": payer.provider() } });
-            inline_config::append(command, payer.env, "plugins", vec![entry])?;
             command.env(SECRET_VARIABLE, key);
-            Ok(Some(plugin))
+            let plugin = Plugin {
+                name: "payment",
+                source: include_str!("payment.js"),
+                options: json!({ "provider": payer.provider() }),
+            };
+            plugin.load(command, payer.env, payer.scratch)
         }
     }
 }

@@ -8,10 +8,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use super::log::agent_dir;
-use crate::agents::payer::{key_of_provider, scratch_directory};
+use crate::agents::payer::key_of_provider;
 use crate::agents::{Payer, Payment, SECRET_VARIABLE, Variables};
 
 pub const PAYMENT: Payment = Payment {
@@ -26,34 +25,34 @@ const LOGIN_FILES: [&str; 2] = ["auth.json", "oauth.json"];
 /// Pi makes these when it first needs them, and they must outlast the run.
 const LASTING_FOLDERS: [&str; 2] = ["sessions", "bin"];
 
-fn impose(command: &mut Command, payer: &Payer) -> Result<Option<TempDir>> {
-    let (Some(key), Some(own)) = (payer.key, agent_dir(payer.env)) else { return Ok(None) };
-    let linked = link_all_but_logins(&own).with_context(|| format!("cannot link to {}", own.display()))?;
+fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
+    let (Some(key), Some(own)) = (payer.key, agent_dir(payer.env)) else { return Ok(()) };
+    let linked = payer.scratch.folder("pi")?;
+    link_all_but_logins(&own, &linked).with_context(|| format!("cannot link to {}", own.display()))?;
     let mut logins = json!({});
     if let Some(provider) = payer.provider().filter(|provider| !has_own_gateway(&own, provider)) {
         // Pi reads the variable, so the file holds only its name.
         logins[provider] = json!({ "type": "api_key", "key": format!("${SECRET_VARIABLE}") });
         command.env(SECRET_VARIABLE, key);
     }
-    fs::write(linked.path().join("auth.json"), logins.to_string())?;
-    command.env("PI_CODING_AGENT_DIR", linked.path());
-    Ok(Some(linked))
+    fs::write(linked.join("auth.json"), logins.to_string())?;
+    command.env("PI_CODING_AGENT_DIR", linked);
+    Ok(())
 }
 
-fn link_all_but_logins(own: &Path) -> Result<TempDir> {
+fn link_all_but_logins(own: &Path, linked: &Path) -> Result<()> {
     for folder in LASTING_FOLDERS {
         fs::create_dir_all(own.join(folder))?;
     }
-    let linked = scratch_directory()?;
     for entry in fs::read_dir(own)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         // A link to another Pi's lock would look like a lock that is never released.
         if !LOGIN_FILES.contains(&name.as_str()) && !name.ends_with(".lock") {
-            symlink(entry.path(), linked.path().join(entry.file_name()))?;
+            symlink(entry.path(), linked.join(entry.file_name()))?;
         }
     }
-    Ok(linked)
+    Ok(())
 }
 
 /// Whether `models.json` gives the provider both an address and a key for it. No other key may go there.
