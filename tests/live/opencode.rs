@@ -47,7 +47,7 @@ fn a_service_that_cannot_be_asked_is_not_signalled() {
 fn the_service_does_not_resume_a_task_that_cuer_has_stopped() {
     let rig = Rig::new(&rig::OPENCODE_2, &independent(1));
     rig.lab.ok("cuer update-task T1 --action LAB:runaway && cuer update-account main --access shell");
-    rig.lab.exits(5, "cuer run --task-tokens 20k");
+    rig.lab.exits(5, "cuer run --in-place --task-tokens 20k");
     rig.lab.ok("opencode run --title lab <<< Hello");
     assert_eq!(rig.lab.one("opencode api GET /api/session/active")["data"], serde_json::json!({}));
     rig.assert_quiet();
