@@ -42,7 +42,9 @@ impl Findings {
 pub struct Replies {
     /// How many rows have had usage in a form that the reader knows.
     pub understood: u64,
-    /// The weight of the evidence, since the last of those, that spend is going unseen.
+    /// How many have rightly had none.
+    pub excused: u64,
+    /// The weight of the evidence, since the last row with usage, that spend is going unseen.
     pub doubt: u64,
 }
 
@@ -61,11 +63,31 @@ impl Replies {
         }
     }
 
-    /// Notes a reply that failed or has not ended, and so may rightly have no usage.
+    /// Notes a reply that failed or was cut off, and so may rightly have no usage.
     pub fn note_unfinished(&mut self, tokens: Option<Tokens>) {
         if tokens.is_some_and(|tokens| tokens.total() > 0) {
             self.note_understood();
+        } else {
+            self.excused += 1;
         }
+    }
+
+    /// Notes a row from before its reply's end. Some gateways give the usage only then.
+    pub fn note_partial(&mut self, tokens: Option<Tokens>) {
+        /// Few replies have twenty blocks.
+        const EMPTY_BLOCK: u64 = Replies::BLIND / 20;
+        match tokens {
+            Some(tokens) if tokens.total() == 0 => {
+                self.excused += 1;
+                self.doubt += EMPTY_BLOCK;
+            }
+            _ => self.note(tokens),
+        }
+    }
+
+    /// How many rows the reader has taken for replies in a form that it knows.
+    pub fn known(&self) -> u64 {
+        self.understood + self.excused
     }
 
     pub fn note_understood(&mut self) {
@@ -85,6 +107,7 @@ impl Replies {
     pub fn extend(&mut self, later: Self) {
         self.doubt = if later.understood > 0 { later.doubt } else { self.doubt + later.doubt };
         self.understood += later.understood;
+        self.excused += later.excused;
     }
 }
 

@@ -97,6 +97,8 @@ struct Leap {
     to: i64,
     /// `to` is only the time of the log's last write, which stands in for an impossible date.
     is_guess: bool,
+    /// One row that goes back is not enough to refute it.
+    needs_second_opinion: bool,
 }
 
 impl Timeline {
@@ -118,6 +120,15 @@ impl Timeline {
         self.latest()
     }
 
+    /// Takes the date of a sub-agent's first row, which a wrong one on its first reply is told by. If the two
+    /// disagree, either can be the wrong one, and the row after them decides.
+    pub fn begin_sub_agent(&mut self, date: Option<Time>, thread: &mut Thread) {
+        self.row(date, thread);
+        if let Some(leap) = &mut self.leap {
+            leap.needs_second_opinion = !leap.is_guess && Time(leap.to) <= thread.clock.written + DISORDER;
+        }
+    }
+
     /// A row's time and position.
     pub fn row(&mut self, date: Option<Time>, thread: &mut Thread) -> (Time, Time) {
         match date {
@@ -137,13 +148,22 @@ impl Timeline {
 
     fn guess(&mut self, clock: Clock) {
         if clock.written > self.latest() {
-            self.leap = Some(Leap { from: self.latest, to: clock.written.0, is_guess: true });
+            self.leap = Some(Leap {
+                from: self.latest,
+                to: clock.written.0,
+                is_guess: true,
+                needs_second_opinion: false,
+            });
             self.latest = clock.written.0;
         }
     }
 
     fn advance(&mut self, date: Time, thread: &mut Thread) {
         if let Some(leap) = self.leap.filter(|leap| self.is_refuted(*leap, date)) {
+            if leap.needs_second_opinion {
+                self.leap = Some(Leap { needs_second_opinion: false, ..leap });
+                return;
+            }
             let earliest = Time(leap.from + 1);
             // A turn that begins with this row must still come after the rows that are moved.
             let latest = Time(date.0 - 1).max(earliest);
@@ -151,7 +171,8 @@ impl Timeline {
             self.leap = None;
             self.latest = date.0.max(latest.0 + 1);
         } else if date > self.latest() + DISORDER {
-            self.leap = Some(Leap { from: self.latest, to: date.0, is_guess: false });
+            self.leap =
+                Some(Leap { from: self.latest, to: date.0, is_guess: false, needs_second_opinion: false });
             self.latest = date.0;
         } else if date > self.latest() {
             // The rows of one reply can share a wrong date, so it takes a little more than one to bear it out.

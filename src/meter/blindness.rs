@@ -27,9 +27,9 @@ const LONGEST_LOOK: u64 = 1 << 20;
 pub struct Sight {
     replies: Replies,
     has_conversation: bool,
-    /// How many lines have come since the last that had usage.
+    /// How many lines have come since the last reply.
     quiet_rows: u64,
-    /// The offset up to which lines had usage, or have had their second look.
+    /// The offset up to which lines were replies, or have had their second look.
     looked_to: u64,
 }
 
@@ -41,8 +41,8 @@ impl Sight {
     }
 
     /// Notes a line that ends at this offset.
-    pub fn note_line(&mut self, end: u64, had_usage: bool) {
-        if had_usage {
+    pub fn note_line(&mut self, end: u64, was_reply: bool) {
+        if was_reply {
             self.quiet_rows = 0;
             self.looked_to = end;
         } else {
@@ -50,7 +50,7 @@ impl Sight {
         }
     }
 
-    /// Weighs the lines since the last usage, up to this offset.
+    /// Weighs the lines since the last reply, up to this offset.
     pub fn look_again(&mut self, file: &File, end: u64, reader: &dyn Rows) {
         if self.quiet_rows < ROWS_WORTH_A_LOOK || end <= self.looked_to {
             return;

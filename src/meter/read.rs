@@ -135,13 +135,13 @@ fn read_lines(
             cursor.state = rows.state();
         };
         let outcome = splitter.split(source, |line, consumed| {
-            let understood = stretch.found.replies.understood;
+            let replies_before = stretch.found.replies.known();
             match line {
                 Line::Whole(line) => damaged += usize::from(!read_line(&mut *rows, line, &mut stretch.found)),
                 Line::TooLong => too_long += 1,
             }
             cursor.offset = start + consumed;
-            cursor.sight.note_line(cursor.offset, stretch.found.replies.understood > understood);
+            cursor.sight.note_line(cursor.offset, stretch.found.replies.known() > replies_before);
             if stretch.found.count() >= Findings::AT_ONCE {
                 save(&mut cursor, &*rows, &stretch.found);
                 stretch.cursor = Some(cursor.clone());

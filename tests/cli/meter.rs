@@ -240,3 +240,48 @@ fn tail_streams_each_request_once_and_ends_cleanly() {
         (0, "10 20 40".into(), "11 31 40".into())
     );
 }
+
+#[test]
+fn a_root_can_be_keyed_by_the_providers_name() {
+    let lab = Lab::new();
+    lab.session("a").spend(5);
+    lab.ok("mv ~/.claude ~/work");
+    lab.write(".cuer/config.json", json!({ "roots": { "claude-code": ["~/work"] } }).to_string());
+    assert_eq!(lab.fresh(), 5);
+}
+
+#[test]
+fn the_hook_reads_its_log_through_links_at_any_level() {
+    for (linked, transcript) in [
+        (&[".claude"][..], ".claude/projects/app"),
+        (&[".claude", ".claude/projects", ".claude/projects/app"], ".claude/projects/app"),
+        (&[".claude/projects"], "real0/app"),
+        (&[".claude/projects/app"], "real0"),
+    ] {
+        let lab = Lab::new();
+        let session = lab.session("a");
+        for (number, path) in linked.iter().enumerate() {
+            lab.ok(&format!("cd && mv {path} real{number} && ln -s ~/real{number} {path}"));
+        }
+        lab.ok("cuer config set --mode enforce && cuer usage");
+        session.spend(5_000_000);
+        let transcript = lab.home.join(transcript).join("a.jsonl");
+        let call =
+            json!({ "hook_event_name": "PreToolUse", "session_id": "a", "transcript_path": transcript });
+        assert_eq!(lab.one(&format!("echo '{call}' | cuer hook"))["continue"], false, "{linked:?}");
+        assert_eq!(lab.fresh(), 5_000_000);
+    }
+}
+
+#[test]
+fn of_a_cowork_session_only_the_conversation_is_read() {
+    let lab = Lab::new();
+    lab.ok("cp -R $DATA/cases/claude-cowork-dir/home/. ~");
+    let directory = "Library/Application Support/Claude/local-agent-mode-sessions/w1/g1/local_1";
+    let stray = format!("{}\n", Lab::new().session("stray").input(7));
+    for file in ["audit.jsonl", "outputs/data.jsonl", "outputs/projects/data.jsonl", ".claude/history.jsonl"]
+    {
+        lab.write(&format!("{directory}/{file}"), &stray);
+    }
+    assert_eq!(lab.fresh(), 2500);
+}

@@ -187,3 +187,20 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
         );
     }
 }
+
+#[test]
+fn every_small_case_gives_its_totals() {
+    let cases: Vec<_> = fs::read_dir(format!("{REPOSITORY}/tests/data/cases")).unwrap().flatten().collect();
+    assert!(cases.len() >= 11);
+    for name in cases.iter().map(|case| case.file_name().into_string().unwrap()) {
+        let lab = Lab::new();
+        lab.ok(&format!("cp -R $DATA/cases/{name}/home/. ~"));
+        let ran = lab.ok("cuer usage --all --by total");
+        assert_eq!(ran.stderr, "", "{name}");
+        let total = ran.records().remove(0);
+        for (field, expected) in data(&format!("cases/{name}/truth.json"))["totals"].as_object().unwrap() {
+            assert_eq!(&total[field], expected, "{name}: {field}");
+        }
+        assert_eq!(total["unpriced_tokens"], 0, "{name}");
+    }
+}

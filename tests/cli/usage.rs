@@ -124,3 +124,108 @@ fn a_closed_pipe_is_no_error() {
     lab.append(&session.file, (0..2000).map(|_| format!("{}\n", session.input(3))).collect::<String>());
     assert_eq!(lab.ok("cuer tail --once | head -1").stderr, "");
 }
+
+/// The model and the cost of one Claude Code request of 100,000 input tokens, with these fields in its usage.
+fn claude_cost(model: &str, mut usage: Value) -> String {
+    let lab = Lab::new();
+    let mut session = lab.session("a");
+    session.model = model;
+    usage["input_tokens"] = 100_000.into();
+    usage["output_tokens"] = 0.into();
+    session.add(&session.reply(usage));
+    let row = lab.one("cuer usage --by model");
+    assert_eq!(lab.one("cuer tail --once")["cost_usd"], row["cost_usd"]);
+    format!("{} {}", row["model"].as_str().unwrap(), row["cost_usd"])
+}
+
+#[test]
+fn fast_mode_regions_and_searches_cost_their_list_price() {
+    let opus = "claude-opus-5";
+    assert_eq!(claude_cost(opus, json!({ "inference_geo": "global" })), "claude-opus-5 0.5");
+    assert_eq!(claude_cost(opus, json!({ "inference_geo": "us" })), "claude-opus-5 0.55");
+    assert_eq!(claude_cost(opus, json!({ "speed": "fast" })), "claude-opus-5-fast 1.0");
+    assert_eq!(
+        claude_cost(opus, json!({ "speed": "fast", "inference_geo": "us" })),
+        "claude-opus-5-fast 1.1"
+    );
+    assert_eq!(claude_cost("claude-opus-4-6", json!({ "speed": "fast" })), "claude-opus-4-6-fast 3.0");
+    assert_eq!(
+        claude_cost(opus, json!({ "server_tool_use": { "web_search_requests": 3 } })),
+        "claude-opus-5 0.53"
+    );
+    assert_eq!(
+        claude_cost("eu.anthropic.claude-sonnet-4-6", json!({})),
+        "eu.anthropic.claude-sonnet-4-6 0.33"
+    );
+}
+
+#[test]
+fn each_codex_request_costs_what_its_tier_did_at_the_time() {
+    let lab = Lab::new();
+    for (number, tier) in [json!("priority"), json!("flex"), Value::Null].into_iter().enumerate() {
+        let settings =
+            json!({ "type": "thread_settings_applied", "thread_settings": { "service_tier": tier } });
+        let record = json!({ "response_id": number.to_string(), "model": "gpt-5.5", "usage": { "input_tokens": 100_000 } });
+        for (kind, payload) in [("event_msg", settings), ("token_usage_record", record)] {
+            let row = json!({ "type": kind, "timestamp": jiff::Timestamp::now(), "payload": payload });
+            lab.append(".codex/sessions/a.jsonl", format!("{row}\n"));
+            lab.fresh();
+        }
+    }
+    assert_eq!(column(&lab.records("cuer tail --once"), "cost_usd"), "1.25 0.25 0.5");
+    assert_eq!(lab.one("cuer usage --by model")["cost_usd"], 2.0);
+}
+
+/// Adds a Pi reply of 100,000 input tokens, with the cost that Pi worked out.
+fn pi_reply(lab: &Lab, provider: &str, model: &str, logged: f64) {
+    let usage = json!({ "input": 100_000, "output": 0, "cost": { "total": logged } });
+    let message = json!({ "role": "assistant", "provider": provider, "model": model, "usage": usage });
+    let id = format!("{provider} {model} {logged}");
+    let entry =
+        json!({ "type": "message", "id": id, "timestamp": jiff::Timestamp::now(), "message": message });
+    lab.append(".pi/agent/sessions/app/0_a.jsonl", format!("{entry}\n"));
+}
+
+#[test]
+fn an_agents_own_cost_serves_only_where_there_is_no_price() {
+    let lab = Lab::new();
+    pi_reply(&lab, "anthropic", "claude-haiku-4-5", 9.0);
+    pi_reply(&lab, "acme", "novel", 0.25);
+    pi_reply(&lab, "acme", "novel", 0.0);
+    let rows = lab.records("cuer usage --by model");
+    assert_eq!(column(&rows, "cost_usd"), "0.1 0.25");
+    assert_eq!(column(&rows, "unpriced_tokens"), "0 100000");
+    lab.ok("cuer config set --price novel=10,10");
+    assert_eq!(column(&lab.records("cuer usage --by model"), "cost_usd"), "0.1 2.0");
+}
+
+#[test]
+fn free_and_local_models_trip_no_limit() {
+    let lab = Lab::new();
+    for (provider, model) in
+        [("ollama", "gpt-oss-20b"), ("lmstudio", "mine"), ("openrouter", "qwen/qwen3-coder:free")]
+    {
+        pi_reply(&lab, provider, model, 0.0);
+    }
+    assert_eq!(lab.one("cuer usage --fail-over 0.01")["cost_usd"], 0.0);
+}
+
+#[test]
+fn popular_models_are_priced_however_they_are_resold() {
+    let lab = Lab::new();
+    for model in [
+        "deepseek-chat",
+        "qwen3-coder-plus",
+        "moonshotai/kimi-k2.5",
+        "gemini-3.1-pro-preview-customtools",
+        "accounts/fireworks/models/glm-5p1",
+        "us.deepseek.r1-v1:0",
+        "claude-opus-4-5@20251101",
+        "claude-haiku-4.5",
+    ] {
+        pi_reply(&lab, "any", model, 0.0);
+    }
+    for row in lab.records("cuer usage --by model") {
+        assert!(row["cost_usd"].as_f64().is_some_and(|cost| cost > 0.0), "{row}");
+    }
+}

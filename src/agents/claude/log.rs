@@ -105,9 +105,8 @@ impl Rows for Reader {
             }
             _ if is_copy => {}
             "assistant" => self.reply(&row, line, thread, &mut replies),
-            // Its date is what a wrong one on the sub-agent's first reply is told by.
             "user" if row.is_sidechain && !self.has_conversation => {
-                self.timeline.row(row.timestamp, thread);
+                self.timeline.begin_sub_agent(row.timestamp, thread);
             }
             _ if row.is_sidechain => {}
             "user" => self.input(&row, line, thread)?,
@@ -148,11 +147,13 @@ impl Reader {
         self.copied_before = None;
         let stop_reason = row.message.stop_reason;
         let tokens = tokens(row);
-        // Claude Code makes up replies of its own, such as for an error, and those cost nothing.
-        if tokens.is_some() && (stop_reason.is_none() || row.message.model == "<synthetic>") {
-            replies.note_unfinished(tokens);
-        } else {
-            replies.note(tokens);
+        match stop_reason {
+            // Claude Code makes up replies of its own, such as for an error.
+            _ if row.message.model == "<synthetic>" || row.is_api_error_message => {
+                replies.note_unfinished(tokens)
+            }
+            None => replies.note_partial(tokens),
+            Some(_) => replies.note(tokens),
         }
         if let Some(tokens) = tokens.filter(|tokens| tokens.total() > 0) {
             let signs = signs(row, tokens, line);

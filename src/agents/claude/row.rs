@@ -30,6 +30,7 @@ pub struct Row<'a, D = IgnoredAny> {
     pub is_sidechain: bool,
     pub is_compact_summary: bool,
     pub is_meta: bool,
+    pub is_api_error_message: bool,
     pub tool_use_result: Option<IgnoredAny>,
     pub hook_errors: Vec<IgnoredAny>,
     pub message: Message<'a>,

@@ -146,8 +146,7 @@ impl Reader {
         let thread = found.thread(&id);
         thread.place(parent, meta.cwd.as_deref());
         if parent.is_some() {
-            // Its date is what a wrong one on the sub-agent's first reply is told by.
-            self.timeline.row(date, thread);
+            self.timeline.begin_sub_agent(date, thread);
         }
         // Such a file's first `token_count` can be the last one of the history that it continues.
         self.has_records |= meta.history_base.is_some();

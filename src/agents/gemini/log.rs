@@ -201,9 +201,8 @@ impl Reader {
                 let (at, _) = self.timeline.row(row.timestamp, thread);
                 thread.active(at, false);
             }
-            // Its date is what a wrong one on the sub-agent's first reply is told by.
             _ if self.parent.is_some() && row.start_time.is_some() => {
-                self.timeline.row(row.start_time, thread);
+                self.timeline.begin_sub_agent(row.start_time, thread);
             }
             _ => {}
         }

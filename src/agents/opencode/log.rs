@@ -1,5 +1,6 @@
 //! Where OpenCode keeps messages: a database now, and one JSON file each before that.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -39,9 +40,9 @@ fn read_file(file: &Path, found: &mut Findings) -> Result<()> {
     let storage = file.ancestors().nth(3).unwrap_or(file);
     let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut message: Message = parse(file)?;
-    if message.is_user() {
-        message.parts =
-            entries(storage.join("part").join(&message.id)).filter_map(|part| parse(&part).ok()).collect();
+    if message.needs_parts() {
+        let files: BTreeSet<_> = entries(storage.join("part").join(&message.id)).collect();
+        message.parts = files.iter().filter_map(|part| parse(part).ok()).collect();
     }
     let name = format!("{}.json", message.session);
     let session =

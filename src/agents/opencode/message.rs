@@ -58,6 +58,8 @@ pub struct Part {
     r#type: String,
     synthetic: Option<bool>,
     overflow: Option<bool>,
+    tokens: Option<Usage>,
+    cost: LoggedCost,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,6 +90,22 @@ pub struct Session {
     pub time: Times,
 }
 
+impl Usage {
+    fn tokens(&self) -> Option<Tokens> {
+        let tokens = Tokens {
+            input: self.input?.0,
+            output: self.output.0,
+            reasoning: self.reasoning.0,
+            cache_read: self.cache.read.0,
+            cache_write: self.cache.write.0,
+            cache_write_1h: 0,
+        };
+        // Older releases left reasoning inside the output too, which shows where they give the provider's total.
+        let counts_reasoning_twice = self.total.0 + tokens.reasoning == tokens.total();
+        Some(if counts_reasoning_twice { tokens.less_reasoning_in_output() } else { tokens })
+    }
+}
+
 impl Part {
     pub fn is_overflow(&self) -> bool {
         self.overflow == Some(true)
@@ -116,19 +134,14 @@ impl Message {
         self.finish.is_some() || self.error.is_some()
     }
 
+    /// Prompts are told by their parts. So are the steps of a reply from before `finish` was logged, when one
+    /// message could span many requests and kept the counts of the last alone.
+    pub fn needs_parts(&self) -> bool {
+        self.is_user() || self.finish.is_none() && self.time.completed.is_some()
+    }
+
     fn tokens(&self) -> Option<Tokens> {
-        let usage = self.tokens.as_ref()?;
-        let tokens = Tokens {
-            input: usage.input?.0,
-            output: usage.output.0,
-            reasoning: usage.reasoning.0,
-            cache_read: usage.cache.read.0,
-            cache_write: usage.cache.write.0,
-            cache_write_1h: 0,
-        };
-        // Older releases left reasoning inside the output too, which shows where they give the provider's total.
-        let counts_reasoning_twice = usage.total.0 + tokens.reasoning == tokens.total();
-        Some(if counts_reasoning_twice { tokens.less_reasoning_in_output() } else { tokens })
+        self.tokens.as_ref()?.tokens()
     }
 
     fn model_name(&self) -> &str {
@@ -136,9 +149,26 @@ impl Message {
         name.or(self.model_id.as_deref()).unwrap_or(UNKNOWN_MODEL)
     }
 
-    fn billing(&self) -> Billing {
+    fn reading(&self, usage: Option<&Usage>, cost: LoggedCost) -> Reading {
         let provider = self.model.as_ref().and_then(|model| model.provider_id.as_deref());
-        Billing::logged(provider.or(self.provider_id.as_deref()), self.cost)
+        Reading {
+            tokens: usage.and_then(Usage::tokens).unwrap_or_default(),
+            billing: Billing::logged(provider.or(self.provider_id.as_deref()), cost),
+            is_partial: false,
+        }
+    }
+
+    fn report_requests(&self, when: (Time, Time), thread: &mut Thread) {
+        let id = RequestId::of(&["opencode", &self.id]);
+        let mut steps: Vec<_> = self.parts.iter().filter(|part| part.r#type == "step-finish").collect();
+        let last_step = steps.pop();
+        for (number, step) in (0u64..).zip(steps) {
+            let reading = self.reading(step.tokens.as_ref(), step.cost);
+            thread.request(id.and(number.to_le_bytes()), when, self.model_name(), reading);
+        }
+        // The message's own cost is that of all its steps.
+        let cost = last_step.map_or(self.cost, |step| step.cost);
+        thread.request(id, when, self.model_name(), self.reading(self.tokens.as_ref(), cost));
     }
 }
 
@@ -186,10 +216,8 @@ impl Session {
     /// Rows are read again while they are recent. Only one that `is_news` says anything about blindness.
     pub fn report_reply(&self, message: &Message, when: (Time, Time), is_news: bool, found: &mut Findings) {
         let tokens = message.tokens();
-        let reading =
-            Reading { tokens: tokens.unwrap_or_default(), billing: message.billing(), is_partial: false };
         let thread = self.thread(found);
-        thread.request(RequestId::of(&["opencode", &message.id]), when, message.model_name(), reading);
+        message.report_requests(when, thread);
         thread.active(when.0, true);
         if let Some(completed) = message.time.completed {
             thread.active(Time(completed), message.finish.as_deref() == Some("tool-calls"));

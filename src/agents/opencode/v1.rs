@@ -74,7 +74,7 @@ impl Reader<'_> {
                    AND json_valid(event.data) GROUP BY 1",
                 rowid,
             ),
-            None if self.updated == 0 => ("SELECT id, ? FROM session", 0),
+            None if self.updated == 0 => ("SELECT id, ? FROM session ORDER BY rowid", 0),
             None => (
                 "SELECT session_id, min(time_created) FROM message NOT INDEXED WHERE time_updated >= ? GROUP BY 1",
                 self.updated - LATE_WRITES_MS,
@@ -140,14 +140,14 @@ impl Reader<'_> {
             self.db.row(sql, [id], |row| Ok((json(row).unwrap_or_else(Message::unreadable), row.get(1)?)))?;
         let Some((mut message, updated)) = stored else { return Ok(None) };
         message.id = id.to_owned();
-        if message.is_user() {
+        if message.needs_parts() {
             message.parts = self.parts(id)?;
         }
         Ok(Some((message, updated)))
     }
 
     fn parts(&self, message: &str) -> Result<Vec<Part>> {
-        self.db.rows("SELECT data FROM part WHERE message_id = ?", [message], |row| {
+        self.db.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message], |row| {
             Ok(json(row).unwrap_or_default())
         })
     }

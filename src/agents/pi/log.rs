@@ -163,6 +163,9 @@ impl Reader {
         }
         let thread = found.thread(&self.id);
         thread.place(self.parent.as_deref(), header.cwd.as_deref());
+        if self.parent.is_some() {
+            self.timeline.begin_sub_agent(header.timestamp, thread);
+        }
         // A date that is too late would make copies of the session's own entries.
         self.copied_before =
             header.parent_session.and(header.timestamp).filter(|at| !thread.clock.is_future(*at));
