@@ -154,16 +154,25 @@ impl Job<'_> {
             own_writes: db.total_changes(),
             reported_tokens: listener.reported_tokens(),
         });
-        let budget = &self.running.budget;
+
         let overtime = self.running.overtime();
         if version == progress.summed_at {
             return Ok(overtime);
         }
         self.attribution.update(self.watchdog, &self.running)?;
-        // One view, or a request that reached the log in between would count as both logged and unlogged.
-        let db = meter.machine.db();
-        let breach = db.snapshot(|| budget.overspend(meter, listener.unlogged_spend(meter)?))?;
+        let mut breach = self.overspend(listener)?;
+        if breach.is_some() {
+            // A session that was placed by its directory may since have shown that it is the user's.
+            self.attribution.conclude(self.watchdog, &self.running)?;
+            breach = self.overspend(listener)?;
+        }
         progress.summed_at = version;
         Ok(breach.or(overtime))
+    }
+
+    fn overspend(&self, listener: &dyn Listener) -> Result<Option<Breach>> {
+        let meter = &self.watchdog.meter;
+        // One view, or a request that reached the log in between would count as both logged and unlogged.
+        meter.machine.db().snapshot(|| self.running.budget.overspend(meter, listener.unlogged_spend(meter)?))
     }
 }

@@ -178,18 +178,24 @@ impl Machine {
         if size == 0 {
             return Ok(());
         }
-        if let Backing::Copy(copy) = &mut *self.backing.borrow_mut() {
-            if copy.replayed != size {
-                self.backlog.replay(&copy.db)?;
-                copy.replayed = size;
-            }
-            return Ok(());
+        if self.is_on_copy() {
+            return self.replay(size).or_else(|error| self.fall_back(error));
         }
         match patience::briefly(|| self.backlog.drain(&self.db())) {
             Err(error) if self.patience == Patience::Brief => self.fall_back(error),
             // Only guards depend on the backlog, so for other commands it can go on waiting.
             _ => Ok(()),
         }
+    }
+
+    fn replay(&self, size: u64) -> Result<()> {
+        if let Backing::Copy(copy) = &mut *self.backing.borrow_mut()
+            && copy.replayed != size
+        {
+            self.backlog.replay(&copy.db)?;
+            copy.replayed = size;
+        }
+        Ok(())
     }
 
     pub fn directory(env: &Env) -> Result<PathBuf> {

@@ -65,7 +65,7 @@ struct Examined {
 }
 
 impl Attribution {
-    /// As `update`, for when a process has ended and there may be no later chance.
+    /// As `update`, but with no pause, for when there will be no later chance.
     pub fn conclude(&mut self, watchdog: &Watchdog, running: &RunningJob) -> Result<()> {
         self.0.values_mut().for_each(|examined| examined.pause = Duration::ZERO);
         self.update(watchdog, running)

@@ -107,7 +107,12 @@ impl Startup {
 impl Launcher {
     fn of(process: &Process) -> Option<Self> {
         let is_shell = SHELLS.iter().any(|shell| process.runs(shell));
-        let script = process.arguments.iter().skip(1).find(|argument| is_shell && !argument.starts_with('-'));
+        let arguments = if is_shell { process.arguments.get(1..).unwrap_or_default() } else { &[] };
+        // The script follows `-c` or `-lc`, or else is the first argument that is no flag.
+        let inline = arguments
+            .iter()
+            .position(|flag| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c'));
+        let script = arguments[inline.unwrap_or(0)..].iter().find(|argument| !argument.starts_with('-'));
         let role = format!("{} {}", process.name, script.map_or("", String::as_str));
         Some(Self { identity: Identity::of(process.pid)?, role: xxh3_64(role.as_bytes()) })
     }

@@ -7,7 +7,7 @@ use crate::support::{Lab, column, eventually};
 use crate::watchdog::{ENFORCE, agent, events};
 
 const STORE: &str = ".cuer/meter.db";
-/// Every write fails, as on a full disk. `tests/full-disk` uses a real one.
+/// Makes the store refuse new rows, also in a copy. `tests/full-disk` fills a real disk.
 const REFUSE_WRITES: &str = "
     CREATE TRIGGER no_logs BEFORE INSERT ON log BEGIN SELECT raise(ABORT, 'no room'); END;
     CREATE TRIGGER no_events BEFORE INSERT ON event BEGIN SELECT raise(ABORT, 'no room'); END;";

@@ -198,6 +198,8 @@ fn a_runaway_that_its_user_has_interrupted_is_left_alone() {
     }
 }
 
+/// A module of tests for each agent.
+#[macro_export]
 macro_rules! for_each_agent {
     ($($module:ident: $agent:expr => $($test:ident($($argument:expr),*)),+;)+) => {$(
         mod $module {

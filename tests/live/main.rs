@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod examples;
+mod guard;
 mod keys;
 mod local_model;
 mod meter;

@@ -15,6 +15,7 @@ fn every_cuer_command_in_the_readme_works() {
     lab.write(".claude/settings.json", r#"{"apiKeyHelper": "echo lab-made-up-key"}"#);
     lab.write("app/.cuer/prompts/planner.md", format!("LAB:say={plan}\n"));
     lab.program("cargo", "true");
+    crate::guard::stand_in_for_systemd(lab);
 
     let lines = include_str!("../../README.md").lines().map(|line| line.trim_start_matches("$ "));
     let commands: Vec<_> =

@@ -48,17 +48,19 @@ fn cron_runs_the_watch_and_the_desktop_gets_one_notification() {
     let _dunst = lab.spawn("exec xvfb-run -a dunst -print");
     await_name(&lab, "org.freedesktop.Notifications");
     lab.export("CLAUDE_CONFIG_DIR", lab.home.join("50% moved").display());
-    lab.session("a").spend(1_500_000);
     // These mounts last as long as the sandbox, and hide the machine's own jobs from this cron.
-    lab.ok("mv ~/.claude \"$CLAUDE_CONFIG_DIR\" && for dir in /var/spool/cron/crontabs /etc/cron.d; do mount -t tmpfs none $dir; done");
-    lab.ok("touch ~/empty && mount --bind ~/empty /etc/crontab && cuer install cron");
-    assert!(
-        lab.records("cuer doctor | grep -E '\"(timer|notifications)\"'")
-            .iter()
-            .all(|check| check["status"] == "ok")
-    );
+    lab.ok("mkdir \"$CLAUDE_CONFIG_DIR\" && for dir in /var/spool/cron/crontabs /etc/cron.d; do mount -t tmpfs none $dir; done");
+    lab.ok("touch ~/empty && mount --bind ~/empty /etc/crontab");
+    lab.fails(1, "cuer install guard", "the cron service is not running");
     let _cron =
         lab.spawn("exec unshare --mount bash -c 'mount -t tmpfs none /run && exec env -i /usr/sbin/cron -f'");
+    eventually("cron to start", || lab.run("cuer install guard").code == 0);
+    let checks = lab.records("cuer doctor | grep -E '\"(timer|notifications)\"'");
+    assert!(checks.iter().all(|check| check["status"] == "ok"));
+
+    lab.ok("ln -s \"$CLAUDE_CONFIG_DIR\" ~/.claude");
+    lab.session("a").spend(1_500_000);
+    lab.ok("rm ~/.claude");
     eventually("cron's minute", || lab.text("cuer events").contains("session.warned"));
     let shown =
         || lab.text("dunstctl close-all; dunstctl history").matches("1.5M tokens spent in this turn").count();
