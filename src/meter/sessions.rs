@@ -149,8 +149,8 @@ impl Meter<'_> {
 
     /// The agent's own ids of each thread that is at work in the session, and of its turn.
     pub fn open_turns(&self, session: &Session) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT substr(key, instr(key, ':') + 1), turn_id FROM thread
-                   WHERE (id = ?1 OR parent = ?1) AND open AND turn_id NOT NULL ORDER BY parent";
+        let sql = "SELECT substr(key, instr(key, ':') + 1), coalesce(turn_id, '') FROM thread
+                   WHERE (id = ?1 OR parent = ?1) AND open ORDER BY parent";
         self.machine.db().rows(sql, [session.id], |row| row.try_into())
     }
 

@@ -23,7 +23,10 @@ fn every_cuer_command_in_the_readme_works() {
     assert!(commands.len() >= 10);
     for command in commands {
         let stays = ["cuer app", "cuer dashboard"].iter().any(|foreground| command.starts_with(foreground));
-        lab.ok(&format!("{}{command}", if stays { "timeout --preserve-status 2 " } else { "" }));
+        lab.ok(&format!(
+            "unset ANTHROPIC_API_KEY; {}{command}",
+            if stays { "timeout --preserve-status 2 " } else { "" }
+        ));
     }
     assert_eq!(lab.text("ls T*.txt | wc -l"), "8");
 }
