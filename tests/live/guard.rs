@@ -7,6 +7,8 @@ const KILL_LINE: u64 = 20_000;
 
 /// The sandbox has no systemd, so this runs the service's command each second for as long as the timer is there.
 pub fn stand_in_for_systemd(lab: &Lab) {
+    // All the tests in the sandbox would share the real crontab.
+    lab.program("crontab", "echo no crontab >&2; false");
     lab.program(
         "systemctl",
         r#"[ $2 = enable ] || exit 0
