@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Clock, Findings, Sieve};
@@ -9,7 +11,7 @@ use crate::store::Env;
 
 /// Where an agent keeps its logs, and how they are read.
 pub struct Logs {
-    /// Raise this when a reader's results change: logs still on disk are then read again.
+    /// Raise this when a reader's results or its state change: logs still on disk are then read again.
     pub version: u32,
     /// The variables that move the logs.
     pub variables: &'static [&'static str],
@@ -66,18 +68,20 @@ pub struct Outline<'a> {
     pub has_counts: bool,
 }
 
+/// A reader's state as text, which is stored with every log and so is kept short. It has no field names: a change
+/// to the fields of a reader needs a new `Logs::version`.
 pub trait Resumable {
     fn state(&self) -> String;
 }
 
 impl<T: Serialize> Resumable for T {
     fn state(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
+        BASE64.encode(postcard::to_allocvec(self).unwrap_or_default())
     }
 }
 
 pub(super) fn resume<T: Default + DeserializeOwned>(state: &str) -> T {
-    serde_json::from_str(state).unwrap_or_default()
+    postcard::from_bytes(&BASE64.decode(state).unwrap_or_default()).unwrap_or_default()
 }
 
 pub(super) const UNKNOWN_MODEL: &str = "unknown";

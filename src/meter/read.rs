@@ -14,6 +14,7 @@ use super::discover::LogFile;
 use super::lines::{Line, Splitter, salvage};
 use crate::agents::{Clock, Findings, Format, LONGEST_ROW, Rows, decode};
 use crate::text::plural;
+use crate::units::Time;
 
 /// How many bytes are hashed to know a file again.
 const ANCHOR: u64 = 512;
@@ -120,8 +121,7 @@ fn read_lines(
         if cursor.offset > 0 && (compressed || !cursor.fits(&file)) {
             (cursor, stretch.rewritten) = (Cursor::default(), true);
         }
-        // It may have grown since it was found, if that was the start of a long read.
-        let clock = Clock::for_log_written(file.metadata()?.modified().map_or(log.modified, Into::into));
+        let clock = Clock::for_log_written(last_written(log, &file));
         stretch.found.clock = clock;
         let start = cursor.offset;
         (&file).seek(SeekFrom::Start(start))?;
@@ -161,6 +161,14 @@ fn read_lines(
     };
     let outcome = read();
     emit(Stretch { end: Some(end(outcome, &cursor)), ..stretch });
+}
+
+/// A live log may have grown since it was found, if that was at the start of a long read.
+fn last_written(log: &LogFile, file: &File) -> Time {
+    if Time::now().since(log.modified) > super::refresh::RECENT {
+        return log.modified;
+    }
+    file.metadata().and_then(|stat| stat.modified()).map_or(log.modified, Time::from)
 }
 
 /// Returns whether all of the line was sound.

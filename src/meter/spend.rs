@@ -196,7 +196,6 @@ impl Meter<'_> {
     }
 
     /// On standard terms.
-    #[allow(dead_code)]
     pub(super) fn price(&self, model: &str, at: Time, tier: u64, tokens: Tokens) -> Spend {
         self.price_as_billed(model, at, tier, tokens, Billing::default())
     }

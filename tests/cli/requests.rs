@@ -73,17 +73,19 @@ fn each_request_behind_a_gateway_counts_once_through_blocks_forks_and_partial_re
 
 #[test]
 fn a_runaway_whose_replies_are_all_alike_is_counted_in_full() {
-    let lab = Lab::new();
-    let session = lab.session("a");
-    for number in 0..33 {
-        let mut row = session.input(400_000);
-        row["uuid"] = number.to_string().into();
-        row["message"]["id"] = "relay".into();
-        row["message"]["content"] = json!([{ "type": "text", "text": "again" }]);
-        session.add(&row);
-        session.add(&session.row(json!({ "type": "user", "toolUseResult": {} })));
+    for id in ["relay", RANDOM_ID] {
+        let lab = Lab::new();
+        let session = lab.session("a");
+        for number in 0..33 {
+            let mut row = session.input(400_000);
+            row["uuid"] = number.to_string().into();
+            row["message"]["id"] = id.into();
+            row["message"]["content"] = json!([{ "type": "text", "text": "again" }]);
+            session.add(&row);
+            session.add(&session.row(json!({ "type": "user", "toolUseResult": {} })));
+        }
+        assert_eq!(counts(&lab), (33, 13_200_000), "{id}");
     }
-    assert_eq!(counts(&lab), (33, 13_200_000));
 }
 
 #[test]

@@ -132,7 +132,8 @@ impl Reply {
 
     /// Whether the rows between replies are needed to tell the next one from this.
     pub fn needs_answers(&self) -> bool {
-        !self.has_random_id
+        let is_well_named = self.has_random_id && self.request_id.is_some();
+        self.request_ref.is_none() && !is_well_named
     }
 
     /// Whether a row with the message id of the reply before it is another request all the same.
@@ -150,8 +151,7 @@ impl Reply {
             Some(_) => has_another_prompt && before.is_final && before.is_answered,
             None if has_another_prompt && before.is_final => true,
             None if !before.is_answered => false,
-            None if self.has_random_id => before.ended_turn,
-            None => has_another_prompt || before.ended_turn || signs.opens_a_reply(),
+            None => has_another_prompt && !self.has_random_id || before.ended_turn || signs.opens_a_reply(),
         }
     }
 

@@ -8,9 +8,10 @@ use crate::agents::Tokens;
 /// Tells the events that report a new request from the repeats.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Counter {
-    running_total: Usage,
+    /// As `Tokens::counts`.
+    running_total: [u64; 6],
     /// The latest request, while events come without a running total.
-    last: Option<Usage>,
+    last: Option<[u64; 6]>,
     /// The sum of such requests.
     own_total: u64,
     /// The model has written something since the latest request was reported.
@@ -26,7 +27,7 @@ pub enum Count {
 
 impl Counter {
     pub fn advance(&mut self, counts: Counts) -> Count {
-        let total = counts.total_token_usage.filter(|total| total.tokens().is_some());
+        let total = counts.total_token_usage.and_then(Usage::tokens);
         match (total, counts.last_token_usage) {
             (Some(total), last) => self.by_total(total, last),
             (None, Some(last)) => self.by_last(last),
@@ -36,7 +37,7 @@ impl Counter {
 
     /// All the thread's tokens so far, which tells its requests apart.
     pub fn total(&self) -> u64 {
-        self.running_total.tokens().unwrap_or_default().total() + self.own_total
+        Tokens::from(self.running_total).total() + self.own_total
     }
 
     pub fn needs_output(&self) -> bool {
@@ -48,22 +49,22 @@ impl Counter {
     }
 
     /// A new request is one that moves the running total.
-    fn by_total(&mut self, total: Usage, last: Option<Usage>) -> Count {
-        let before = std::mem::replace(&mut self.running_total, total);
+    fn by_total(&mut self, total: Tokens, last: Option<Usage>) -> Count {
+        let before = Tokens::from(self.running_total);
         if total == before {
             return Count::Repeat;
         }
-        let growth = total.tokens().unwrap_or_default().minus(before.tokens().unwrap_or_default());
-        Count::Request(last.and_then(Usage::tokens).unwrap_or(growth))
+        self.running_total = total.counts();
+        Count::Request(last.and_then(Usage::tokens).unwrap_or(total.minus(before)))
     }
 
     /// Two requests can have equal counts, but then the model has written something between them.
     fn by_last(&mut self, last: Usage) -> Count {
         let Some(tokens) = last.tokens() else { return Count::UnknownForm };
-        if tokens.total() == 0 || self.last == Some(last) && !self.has_new_output {
+        if tokens.total() == 0 || self.last == Some(tokens.counts()) && !self.has_new_output {
             return Count::Repeat;
         }
-        self.last = Some(last);
+        self.last = Some(tokens.counts());
         self.has_new_output = false;
         self.own_total += tokens.total();
         Count::Request(tokens)

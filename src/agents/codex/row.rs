@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agents::{Logged, Tokens};
@@ -74,7 +74,8 @@ pub struct Counts {
     pub last_token_usage: Option<Usage>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+/// Counts as OpenAI gives them: the input includes the cache's, and the output includes reasoning.
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct Usage {
     input_tokens: Option<Logged>,

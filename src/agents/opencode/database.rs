@@ -18,7 +18,6 @@ pub const LATE_WRITES_MS: i64 = 10_000;
 
 /// How far the database has been read.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
 struct Bookmark {
     v1: v1::Bookmark,
     v2: v2::Bookmark,

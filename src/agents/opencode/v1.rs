@@ -1,7 +1,7 @@
 //! The tables of OpenCode 1, whose rows are updated in place and deleted by `/undo`. Its `event` table says what
 //! changed, and keeps what was undone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use rusqlite::Connection;
@@ -59,6 +59,8 @@ struct Reader<'a> {
 
 /// A message's id and date.
 struct Heading {
+    /// None if only the session's events recall it.
+    rowid: Option<i64>,
     id: String,
     created: Time,
 }
@@ -97,7 +99,7 @@ impl Reader<'_> {
             headings.into_iter().zip(placed).skip_while(|(heading, _)| heading.created.0 < since)
         {
             let Some(when) = when else { continue };
-            let (message, updated) = match self.message(&heading.id)? {
+            let (message, updated) = match self.message(&heading)? {
                 Some(stored) => stored,
                 None => (recalled.remove(&heading.id).unwrap_or_default(), Time::MIN),
             };
@@ -115,33 +117,34 @@ impl Reader<'_> {
 
     /// The session's messages in the order in which they were written, with those that only its events recall.
     fn headings(&self, session: &str, recalled: &HashMap<String, Message>) -> Result<Vec<Heading>> {
-        let sql = "SELECT id, time_created FROM message WHERE session_id = ? ORDER BY rowid";
-        let mut headings =
-            self.db.rows(sql, [session], |row| Ok(Heading { id: row.get(0)?, created: row.get(1)? }))?;
+        let sql = "SELECT rowid, id, time_created FROM message WHERE session_id = ? ORDER BY rowid";
+        let mut headings = self.db.rows(sql, [session], |row| {
+            Ok(Heading { rowid: row.get(0)?, id: row.get(1)?, created: row.get(2)? })
+        })?;
         // Ids rise as messages are written. Rows that were imported from files can be in any order.
         let is_in_order = headings.is_sorted_by(|a, b| (a.id.len(), &a.id) <= (b.id.len(), &b.id))
             || headings.iter().any(|heading| self.clock.is_future(heading.created));
         if is_in_order && recalled.is_empty() {
             return Ok(headings);
         }
-        headings.retain(|heading| !recalled.contains_key(&heading.id));
-        let recalled = recalled
-            .iter()
-            .map(|(id, message)| Heading { id: id.clone(), created: Time(message.time.created) });
-        headings.extend(recalled);
+        let stored: HashSet<_> = headings.iter().map(|heading| heading.id.clone()).collect();
+        for (id, message) in recalled.iter().filter(|(id, _)| !stored.contains(*id)) {
+            headings.push(Heading { rowid: None, id: id.clone(), created: Time(message.time.created) });
+        }
         headings.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
         Ok(headings)
     }
 
     /// With the time of its last update.
-    fn message(&self, id: &str) -> Result<Option<(Message, Time)>> {
-        let sql = "SELECT data, time_updated FROM message WHERE id = ?";
-        let stored =
-            self.db.row(sql, [id], |row| Ok((json(row).unwrap_or_else(Message::unreadable), row.get(1)?)))?;
+    fn message(&self, heading: &Heading) -> Result<Option<(Message, Time)>> {
+        let sql = "SELECT data, time_updated FROM message WHERE rowid = ?";
+        let stored = self.db.row(sql, [heading.rowid], |row| {
+            Ok((json(row).unwrap_or_else(Message::unreadable), row.get(1)?))
+        })?;
         let Some((mut message, updated)) = stored else { return Ok(None) };
-        message.id = id.to_owned();
+        message.id.clone_from(&heading.id);
         if message.needs_parts() {
-            message.parts = self.parts(id)?;
+            message.parts = self.parts(&heading.id)?;
         }
         Ok(Some((message, updated)))
     }

@@ -34,6 +34,7 @@ pub struct Bookmark {
 
 /// A row of `session_message`, without its data.
 struct Heading {
+    rowid: i64,
     id: String,
     kind: String,
     seq: i64,
@@ -104,17 +105,20 @@ impl Reader<'_> {
 
     /// The session's own rows from one on, after a few before it, by which a wrong date is told.
     fn headings(&self, session: &str, first: i64) -> Result<Vec<Heading>> {
-        let sql = "SELECT id, type, seq, time_created, time_updated FROM session_message
+        let sql = "SELECT rowid, id, type, seq, time_created, time_updated FROM session_message
                    WHERE session_id = ?1 AND seq >= coalesce((SELECT seq FROM session_message
                        WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 1 OFFSET 8), 0)
                    ORDER BY seq";
         let mut headings = self.database.db.rows(sql, (session, first), |row| {
-            let (id, kind, seq, created, updated) = row.try_into()?;
-            Ok(Heading { id, kind, seq, created, updated })
+            let (rowid, id, kind, seq, created, updated) = row.try_into()?;
+            Ok(Heading { rowid, id, kind, seq, created, updated })
         })?;
         let sql = "SELECT fork_session_id FROM session_v2 WHERE id = ?";
         let is_fork = self.database.db.value::<String>(sql, [session])?.is_some();
-        headings.retain(|heading| !NOTICES.contains(&&*heading.kind) && !(is_fork && heading.is_copy()));
+        headings.retain(|heading| !NOTICES.contains(&&*heading.kind));
+        if is_fork {
+            headings.retain(|heading| !heading.is_copy());
+        }
         Ok(headings)
     }
 
@@ -161,8 +165,8 @@ impl Reader<'_> {
 
     fn message(&self, session: &str, heading: &Heading) -> Result<Message> {
         let db = self.database.db;
-        let sql = "SELECT data FROM session_message WHERE id = ?";
-        let message = db.row(sql, [&heading.id], |row| Ok(json::<Message>(row)))?;
+        let sql = "SELECT data FROM session_message WHERE rowid = ?";
+        let message = db.row(sql, [heading.rowid], |row| Ok(json::<Message>(row)))?;
         let mut message = message.flatten().unwrap_or_else(Message::unreadable);
         if message.model.is_none() && message.has_usage() {
             // A compaction that failed was still paid for, and names no model.
