@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 
 use super::database::{Database, LATE_WRITES_MS, json};
@@ -65,6 +65,22 @@ struct Heading {
     created: Time,
 }
 
+/// A row of `message`, as `STORED` selects it.
+struct Stored {
+    message: Message,
+    updated: Time,
+    rowid: i64,
+}
+
+const STORED: &str = "SELECT data, time_updated, rowid FROM message";
+
+impl Stored {
+    fn of(row: &Row) -> rusqlite::Result<Self> {
+        let message = json(row).unwrap_or_else(Message::unreadable);
+        Ok(Self { message, updated: row.get(1)?, rowid: row.get(2)? })
+    }
+}
+
 impl Reader<'_> {
     /// Each with the creation time of its oldest changed message.
     fn changed_sessions(&self, last_event: Option<i64>) -> Result<Vec<(String, i64)>> {
@@ -95,13 +111,23 @@ impl Reader<'_> {
 
         let mut after_overflow = self.follows_overflow(id, since)?;
         let mut found = Findings::new(self.clock);
+        // Rows nearly always stand in the order of their dates, and one scan costs less than a lookup for each.
+        let sql = format!("{STORED} WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id");
+        let mut statement = self.db.prepare_cached(&sql)?;
+        let mut by_date = statement.query_map((id, since), Stored::of)?.map_while(Result::ok).peekable();
         for (heading, when) in
             headings.into_iter().zip(placed).skip_while(|(heading, _)| heading.created.0 < since)
         {
             let Some(when) = when else { continue };
-            let (message, updated) = match self.message(&heading)? {
-                Some(stored) => stored,
-                None => (recalled.remove(&heading.id).unwrap_or_default(), Time::MIN),
+            let scanned = by_date.next_if(|stored| Some(stored.rowid) == heading.rowid);
+            let stored = match scanned {
+                Some(stored) => Some(stored),
+                None => self.db.row(&format!("{STORED} WHERE rowid = ?"), [heading.rowid], Stored::of)?,
+            };
+            let updated = stored.as_ref().map_or(Time::MIN, |stored| stored.updated);
+            let message = match stored {
+                Some(stored) => self.completed(stored.message, heading.id)?,
+                None => recalled.remove(&heading.id).unwrap_or_default(),
             };
             if !self.clock.is_future(updated) {
                 self.updated = self.updated.max(updated.0);
@@ -117,10 +143,11 @@ impl Reader<'_> {
 
     /// The session's messages in the order in which they were written, with those that only its events recall.
     fn headings(&self, session: &str, recalled: &HashMap<String, Message>) -> Result<Vec<Heading>> {
-        let sql = "SELECT rowid, id, time_created FROM message WHERE session_id = ? ORDER BY rowid";
+        let sql = "SELECT rowid, id, time_created FROM message WHERE session_id = ?";
         let mut headings = self.db.rows(sql, [session], |row| {
             Ok(Heading { rowid: row.get(0)?, id: row.get(1)?, created: row.get(2)? })
         })?;
+        headings.sort_by_key(|heading| heading.rowid);
         // Ids rise as messages are written. Rows that were imported from files can be in any order.
         let is_in_order = headings.is_sorted_by(|a, b| (a.id.len(), &a.id) <= (b.id.len(), &b.id))
             || headings.iter().any(|heading| self.clock.is_future(heading.created));
@@ -135,18 +162,13 @@ impl Reader<'_> {
         Ok(headings)
     }
 
-    /// With the time of its last update.
-    fn message(&self, heading: &Heading) -> Result<Option<(Message, Time)>> {
-        let sql = "SELECT data, time_updated FROM message WHERE rowid = ?";
-        let stored = self.db.row(sql, [heading.rowid], |row| {
-            Ok((json(row).unwrap_or_else(Message::unreadable), row.get(1)?))
-        })?;
-        let Some((mut message, updated)) = stored else { return Ok(None) };
-        message.id.clone_from(&heading.id);
+    /// With what its `data` leaves out.
+    fn completed(&self, mut message: Message, id: String) -> Result<Message> {
         if message.needs_parts() {
-            message.parts = self.parts(&heading.id)?;
+            message.parts = self.parts(&id)?;
         }
-        Ok(Some((message, updated)))
+        message.id = id;
+        Ok(message)
     }
 
     fn parts(&self, message: &str) -> Result<Vec<Part>> {
