@@ -157,18 +157,16 @@ complete -c cuer -n "__fish_cuer_using_subcommand run" -s j -l jobs -d 'How many
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l account -d 'The account that does the work' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l fallback -d 'An account to move to while that one is refused; repeat for more' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l verify -d 'The project\'s check: a task is done only if this passes' -r
-complete -c cuer -n "__fish_cuer_using_subcommand run" -l setup -d 'Prepares a worktree before each attempt' -r
+complete -c cuer -n "__fish_cuer_using_subcommand run" -l setup -d 'A command that prepares a worktree before each attempt' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l attempts -d 'How often a task may fail [default: 3]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l task-tokens -d 'Fresh tokens per task, over all its attempts, or `off` [default: 3M]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l task-usd -d 'Dollars per task, or `off` [default: 25]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l plan-usd -d 'Dollars for the whole plan [default: off]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l timeout -d 'The agent\'s time per task, or `off` [default: 1h]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l check-timeout -d 'The time for each setup and each check, or `off` [default: 30m]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand run" -l notify-command -d 'A command that gets each alert as JSON on stdin' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l desktop-notifications -d 'Whether alerts show on the desktop [default: true]' -r -f -a "true\t''
 false\t''"
-complete -c cuer -n "__fish_cuer_using_subcommand run" -l mode -d 'Whether `watch` stops other agents is no matter here: what cuer starts obeys its budget in either mode' -r -f -a "watch\t'Warn, but never stop an agent that cuer did not start'
-enforce\t'Also stop a session that is over a kill line'"
+complete -c cuer -n "__fish_cuer_using_subcommand run" -l notify-command -d 'A command that gets each alert as JSON on stdin' -r
 complete -c cuer -n "__fish_cuer_using_subcommand run" -s C -d 'Run as if started in this directory' -r -F
 complete -c cuer -n "__fish_cuer_using_subcommand run" -l format -d '[default: table on a terminal, otherwise ndjson]' -r -f -a "ndjson\t''
 table\t''
@@ -258,11 +256,11 @@ idle\t''"
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -l mode -d 'Whether to stop agents that cuer did not start [default: watch]' -r -f -a "watch\t'Warn, but never stop an agent that cuer did not start'
 enforce\t'Also stop a session that is over a kill line'"
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -l warn-turn-tokens -d 'Warn at this many fresh tokens in one turn [default: 1M]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand scan" -l kill-turn-tokens -d 'Stop at this many [default: 3M]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand scan" -l kill-turn-tokens -d 'Stop a session at this many fresh tokens in one turn [default: 3M]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -l warn-turn-usd -d 'Warn at this cost of one turn [default: 25]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand scan" -l kill-turn-usd -d 'Stop at this cost [default: 75]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand scan" -l kill-turn-usd -d 'Stop a session at this cost of one turn [default: 75]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -l warn-hourly-usd -d 'Warn at this cost of all sessions in the last hour [default: 30]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand scan" -l kill-hourly-usd -d 'Stop every working session at this cost [default: off]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand scan" -l kill-hourly-usd -d 'Stop every working session at this cost in the last hour [default: off]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -l grace -d 'The time between the notice of a stop and the stop [default: 10s]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -s C -d 'Run as if started in this directory' -r -F
 complete -c cuer -n "__fish_cuer_using_subcommand scan" -l format -d '[default: table on a terminal, otherwise ndjson]' -r -f -a "ndjson\t''
@@ -277,11 +275,11 @@ idle\t''"
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -l mode -d 'Whether to stop agents that cuer did not start [default: watch]' -r -f -a "watch\t'Warn, but never stop an agent that cuer did not start'
 enforce\t'Also stop a session that is over a kill line'"
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -l warn-turn-tokens -d 'Warn at this many fresh tokens in one turn [default: 1M]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand runs" -l kill-turn-tokens -d 'Stop at this many [default: 3M]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand runs" -l kill-turn-tokens -d 'Stop a session at this many fresh tokens in one turn [default: 3M]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -l warn-turn-usd -d 'Warn at this cost of one turn [default: 25]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand runs" -l kill-turn-usd -d 'Stop at this cost [default: 75]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand runs" -l kill-turn-usd -d 'Stop a session at this cost of one turn [default: 75]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -l warn-hourly-usd -d 'Warn at this cost of all sessions in the last hour [default: 30]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand runs" -l kill-hourly-usd -d 'Stop every working session at this cost [default: off]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand runs" -l kill-hourly-usd -d 'Stop every working session at this cost in the last hour [default: off]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -l grace -d 'The time between the notice of a stop and the stop [default: 10s]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -s C -d 'Run as if started in this directory' -r -F
 complete -c cuer -n "__fish_cuer_using_subcommand runs" -l format -d '[default: table on a terminal, otherwise ndjson]' -r -f -a "ndjson\t''
@@ -294,15 +292,15 @@ complete -c cuer -n "__fish_cuer_using_subcommand watch" -l interval -d 'How oft
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l mode -d 'Whether to stop agents that cuer did not start [default: watch]' -r -f -a "watch\t'Warn, but never stop an agent that cuer did not start'
 enforce\t'Also stop a session that is over a kill line'"
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l warn-turn-tokens -d 'Warn at this many fresh tokens in one turn [default: 1M]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand watch" -l kill-turn-tokens -d 'Stop at this many [default: 3M]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand watch" -l kill-turn-tokens -d 'Stop a session at this many fresh tokens in one turn [default: 3M]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l warn-turn-usd -d 'Warn at this cost of one turn [default: 25]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand watch" -l kill-turn-usd -d 'Stop at this cost [default: 75]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand watch" -l kill-turn-usd -d 'Stop a session at this cost of one turn [default: 75]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l warn-hourly-usd -d 'Warn at this cost of all sessions in the last hour [default: 30]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand watch" -l kill-hourly-usd -d 'Stop every working session at this cost [default: off]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand watch" -l kill-hourly-usd -d 'Stop every working session at this cost in the last hour [default: off]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l grace -d 'The time between the notice of a stop and the stop [default: 10s]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand watch" -l notify-command -d 'A command that gets each alert as JSON on stdin' -r
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l desktop-notifications -d 'Whether alerts show on the desktop [default: true]' -r -f -a "true\t''
 false\t''"
+complete -c cuer -n "__fish_cuer_using_subcommand watch" -l notify-command -d 'A command that gets each alert as JSON on stdin' -r
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -s C -d 'Run as if started in this directory' -r -F
 complete -c cuer -n "__fish_cuer_using_subcommand watch" -l format -d '[default: table on a terminal, otherwise ndjson]' -r -f -a "ndjson\t''
 table\t''
@@ -525,17 +523,17 @@ complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcom
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l mode -d 'Whether to stop agents that cuer did not start [default: watch]' -r -f -a "watch\t'Warn, but never stop an agent that cuer did not start'
 enforce\t'Also stop a session that is over a kill line'"
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l warn-turn-tokens -d 'Warn at this many fresh tokens in one turn [default: 1M]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l kill-turn-tokens -d 'Stop at this many [default: 3M]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l kill-turn-tokens -d 'Stop a session at this many fresh tokens in one turn [default: 3M]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l warn-turn-usd -d 'Warn at this cost of one turn [default: 25]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l kill-turn-usd -d 'Stop at this cost [default: 75]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l kill-turn-usd -d 'Stop a session at this cost of one turn [default: 75]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l warn-hourly-usd -d 'Warn at this cost of all sessions in the last hour [default: 30]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l kill-hourly-usd -d 'Stop every working session at this cost [default: off]' -r
+complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l kill-hourly-usd -d 'Stop every working session at this cost in the last hour [default: off]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l grace -d 'The time between the notice of a stop and the stop [default: 10s]' -r
-complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l notify-command -d 'A command that gets each alert as JSON on stdin' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l desktop-notifications -d 'Whether alerts show on the desktop [default: true]' -r -f -a "true\t''
 false\t''"
+complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l notify-command -d 'A command that gets each alert as JSON on stdin' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l verify -d 'The project\'s check: a task is done only if this passes' -r
-complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l setup -d 'Prepares a worktree before each attempt' -r
+complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l setup -d 'A command that prepares a worktree before each attempt' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l attempts -d 'How often a task may fail [default: 3]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l task-tokens -d 'Fresh tokens per task, over all its attempts, or `off` [default: 3M]' -r
 complete -c cuer -n "__fish_cuer_using_subcommand config; and __fish_seen_subcommand_from set" -l task-usd -d 'Dollars per task, or `off` [default: 25]' -r

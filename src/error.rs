@@ -36,40 +36,61 @@ impl Failure {
     }
 
     pub fn with(exit: Exit, message: impl Display) -> Self {
-        Self { message: message.to_string(), hint: None, exit }
+        Self {
+            message: message.to_string(),
+            hint: None,
+            exit,
+        }
     }
 
     pub fn hint(self, hint: impl Display) -> Self {
-        Self { hint: Some(hint.to_string()), ..self }
+        Self {
+            hint: Some(hint.to_string()),
+            ..self
+        }
     }
 
     /// The error with its causes, each said once.
     pub fn describe(error: &anyhow::Error) -> String {
         // SQLite's errors repeat themselves as their own cause.
-        crate::text::join(error.chain().filter(|cause| !cause.is::<rusqlite::ffi::Error>()), ": ")
+        crate::text::join(
+            error
+                .chain()
+                .filter(|cause| !cause.is::<rusqlite::ffi::Error>()),
+            ": ",
+        )
     }
 
     /// Its own hint, or the next step after a fault of the disk or of a store.
     pub fn hint_for(error: &anyhow::Error) -> Option<String> {
         let advice = |cause: &(dyn std::error::Error + 'static)| {
-            let code = cause.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
-            Some(match (code, cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind)) {
-                (Some(Sqlite::DiskFull | Sqlite::SystemIoFailure), _)
-                | (_, Some(Io::StorageFull | Io::QuotaExceeded)) => {
-                    "free some disk space and try again; what was stored before is intact"
-                }
-                (Some(Sqlite::ReadOnly | Sqlite::CannotOpen), _)
-                | (_, Some(Io::PermissionDenied | Io::ReadOnlyFilesystem)) => {
-                    "check the owner and permissions of that path, and that its disk is writable and has room"
-                }
-                (Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase), _) => {
-                    "the store is damaged and was left as it is: restore it from a backup of its whole directory, or salvage it with `sqlite3 FILE .recover`"
-                }
-                (Some(Sqlite::DatabaseBusy), _) => {
-                    "another process has held the store for a minute; resume or end it"
-                }
-                _ => return None,
-            })
+            let code = cause
+                .downcast_ref::<rusqlite::Error>()
+                .and_then(rusqlite::Error::sqlite_error_code);
+            Some(
+                match (
+                    code,
+                    cause
+                        .downcast_ref::<std::io::Error>()
+                        .map(std::io::Error::kind),
+                ) {
+                    (Some(Sqlite::DiskFull | Sqlite::SystemIoFailure), _)
+                    | (_, Some(Io::StorageFull | Io::QuotaExceeded)) => {
+                        "free some disk space and try again; what was stored before is intact"
+                    }
+                    (Some(Sqlite::ReadOnly | Sqlite::CannotOpen), _)
+                    | (_, Some(Io::PermissionDenied | Io::ReadOnlyFilesystem)) => {
+                        "check the owner and permissions of that path, and that its disk is writable and has room"
+                    }
+                    (Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase), _) => {
+                        "the store is damaged and was left as it is: restore it from a backup of its whole directory, or salvage it with `sqlite3 FILE .recover`"
+                    }
+                    (Some(Sqlite::DatabaseBusy), _) => {
+                        "another process has held the store for a minute; resume or end it"
+                    }
+                    _ => return None,
+                },
+            )
         };
         error
             .downcast_ref::<Self>()

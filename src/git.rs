@@ -9,7 +9,7 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result};
 
-use crate::process::{self, output_of};
+use crate::platform::{self, output_of};
 
 /// Git, in one directory.
 #[derive(Clone)]
@@ -23,30 +23,48 @@ impl<T: IntoIterator<Item: AsRef<OsStr>>> Arguments for T {}
 
 impl Git {
     pub fn at(directory: impl Into<PathBuf>) -> Self {
-        Self { directory: directory.into(), options: Vec::new() }
+        Self {
+            directory: directory.into(),
+            options: Vec::new(),
+        }
     }
 
     /// Adds options that go before every subcommand.
     pub fn with(mut self, options: impl Arguments) -> Self {
-        self.options.extend(options.into_iter().map(|option| option.as_ref().to_owned()));
+        self.options
+            .extend(options.into_iter().map(|option| option.as_ref().to_owned()));
         self
     }
 
     /// At the top of the checkout that holds `directory`, if one does.
     pub fn around(directory: &Path) -> Result<Option<Self>> {
         // Sandboxes, Codex's among them, leave empty `.git` directories behind.
-        let is_checkout =
-            directory.ancestors().any(|dir| dir.join(".git").is_file() || dir.join(".git/HEAD").exists());
+        let is_checkout = directory
+            .ancestors()
+            .any(|dir| dir.join(".git").is_file() || dir.join(".git/HEAD").exists());
         is_checkout
-            .then(|| Ok(Self::at(Self::at(directory).path(["rev-parse", "--show-toplevel"])?)))
+            .then(|| {
+                Ok(Self::at(
+                    Self::at(directory).path(["rev-parse", "--show-toplevel"])?,
+                ))
+            })
             .transpose()
     }
 
     /// It has a process group of its own, so that a Ctrl-C cannot cut it short between two writes.
     pub fn command(&self, arguments: impl Arguments) -> Command {
         let mut command = Command::new("git");
-        process::work_in(&mut command, &self.directory).process_group(0).stdin(Stdio::null());
-        command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"]);
+        platform::work_in(&mut command, &self.directory)
+            .process_group(0)
+            .stdin(Stdio::null());
+        command.args([
+            "-c",
+            "gc.auto=0",
+            "-c",
+            "maintenance.auto=false",
+            "-c",
+            "core.fsmonitor=false",
+        ]);
         command.args(&self.options).args(arguments);
         command
     }
@@ -63,18 +81,27 @@ impl Git {
     }
 
     pub fn text(&self, arguments: impl Arguments) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim_end().to_owned())
+        Ok(String::from_utf8_lossy(&self.bytes(arguments)?)
+            .trim_end()
+            .to_owned())
     }
 
     pub fn path(&self, arguments: impl Arguments) -> Result<PathBuf> {
         let line = self.bytes(arguments)?;
-        Ok(self.directory.join(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line))))
+        Ok(self
+            .directory
+            .join(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line))))
     }
 
     /// For a command that says "no" by failing.
     pub fn ask(&self, arguments: impl Arguments) -> Result<Option<String>> {
-        let Output { status, stdout, .. } = self.hookless(arguments).output().context("cannot run git")?;
-        Ok(status.success().then(|| String::from_utf8_lossy(&stdout).trim_end().to_owned()))
+        let Output { status, stdout, .. } = self
+            .hookless(arguments)
+            .output()
+            .context("cannot run git")?;
+        Ok(status
+            .success()
+            .then(|| String::from_utf8_lossy(&stdout).trim_end().to_owned()))
     }
 
     pub fn feed(&self, arguments: impl Arguments, input: &[u8]) -> Result<Vec<u8>> {
@@ -86,10 +113,24 @@ impl Git {
     }
 
     pub fn commit_of(&self, name: &str) -> Result<Option<String>> {
-        self.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
+        self.ask([
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ])
     }
 
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
-        Ok(self.ask(["merge-base", "--is-ancestor", "--end-of-options", ancestor, descendant])?.is_some())
+        Ok(self
+            .ask([
+                "merge-base",
+                "--is-ancestor",
+                "--end-of-options",
+                ancestor,
+                descendant,
+            ])?
+            .is_some())
     }
 }

@@ -1,6 +1,6 @@
 //! cuer plans work for coding agents, runs it, meters every agent on the machine, and stops runaways.
 //!
-//! Each room imports only from those below it in `docs/architecture.md`.
+//! Each module imports only from those below it in `docs/architecture.md`.
 
 #![warn(unused_crate_dependencies)]
 
@@ -8,20 +8,24 @@ mod accounts;
 mod agents;
 mod cli;
 mod error;
+mod events;
 mod git;
+mod ids;
 mod install;
 mod jobs;
 mod meter;
 mod overview;
 mod planner;
-mod process;
+mod platform;
 mod project_file;
 mod queue;
 mod random;
 mod runner;
+mod settings;
 mod store;
 mod text;
 mod units;
+mod warnings;
 mod watchdog;
 mod web;
 
@@ -30,14 +34,18 @@ use std::process::ExitCode;
 use error::{Exit, Failure};
 
 fn main() -> ExitCode {
-    process::resolve_without_plugins();
+    platform::resolve_without_plugins();
     match cli::run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<cli::ReaderLeft>() => ExitCode::SUCCESS,
         Err(error) => {
             text::tell("error", Failure::describe(&error));
             Failure::hint_for(&error).inspect(|hint| text::tell("hint", hint));
-            ExitCode::from(error.downcast_ref().map_or(Exit::Failed, |failure: &Failure| failure.exit) as u8)
+            ExitCode::from(
+                error
+                    .downcast_ref()
+                    .map_or(Exit::Failed, |failure: &Failure| failure.exit) as u8,
+            )
         }
     }
 }

@@ -15,7 +15,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         c.is_control() && !matches!(c, '\n' | '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    if text.contains(obeyed) { text.replace(obeyed, "\u{fffd}").into() } else { text.into() }
+    if text.contains(obeyed) {
+        text.replace(obeyed, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
 }
 
 /// Trims, and folds each run of whitespace to one space.
@@ -24,7 +28,11 @@ pub fn one_line(text: &str) -> String {
 }
 
 pub fn join(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// At most the first `limit` bytes, marked when cut.
@@ -52,7 +60,10 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(limit: usize) -> Self {
-        Self { kept: String::new(), limit }
+        Self {
+            kept: String::new(),
+            limit,
+        }
     }
 
     pub fn push(&mut self, text: &str) {
@@ -90,7 +101,10 @@ pub fn tell(label: &str, message: impl Display) {
 /// Says each thing once, however long a command runs.
 pub fn warn(message: impl Display) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID.lock().is_ok_and(|mut said| said.insert(message.to_string())) {
+    if SAID
+        .lock()
+        .is_ok_and(|mut said| said.insert(message.to_string()))
+    {
         tell("warning", message);
     }
 }
@@ -117,16 +131,18 @@ impl Progress {
     }
 
     pub fn spinner(label: String) -> Self {
-        let progress =
-            Self::styled(ProgressBar::new_spinner().with_message(label), "{spinner} {msg} {elapsed}");
+        let progress = Self::styled(
+            ProgressBar::new_spinner().with_message(label),
+            "{spinner} {msg} {elapsed}",
+        );
         progress.0.enable_steady_tick(Duration::from_millis(100));
         progress
     }
 
     fn styled(bar: ProgressBar, template: &str) -> Self {
-        Self(
-            bar.with_style(ProgressStyle::with_template(template).expect("the template is a valid constant")),
-        )
+        Self(bar.with_style(
+            ProgressStyle::with_template(template).expect("the template is a valid constant"),
+        ))
     }
 
     pub fn advance(&self, bytes: u64) {

@@ -13,7 +13,7 @@ use crate::random;
 use crate::store::{Env, named_enum};
 use crate::text::join;
 use crate::units::{Limit, Usd};
-use crate::watchdog::{Budget, Line};
+use crate::watchdog::{Budget, Threshold};
 
 named_enum! {
     pub enum Capability {
@@ -173,12 +173,18 @@ impl Account {
     /// Where its secret is and how it ends, or else how it signs in.
     pub fn describe_secret(&self) -> String {
         let hint = self.source.hint.as_deref().unwrap_or_default();
-        self.source.secret.map_or(self.auth.to_string(), |place| format!("{place} {hint}"))
+        self.source
+            .secret
+            .map_or(self.auth.to_string(), |place| format!("{place} {hint}"))
     }
 
     /// Runs no command, since the workspace may be a stranger's.
     pub fn check_secret(&self, env: &Env) -> Result<()> {
-        if self.source.secret_command.is_some() { Ok(()) } else { self.source.fetch(env).map(drop) }
+        if self.source.secret_command.is_some() {
+            Ok(())
+        } else {
+            self.source.fetch(env).map(drop)
+        }
     }
 
     pub(super) fn effect(&self, capability: Capability) -> Effect {
@@ -189,10 +195,13 @@ impl Account {
     }
 
     pub fn budget(&self) -> Budget {
-        let budget = Budget { account_id: self.id.clone(), ..Budget::default() };
+        let budget = Budget {
+            account_id: self.id.clone(),
+            ..Budget::default()
+        };
         budget
-            .limit(Line::DailyUsd, self.daily_usd.amount())
-            .limit(Line::MonthlyUsd, self.monthly_usd.amount())
+            .limit(Threshold::DailyUsd, self.daily_usd.amount())
+            .limit(Threshold::MonthlyUsd, self.monthly_usd.amount())
     }
 
     pub(super) fn changed(&self, changes: &Changes) -> Result<Self> {
@@ -203,7 +212,11 @@ impl Account {
             .flatten()
             .filter(|(_, value)| !value.is_null())
         {
-            fields[key] = if value == "" { serde_json::Value::Null } else { value.clone() };
+            fields[key] = if value == "" {
+                serde_json::Value::Null
+            } else {
+                value.clone()
+            };
         }
         let mut account: Self = serde_json::from_value(fields)?;
         account.agent_args.retain(|argument| !argument.is_empty());
@@ -214,18 +227,29 @@ impl Account {
     pub(super) fn infer_auth(&mut self, has_secret: bool) {
         let auths = Provider::named(&self.provider).map_or(&[][..], |provider| provider.auths);
         let suitable = auths.iter().filter(|auth| auth.suits(has_secret));
-        self.auth = *suitable.min_by_key(|auth| **auth != self.auth).or(auths.first()).unwrap_or(&self.auth);
+        self.auth = *suitable
+            .min_by_key(|auth| **auth != self.auth)
+            .or(auths.first())
+            .unwrap_or(&self.auth);
     }
 
     pub(super) fn validate(&self, has_secret: bool) -> Result<()> {
-        let Self { name, provider: kind, auth, .. } = self;
+        let Self {
+            name,
+            provider: kind,
+            auth,
+            ..
+        } = self;
         let provider = Provider::named(kind)
             .with_context(|| format!("`{kind}` is not one of {}", join(provider_names(), ", ")))?;
         ensure!(
             !name.is_empty() && name.len() <= 64 && !name.contains(char::is_control),
             "a name is 1 to 64 printable characters"
         );
-        ensure!(!name.eq_ignore_ascii_case("manual"), "`manual` is the name of the built-in gateway");
+        ensure!(
+            !name.eq_ignore_ascii_case("manual"),
+            "`manual` is the name of the built-in gateway"
+        );
         ensure!(
             provider.auths.contains(auth),
             "{kind} signs in with {}, not {auth}",
@@ -235,13 +259,20 @@ impl Account {
             _ if auth.suits(has_secret) => {}
             true => bail!("auth {auth} takes no secret"),
             false => {
-                bail!("auth {auth} needs a secret: give --secret-env, --secret-stdin or --secret-command")
+                bail!(
+                    "auth {auth} needs a secret: give --secret-env, --secret-stdin or --secret-command"
+                )
             }
         }
         let is_command = matches!(provider.engine, Engine::Command);
-        ensure!(is_command == self.command.is_some(), "--command and the `command` provider go together");
         ensure!(
-            self.auth_header.as_ref().is_none_or(|name| name.parse::<HeaderName>().is_ok()),
+            is_command == self.command.is_some(),
+            "--command and the `command` provider go together"
+        );
+        ensure!(
+            self.auth_header
+                .as_ref()
+                .is_none_or(|name| name.parse::<HeaderName>().is_ok()),
             "--auth-header is not a header name"
         );
         match provider.engine {
@@ -253,20 +284,28 @@ impl Account {
             ),
         }
         if let Engine::Agent(agent) = provider.engine {
-            let is_placed = !(agent.headless.payment.key_variables)(self.model.as_deref()).is_empty()
+            let is_placed = !(agent.headless.payment.key_variables)(self.model.as_deref())
+                .is_empty()
                 || self.source.secret_env.is_some();
-            ensure!(is_placed || !has_secret, "to know whose key it is, {kind} needs --model PROVIDER/MODEL");
+            ensure!(
+                is_placed || !has_secret,
+                "to know whose key it is, {kind} needs --model PROVIDER/MODEL"
+            );
         }
         let Some(url) = self.url() else { return Ok(()) };
         // It is not quoted back, in case it holds a password.
-        let url = url
-            .parse::<Uri>()
-            .ok()
-            .filter(|url| matches!(url.scheme_str(), Some("http" | "https")) && url.host() > Some(""));
+        let url = url.parse::<Uri>().ok().filter(|url| {
+            matches!(url.scheme_str(), Some("http" | "https")) && url.host() > Some("")
+        });
         let url = url.context("--base-url is not an http:// or https:// address")?;
         let has_extras = url.query().is_some()
-            || url.authority().is_some_and(|authority| authority.as_str().contains('@'));
-        ensure!(!has_extras, "--base-url may hold neither a password nor a query");
+            || url
+                .authority()
+                .is_some_and(|authority| authority.as_str().contains('@'));
+        ensure!(
+            !has_extras,
+            "--base-url may hold neither a password nor a query"
+        );
         let is_private = url.scheme_str() == Some("https") || is_loopback(&url) || self.allow_http;
         ensure!(
             is_private || *auth == Auth::LocalEndpoint || *auth == Auth::Custom && !has_secret,

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::account::{Account, Capability, Effect};
-use super::{Book, Worker};
+use super::{Accounts, Worker};
 use crate::error::Failure;
 use crate::meter::{Charged, Meter, Reach, Spend};
 use crate::units::{Time, Usd};
@@ -25,13 +25,15 @@ pub struct Listed {
     pub month_usd: Option<Usd>,
 }
 
-impl Book<'_> {
+impl Accounts<'_> {
     /// The named account, or the default, or the oldest that may. Adding one never moves work onto it, except from
     /// accounts that can only hand tasks to a person.
     pub fn resolve(&self, capability: Capability, name: Option<&str>) -> Result<Account> {
         let accounts = self.all()?;
         let account = match name {
-            _ if accounts.is_empty() && name.is_none_or(|name| name == "manual") => Account::manual(),
+            _ if accounts.is_empty() && name.is_none_or(|name| name == "manual") => {
+                Account::manual()
+            }
             Some(name) => self.named(name)?,
             None => {
                 let rank = |account: &Account| {
@@ -41,7 +43,10 @@ impl Book<'_> {
                         capability == Capability::Execution && !account.can_work(),
                     )
                 };
-                accounts.into_iter().min_by_key(rank).unwrap_or_else(Account::manual)
+                accounts
+                    .into_iter()
+                    .min_by_key(rank)
+                    .unwrap_or_else(Account::manual)
             }
         };
         if let Some(bar) = account.bar(capability) {
@@ -70,22 +75,25 @@ impl Book<'_> {
             && !consent(&format!("Use account `{name}` for {capability}?"))?
         {
             bail!(
-                Failure::refused(format!("account `{name}` needs confirmation for {capability}"))
-                    .hint("confirm it with --yes")
+                Failure::refused(format!(
+                    "account `{name}` needs confirmation for {capability}"
+                ))
+                .hint("confirm it with --yes")
             );
         }
         Ok(())
     }
 
     /// Admits the account, and fetches its secret.
-    pub fn engage(
+    pub fn authorize(
         &self,
         account: Account,
         capability: Capability,
         meter: &Meter,
         consent: Consent,
     ) -> Result<Worker> {
-        self.workspace.map_or(Ok(()), |workspace| workspace.require_trust(self.machine))?;
+        self.workspace
+            .map_or(Ok(()), |workspace| workspace.require_trust(self.machine))?;
         self.admit(&account, capability, meter, consent)?;
         Worker::new(account, &self.all()?, &self.machine.env)
     }
@@ -95,10 +103,17 @@ impl Book<'_> {
             .map(|capability| (capability, self.resolve(capability, None).ok()));
         let now = Time::now();
         let listed = |account: Account| {
-            let since = |since| meter.charged(&Charged::Account { id: &account.id, since });
-            let serves = gateways
-                .iter()
-                .filter(|(_, gateway)| gateway.as_ref().is_some_and(|gateway| gateway.id == account.id));
+            let since = |since| {
+                meter.charged(&Charged::Account {
+                    id: &account.id,
+                    since,
+                })
+            };
+            let serves = gateways.iter().filter(|(_, gateway)| {
+                gateway
+                    .as_ref()
+                    .is_some_and(|gateway| gateway.id == account.id)
+            });
             Ok(Listed {
                 gateway: serves.map(|(capability, _)| *capability).collect(),
                 spend: since(Time::MIN)?,
@@ -113,12 +128,15 @@ impl Book<'_> {
 
 impl Account {
     fn bar(&self, capability: Capability) -> Option<String> {
-        let denied = (self.effect(capability) == Effect::Deny).then(|| format!("is denied {capability}"));
+        let denied =
+            (self.effect(capability) == Effect::Deny).then(|| format!("is denied {capability}"));
         (!self.enabled).then(|| "is disabled".to_owned()).or(denied)
     }
 
     pub fn check_caps(&self, meter: &Meter) -> Result<()> {
-        let Some(breach) = self.budget().breach(meter)? else { return Ok(()) };
+        let Some(breach) = self.budget().breach(meter)? else {
+            return Ok(());
+        };
         let hint = format!(
             "wait, or raise the cap: cuer update-account --name {} {} USD",
             self.name,

@@ -46,8 +46,18 @@ pub struct Provider {
 
 const ANY: &[Auth] = &[Auth::LocalEndpoint, Auth::ApiKey, Auth::Oauth, Auth::Custom];
 const HTTP: [(&str, Dialect, &[Auth], Option<&str>); 7] = [
-    ("openai", Dialect::Responses, &[Auth::ApiKey, Auth::Oauth], Some("https://api.openai.com/v1")),
-    ("anthropic", Dialect::Messages, &[Auth::ApiKey], Some("https://api.anthropic.com")),
+    (
+        "openai",
+        Dialect::Responses,
+        &[Auth::ApiKey, Auth::Oauth],
+        Some("https://api.openai.com/v1"),
+    ),
+    (
+        "anthropic",
+        Dialect::Messages,
+        &[Auth::ApiKey],
+        Some("https://api.anthropic.com"),
+    ),
     (
         "gemini",
         Dialect::GenerateContent,
@@ -76,8 +86,14 @@ pub fn provider_names() -> Vec<&'static str> {
 
 impl Provider {
     pub fn named(name: &str) -> Option<Self> {
-        if let Some((_, dialect, auths, base_url)) = HTTP.into_iter().find(|(known, ..)| *known == name) {
-            return Some(Self { engine: Engine::Http(dialect), auths, base_url });
+        if let Some((_, dialect, auths, base_url)) =
+            HTTP.into_iter().find(|(known, ..)| *known == name)
+        {
+            return Some(Self {
+                engine: Engine::Http(dialect),
+                auths,
+                base_url,
+            });
         }
         Some(match name {
             "command" => Self {
@@ -103,5 +119,7 @@ impl Auth {
 pub fn is_loopback(url: &Uri) -> bool {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     host.eq_ignore_ascii_case("localhost")
-        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        || host
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }

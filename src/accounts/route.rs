@@ -19,8 +19,13 @@ struct Route {
     headers: Option<&'static str>,
 }
 
-const PLAIN: Route =
-    Route { switches: &[], addresses: &[], credentials: &[], gateway_switch: None, headers: None };
+const PLAIN: Route = Route {
+    switches: &[],
+    addresses: &[],
+    credentials: &[],
+    gateway_switch: None,
+    headers: None,
+};
 const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 const ANTHROPIC_HEADERS: Option<&str> = Some("ANTHROPIC_CUSTOM_HEADERS");
@@ -78,14 +83,26 @@ static ROUTES: [Route; 11] = [
         ..PLAIN
     },
     Route {
-        addresses: &["AZURE_OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_RESOURCE_NAME"],
+        addresses: &[
+            "AZURE_OPENAI_BASE_URL",
+            "AZURE_OPENAI_ENDPOINT",
+            "AZURE_OPENAI_RESOURCE_NAME",
+        ],
         credentials: &["AZURE_OPENAI_API_KEY"],
         ..PLAIN
     },
-    Route { addresses: &["AZURE_RESOURCE_NAME"], credentials: &["AZURE_API_KEY"], ..PLAIN },
+    Route {
+        addresses: &["AZURE_RESOURCE_NAME"],
+        credentials: &["AZURE_API_KEY"],
+        ..PLAIN
+    },
     Route {
         addresses: &["GOOGLE_GEMINI_BASE_URL"],
-        credentials: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+        credentials: &[
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
+            "GOOGLE_GENERATIVE_AI_API_KEY",
+        ],
         headers: GEMINI_HEADERS,
         ..PLAIN
     },
@@ -161,8 +178,13 @@ impl Situation<'_> {
     /// The shell's credentials for addresses in the settings. If those addresses cannot be overruled, these must stay.
     pub fn credentials_for_configured_addresses(&self) -> Vec<&'static str> {
         let is_configured = |name: &&str| self.configured.contains_key(*name);
-        let routes = ROUTES.iter().filter(|route| route.addresses.iter().any(is_configured));
-        routes.filter_map(|route| self.credential(route)).filter(|name| !is_configured(name)).collect()
+        let routes = ROUTES
+            .iter()
+            .filter(|route| route.addresses.iter().any(is_configured));
+        routes
+            .filter_map(|route| self.credential(route))
+            .filter(|name| !is_configured(name))
+            .collect()
     }
 
     fn owner(&self, route: &Route) -> Owner {
@@ -173,14 +195,20 @@ impl Situation<'_> {
         match self.base_url {
             Some(_) if is_switched_on => return Owner::Other,
             Some((variable, url)) if route.addresses.contains(&variable) => {
-                let is_same = self.value(variable).is_some_and(|set| set.trim_end_matches('/') == url);
+                let is_same = self
+                    .value(variable)
+                    .is_some_and(|set| set.trim_end_matches('/') == url);
                 return if is_same { Owner::Anyone } else { Owner::Other };
             }
             _ => {}
         }
         let Some(credential) = self.credential(route) else {
             // A secret in the keychain remembers the variable that it came from.
-            return match route.credentials.iter().find(|name| self.secret_variable == Some(name)) {
+            return match route
+                .credentials
+                .iter()
+                .find(|name| self.secret_variable == Some(name))
+            {
                 Some(variable) => Owner::Account(variable),
                 // The cloud's own sign-in would pay.
                 None if is_switched_on && self.must_pay => Owner::Other,
@@ -189,7 +217,8 @@ impl Situation<'_> {
         };
         if self.value(credential) == self.secret {
             Owner::Account(credential)
-        } else if self.must_pay || self.is_withheld(credential) || route.headers == Some(credential) {
+        } else if self.must_pay || self.is_withheld(credential) || route.headers == Some(credential)
+        {
             Owner::Other
         } else {
             Owner::Anyone
@@ -198,15 +227,22 @@ impl Situation<'_> {
 
     /// The variable with the credential that the route's address is meant for.
     fn credential(&self, route: &Route) -> Option<&'static str> {
-        let gateway_token = route.gateway_switch.filter(|name| self.is_on(name)).map(|_| GATEWAY_TOKEN);
+        let gateway_token = route
+            .gateway_switch
+            .filter(|name| self.is_on(name))
+            .map(|_| GATEWAY_TOKEN);
         let mut variables = route.credentials.iter().copied().chain(gateway_token);
-        variables.find(|name| self.value(name).is_some()).or(self.credential_headers(route))
+        variables
+            .find(|name| self.value(name).is_some())
+            .or(self.credential_headers(route))
     }
 
     /// The route's variable for headers, if one of them takes the place of a key.
     fn credential_headers(&self, route: &Route) -> Option<&'static str> {
         let headers = self.value(route.headers?)?;
-        let mut names = headers.split(['\n', ',']).filter_map(|header| Some(header.split_once(':')?.0));
+        let mut names = headers
+            .split(['\n', ','])
+            .filter_map(|header| Some(header.split_once(':')?.0));
         let has_credential =
             names.any(|name| CREDENTIAL_HEADERS.contains(&name.trim().to_lowercase().as_str()));
         route.headers.filter(|_| has_credential)
@@ -214,18 +250,28 @@ impl Situation<'_> {
 
     /// The route's credentials that are not the account's. Headers that go with its own address are left alone.
     fn rival_credentials(&self, route: &Route) -> impl Iterator<Item = &'static str> {
-        let headers = self.credential_headers(route).filter(|_| self.base_url.is_none());
+        let headers = self
+            .credential_headers(route)
+            .filter(|_| self.base_url.is_none());
         let variables = route.credentials.iter().copied().chain(headers);
-        variables.filter(|name| self.value(name).is_some_and(|value| Some(value) != self.secret))
+        variables.filter(|name| {
+            self.value(name)
+                .is_some_and(|value| Some(value) != self.secret)
+        })
     }
 
     fn value(&self, name: &str) -> Option<&str> {
-        let value = self.configured.get(name).map(String::as_str).or(self.env.text(name));
+        let value = self
+            .configured
+            .get(name)
+            .map(String::as_str)
+            .or(self.env.text(name));
         value.map(str::trim).filter(|value| !value.is_empty())
     }
 
     fn is_on(&self, name: &str) -> bool {
-        self.value(name).is_some_and(|value| !["0", "false"].contains(&value))
+        self.value(name)
+            .is_some_and(|value| !["0", "false"].contains(&value))
     }
 
     fn any_is_on(&self, names: &[&str]) -> bool {
@@ -240,7 +286,12 @@ impl Situation<'_> {
 impl Route {
     fn variables(&self) -> impl Iterator<Item = &'static str> {
         let lists = [self.switches, self.addresses, self.credentials];
-        lists.into_iter().flatten().copied().chain(self.gateway_switch).chain(self.headers)
+        lists
+            .into_iter()
+            .flatten()
+            .copied()
+            .chain(self.gateway_switch)
+            .chain(self.headers)
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use keyring::Entry;
 use serde::{Deserialize, Serialize};
 
-use crate::process;
+use crate::platform;
 use crate::random;
 use crate::store::{Env, named_enum};
 
@@ -57,27 +57,47 @@ impl Source {
     }
 
     pub fn from_command(command: &str) -> Self {
-        Self { secret: Some(Place::Command), secret_command: Some(command.to_owned()), ..Self::default() }
+        Self {
+            secret: Some(Place::Command),
+            secret_command: Some(command.to_owned()),
+            ..Self::default()
+        }
     }
 
     pub fn fetch(&self, env: &Env) -> Result<Option<String>> {
         let value = match self {
-            Self { secret: Some(Place::Keychain), keychain_entry: Some(name), .. } => entry(name)
+            Self {
+                secret: Some(Place::Keychain),
+                keychain_entry: Some(name),
+                ..
+            } => entry(name)
                 .and_then(|entry| Ok(entry.get_password()?))
                 .context("the keychain did not give it")?,
-            Self { secret: Some(Place::Env), secret_env: Some(name), .. } => {
-                env.text(name).with_context(|| format!("{name} is not set"))?.to_owned()
-            }
-            Self { secret_command: Some(command), .. } => {
-                first_line_of(command).context("its --secret-command failed")?
-            }
+            Self {
+                secret: Some(Place::Env),
+                secret_env: Some(name),
+                ..
+            } => env
+                .text(name)
+                .with_context(|| format!("{name} is not set"))?
+                .to_owned(),
+            Self {
+                secret_command: Some(command),
+                ..
+            } => first_line_of(command).context("its --secret-command failed")?,
             _ => return Ok(None),
         };
         cleaned(&value).map(Some)
     }
 
     pub fn erase(&self) -> Result<()> {
-        match self.keychain_entry.as_deref().map(entry).transpose()?.map(|entry| entry.delete_credential()) {
+        match self
+            .keychain_entry
+            .as_deref()
+            .map(entry)
+            .transpose()?
+            .map(|entry| entry.delete_credential())
+        {
             None | Some(Ok(()) | Err(keyring::Error::NoEntry)) => Ok(()),
             Some(Err(error)) => Err(error.into()),
         }
@@ -106,7 +126,9 @@ fn hint(value: &str) -> Option<String> {
 }
 
 fn entry(name: &str) -> Result<Entry> {
-    Entry::store_status().as_ref().map_err(|cause| anyhow!("there is no keychain ({cause})"))?;
+    Entry::store_status()
+        .as_ref()
+        .map_err(|cause| anyhow!("there is no keychain ({cause})"))?;
     Ok(Entry::new(SERVICE, name)?)
 }
 
@@ -118,10 +140,21 @@ pub fn check_keychain() -> Result<()> {
 }
 
 fn first_line_of(command: &str) -> Result<String> {
-    let mut child = process::shell(command).stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
-    process::await_briefly(&mut child, PATIENCE)?;
+    let mut child = platform::shell(command)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    platform::await_briefly(&mut child, PATIENCE)?;
     // One read, since an agent that the password manager started may keep the pipe open.
     let mut output = vec![0; 64 << 10];
-    let length = child.stdout.take().context("it has no output")?.read(&mut output)?;
-    Ok(str::from_utf8(&output[..length])?.lines().next().unwrap_or_default().to_owned())
+    let length = child
+        .stdout
+        .take()
+        .context("it has no output")?
+        .read(&mut output)?;
+    Ok(str::from_utf8(&output[..length])?
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned())
 }

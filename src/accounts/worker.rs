@@ -10,7 +10,7 @@ use super::route::{self, Routing, Situation};
 use super::{Account, Auth, Engine};
 use crate::agents::{self, Agent, Brief, Job, Payer, SECRET_VARIABLE, Scratch, Variables};
 use crate::error::Failure;
-use crate::process;
+use crate::platform;
 use crate::store::Env;
 
 const PROVIDER_KEYS: [&str; 22] = [
@@ -38,7 +38,11 @@ const PROVIDER_KEYS: [&str; 22] = [
     "ZAI_API_KEY",
 ];
 /// Each holds a subscription's login, which would beat a key.
-const LOGIN_TOKENS: [&str; 3] = ["ANTHROPIC_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_ACCESS_TOKEN"];
+const LOGIN_TOKENS: [&str; 3] = [
+    "ANTHROPIC_OAUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_ACCESS_TOKEN",
+];
 /// Masking anything shorter would garble ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
@@ -74,50 +78,99 @@ impl Worker {
                 "provide it, or give it another source: cuer update-account --name {} --help",
                 account.name
             );
-            Failure::new(format!("account `{}` has no secret: {error:#}", account.name)).hint(hint)
+            Failure::new(format!(
+                "account `{}` has no secret: {error:#}",
+                account.name
+            ))
+            .hint(hint)
         })?;
-        let named = accounts.iter().filter_map(|account| account.source.secret_env.clone());
-        let withheld: Vec<String> = PROVIDER_KEYS.map(String::from).into_iter().chain(named).collect();
-        let other_keys = route::credential_variables().chain(LOGIN_TOKENS).filter_map(|name| env.text(name));
-        let values =
-            withheld.iter().filter_map(|name| env.text(name)).chain(other_keys).chain(secret.as_deref());
-        let secrets = values.filter(|value| value.len() >= SHORTEST_SECRET).map(String::from).collect();
-        Ok(Self { account, secret, env: env.clone(), withheld, secrets })
+        let named = accounts
+            .iter()
+            .filter_map(|account| account.source.secret_env.clone());
+        let withheld: Vec<String> = PROVIDER_KEYS
+            .map(String::from)
+            .into_iter()
+            .chain(named)
+            .collect();
+        let other_keys = route::credential_variables()
+            .chain(LOGIN_TOKENS)
+            .filter_map(|name| env.text(name));
+        let values = withheld
+            .iter()
+            .filter_map(|name| env.text(name))
+            .chain(other_keys)
+            .chain(secret.as_deref());
+        let secrets = values
+            .filter(|value| value.len() >= SHORTEST_SECRET)
+            .map(String::from)
+            .collect();
+        Ok(Self {
+            account,
+            secret,
+            env: env.clone(),
+            withheld,
+            secrets,
+        })
     }
 
     /// For whatever is kept or shown of a provider's, an agent's or a check's output.
     pub fn redact(&self, output: &[u8]) -> String {
         let text = String::from_utf8_lossy(output).into_owned();
         self.secrets.iter().fold(text, |text, secret| {
-            if text.contains(secret) { text.replace(secret, "••••") } else { text }
+            if text.contains(secret) {
+                text.replace(secret, "••••")
+            } else {
+                text
+            }
         })
     }
 
     pub fn command(&self, assignment: &Assignment, session: &str) -> Result<Launch> {
         match self.account.engine() {
             Engine::Agent(agent) => self.agent_command(agent, assignment, session),
-            _ => Ok(Launch { command: self.shell_command(assignment), files: None }),
+            _ => Ok(Launch {
+                command: self.shell_command(assignment),
+                files: None,
+            }),
         }
     }
 
-    fn agent_command(&self, agent: &Agent, assignment: &Assignment, session: &str) -> Result<Launch> {
+    fn agent_command(
+        &self,
+        agent: &Agent,
+        assignment: &Assignment,
+        session: &str,
+    ) -> Result<Launch> {
         let payment = &agent.headless.payment;
         let model = self.account.model.as_deref();
-        let mut command = Command::new(agent.name);
+        let mut command = Command::new(agent.program());
         let scratch = Scratch::default();
-        let brief = Brief { session, model, job: assignment.job, env: &self.env, scratch: &scratch };
+        let brief = Brief {
+            session,
+            model,
+            job: assignment.job,
+            env: &self.env,
+            scratch: &scratch,
+        };
         (agent.headless.configure)(&mut command, &brief)?;
         command.args(&self.account.agent_args);
 
         let configured = (payment.configured_variables)(&self.env, assignment.directory);
         let base_url = payment.base_url_variable.zip(self.account.url());
-        let situation =
-            Situation { base_url, must_pay: self.secret.is_some(), ..self.situation(&configured) };
+        let situation = Situation {
+            base_url,
+            must_pay: self.secret.is_some(),
+            ..self.situation(&configured)
+        };
         let routing = situation.routing();
         self.set_environment(&mut command, assignment, &routing);
         command.envs(base_url);
         if let Some(secret) = self.secret.as_ref().filter(|_| !routing.is_for_cloud) {
-            command.envs((payment.key_variables)(model).iter().map(|name| (name, secret)));
+            command.envs(
+                (payment.key_variables)(model)
+                    .iter()
+                    .map(|name| (name, secret)),
+            );
         }
 
         let payer = Payer {
@@ -131,17 +184,27 @@ impl Worker {
             scratch: &scratch,
         };
         (payment.impose)(&mut command, &payer)?;
-        Ok(Launch { command, files: scratch.into_directory() })
+        Ok(Launch {
+            command,
+            files: scratch.into_directory(),
+        })
     }
 
     fn shell_command(&self, assignment: &Assignment) -> Command {
-        let mut command = process::shell(self.account.command.as_deref().unwrap_or_default());
-        self.set_environment(&mut command, assignment, &self.situation(&Variables::new()).routing());
+        let mut command = platform::shell(self.account.command.as_deref().unwrap_or_default());
+        self.set_environment(
+            &mut command,
+            assignment,
+            &self.situation(&Variables::new()).routing(),
+        );
         command.envs(self.secret.as_ref().map(|secret| (SECRET_VARIABLE, secret)));
         // It may start any agent, and that agent's settings cannot be overruled from here.
         for agent in agents::ALL {
-            let configured = (agent.headless.payment.configured_variables)(&self.env, assignment.directory);
-            let credentials = self.situation(&configured).credentials_for_configured_addresses();
+            let configured =
+                (agent.headless.payment.configured_variables)(&self.env, assignment.directory);
+            let credentials = self
+                .situation(&configured)
+                .credentials_for_configured_addresses();
             let unfilled = credentials
                 .into_iter()
                 .filter(|name| self.account.source.secret_env.as_deref() != Some(name));
@@ -164,18 +227,32 @@ impl Worker {
 
     /// The user's environment, less everybody's keys and the addresses that go with them, plus the account's key.
     fn set_environment(&self, command: &mut Command, assignment: &Assignment, routing: &Routing) {
-        process::work_in(command, assignment.directory).envs(assignment.variables.iter().cloned());
-        command.envs(self.account.model.as_ref().map(|model| ("CUER_MODEL", model)));
+        platform::work_in(command, assignment.directory).envs(assignment.variables.iter().cloned());
+        command.envs(
+            self.account
+                .model
+                .as_ref()
+                .map(|model| ("CUER_MODEL", model)),
+        );
         // Claude Code takes this to mean that it is nested.
         command.env_remove("CLAUDECODE");
-        let logins = LOGIN_TOKENS.into_iter().filter(|_| self.account.auth == Auth::ApiKey);
-        let keys = self.withheld.iter().map(String::as_str).chain([SECRET_VARIABLE]);
+        let logins = LOGIN_TOKENS
+            .into_iter()
+            .filter(|_| self.account.auth == Auth::ApiKey);
+        let keys = self
+            .withheld
+            .iter()
+            .map(String::as_str)
+            .chain([SECRET_VARIABLE]);
         for name in keys.chain(logins).chain(routing.overruled.iter().copied()) {
             command.env_remove(name);
         }
         if let Some(secret) = &self.secret {
-            let variables =
-                routing.secret_variables.iter().copied().chain(self.account.source.secret_env.as_deref());
+            let variables = routing
+                .secret_variables
+                .iter()
+                .copied()
+                .chain(self.account.source.secret_env.as_deref());
             command.envs(variables.map(|name| (name, secret)));
         }
     }

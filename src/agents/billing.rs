@@ -17,7 +17,11 @@ impl Billing {
         let terms = Terms::default()
             .with(Terms::LOCAL, provider.is_some_and(is_local))
             .with(Terms::COST_IS_LOGGED, cost.0 > 0);
-        Self { terms, web_searches: 0, logged_nanodollars: cost.0 }
+        Self {
+            terms,
+            web_searches: 0,
+            logged_nanodollars: cost.0,
+        }
     }
 
     /// What this adds to an earlier reading of the same request.
@@ -25,13 +29,17 @@ impl Billing {
         Self {
             terms: self.terms,
             web_searches: self.web_searches.saturating_sub(earlier.web_searches),
-            logged_nanodollars: self.logged_nanodollars.saturating_sub(earlier.logged_nanodollars),
+            logged_nanodollars: self
+                .logged_nanodollars
+                .saturating_sub(earlier.logged_nanodollars),
         }
     }
 }
 
 /// A set of conditions that change how a model's tokens are priced. The bits are stored, so they never change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Terms(pub u8);
 
 impl Terms {
@@ -56,7 +64,11 @@ impl Terms {
     }
 
     pub fn with(self, condition: Self, holds: bool) -> Self {
-        if holds { Self(self.0 | condition.0) } else { self }
+        if holds {
+            Self(self.0 | condition.0)
+        } else {
+            self
+        }
     }
 
     pub fn has(self, condition: Self) -> bool {
@@ -78,7 +90,9 @@ pub fn is_local(provider: &str) -> bool {
         "llamacpp",
         "local",
     ];
-    SERVERS.iter().any(|server| server.eq_ignore_ascii_case(provider))
+    SERVERS
+        .iter()
+        .any(|server| server.eq_ignore_ascii_case(provider))
 }
 
 /// A cost as an agent logged it, in billionths of a dollar. Anything but a believable number of dollars is zero.
@@ -90,7 +104,9 @@ impl<'de> Deserialize<'de> for LoggedCost {
         // Far above any real request, and low enough that sums cannot overflow.
         const BELIEVABLE: f64 = 1e4;
         let dollars = serde_json::Value::deserialize(deserializer)?.as_f64();
-        let dollars = dollars.filter(|dollars| *dollars < BELIEVABLE).unwrap_or_default();
+        let dollars = dollars
+            .filter(|dollars| *dollars < BELIEVABLE)
+            .unwrap_or_default();
         Ok(Self((dollars * 1e9).round() as u64))
     }
 }

@@ -21,16 +21,26 @@ impl Findings {
     pub const AT_ONCE: usize = 128;
 
     pub fn new(clock: Clock) -> Self {
-        Self { clock, ..Self::default() }
+        Self {
+            clock,
+            ..Self::default()
+        }
     }
 
     pub fn count(&self) -> usize {
-        self.threads.iter().map(|thread| 1 + thread.requests.len() + thread.turns.len()).sum()
+        self.threads
+            .iter()
+            .map(|thread| 1 + thread.requests.len() + thread.turns.len())
+            .sum()
     }
 
     pub fn thread(&mut self, id: &str) -> &mut Thread {
         if self.threads.last().is_none_or(|thread| thread.id != id) {
-            self.threads.push(Thread { id: id.to_owned(), clock: self.clock, ..Thread::default() });
+            self.threads.push(Thread {
+                id: id.to_owned(),
+                clock: self.clock,
+                ..Thread::default()
+            });
         }
         let last = self.threads.len() - 1;
         &mut self.threads[last]
@@ -105,7 +115,11 @@ impl Replies {
 
     /// Adds what a later stretch of the log showed.
     pub fn extend(&mut self, later: Self) {
-        self.doubt = if later.understood > 0 { later.doubt } else { self.doubt + later.doubt };
+        self.doubt = if later.understood > 0 {
+            later.doubt
+        } else {
+            self.doubt + later.doubt
+        };
         self.understood += later.understood;
         self.excused += later.excused;
     }
@@ -149,7 +163,13 @@ impl Thread {
     }
 
     /// Adds a request, given its time and position. Rows of one reply repeat its id.
-    pub fn request(&mut self, id: RequestId, when: (Time, Time), model: &str, reading: impl Into<Reading>) {
+    pub fn request(
+        &mut self,
+        id: RequestId,
+        when: (Time, Time),
+        model: &str,
+        reading: impl Into<Reading>,
+    ) {
         self.request_with_spare(id, None, when, model, reading.into());
     }
 
@@ -165,7 +185,11 @@ impl Thread {
         if reading.tokens.total() == 0 {
             return;
         }
-        let shared = self.requests.last().map(|last| &last.model).filter(|last| ***last == *model);
+        let shared = self
+            .requests
+            .last()
+            .map(|last| &last.model)
+            .filter(|last| ***last == *model);
         let model = shared.map_or_else(|| model.into(), Arc::clone);
         match self.requests.last_mut().filter(|last| last.id == id) {
             Some(same) if reading.supersedes(&same.reading) => {
@@ -175,14 +199,24 @@ impl Thread {
             Some(_) => {}
             None => {
                 let at = self.clock.time_of_request(at);
-                self.requests.push(Request { id, spare_id, at, position, model, reading });
+                self.requests.push(Request {
+                    id,
+                    spare_id,
+                    at,
+                    position,
+                    model,
+                    reading,
+                });
             }
         }
     }
 
     /// Says that an earlier reader counted a row with these tokens under `id`, and that this one does not.
     pub(super) fn formerly(&mut self, id: RequestId, tokens: Tokens) {
-        self.former_ids.push(FormerId { id, context: tokens.context() });
+        self.former_ids.push(FormerId {
+            id,
+            context: tokens.context(),
+        });
     }
 
     pub fn turn(&mut self, position: Time, typed: Option<bool>) {

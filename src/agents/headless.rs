@@ -18,7 +18,7 @@ pub struct Headless {
     /// The prompt goes on stdin.
     pub configure: fn(&mut Command, &Brief) -> Result<()>,
     /// Takes in one line of its output.
-    pub hear: fn(&mut Report, &Value),
+    pub on_line: fn(&mut Report, &Value),
     /// The HTTP status that an exit code stands for.
     pub status_of_exit: fn(i32) -> Option<u64>,
 }
@@ -82,19 +82,31 @@ pub struct ReportedUsage {
 
 impl ReportedUsage {
     pub fn new(model: Option<String>, tokens: Tokens) -> Self {
-        Self { model, tokens, id: None }
+        Self {
+            model,
+            tokens,
+            id: None,
+        }
     }
 }
 
 impl Report {
     /// Notes one request. If its id has been seen, this replaces what was said of it before.
-    pub(super) fn note_request(&mut self, id: Option<String>, model: Option<String>, tokens: Tokens) {
+    pub(super) fn note_request(
+        &mut self,
+        id: Option<String>,
+        model: Option<String>,
+        tokens: Tokens,
+    ) {
         // A request that failed is reported with no tokens, and was not billed.
         if tokens.total() == 0 {
             return;
         }
         let request = ReportedUsage { model, tokens, id };
-        let earlier = self.usage.iter_mut().rfind(|known| known.id.is_some() && known.id == request.id);
+        let earlier = self
+            .usage
+            .iter_mut()
+            .rfind(|known| known.id.is_some() && known.id == request.id);
         match earlier {
             Some(earlier) => *earlier = request,
             None => self.usage.push(request),
@@ -108,12 +120,17 @@ impl Report {
             return;
         }
         // A request under another name than its total's, as from a gateway, would be counted twice.
-        self.usage.retain(|request| totals.iter().any(|(model, _)| *model == request.model));
+        self.usage
+            .retain(|request| totals.iter().any(|(model, _)| *model == request.model));
         for (model, total) in totals {
             let requests = self.usage.iter().filter(|request| request.model == model);
             let seen = requests.fold(Tokens::default(), |sum, request| sum.plus(request.tokens));
             let missing = total.minus(seen);
-            match self.usage.iter_mut().rfind(|request| request.model == model) {
+            match self
+                .usage
+                .iter_mut()
+                .rfind(|request| request.model == model)
+            {
                 // Output without a prompt is not another request.
                 Some(last) if missing.context() == 0 => last.tokens = last.tokens.plus(missing),
                 _ => self.note_request(None, model, missing),
@@ -130,10 +147,14 @@ impl Brief<'_> {
 
 /// The simple commands in the checks. Agents match permissions against each part of `a && b` separately.
 pub(super) fn simple_commands<'a>(checks: &'a [&'a str]) -> impl Iterator<Item = &'a str> {
-    let parts =
-        checks.iter().flat_map(|check| check.split("&&")).flat_map(|part| part.split(['|', ';', '\n']));
+    let parts = checks
+        .iter()
+        .flat_map(|check| check.split("&&"))
+        .flat_map(|part| part.split(['|', ';', '\n']));
     // Rules have no way to quote these.
-    parts.map(str::trim).filter(|part| !part.is_empty() && !part.contains(['(', ')', ',']))
+    parts
+        .map(str::trim)
+        .filter(|part| !part.is_empty() && !part.contains(['(', ')', ',']))
 }
 
 pub(super) fn text(value: &Value) -> Option<String> {
@@ -151,8 +172,12 @@ impl Headless {
     pub(super) fn usage_in(&self, output: &str) -> Vec<(Option<String>, [u64; 6])> {
         let mut report = Report::default();
         for line in output.lines() {
-            (self.hear)(&mut report, &serde_json::from_str(line).unwrap());
+            (self.on_line)(&mut report, &serde_json::from_str(line).unwrap());
         }
-        report.usage.into_iter().map(|request| (request.model, request.tokens.counts())).collect()
+        report
+            .usage
+            .into_iter()
+            .map(|request| (request.model, request.tokens.counts()))
+            .collect()
     }
 }

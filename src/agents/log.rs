@@ -30,7 +30,11 @@ pub struct Folder {
 
 impl Folder {
     pub(super) fn new(path: PathBuf, depth: usize) -> Self {
-        Self { path, depth, admits: |_| true }
+        Self {
+            path,
+            depth,
+            admits: |_| true,
+        }
     }
 }
 
@@ -45,8 +49,12 @@ pub enum Format {
     Database(ReadOn),
 }
 
-type ReadOn =
-    fn(file: &Path, bookmark: &mut String, Clock, emit: &mut dyn FnMut(Findings)) -> anyhow::Result<()>;
+type ReadOn = fn(
+    file: &Path,
+    bookmark: &mut String,
+    Clock,
+    emit: &mut dyn FnMut(Findings),
+) -> anyhow::Result<()>;
 
 /// The state of a reader part-way through a log of JSON lines.
 pub trait Rows: Resumable {
@@ -87,7 +95,9 @@ pub(super) fn resume<T: Default + DeserializeOwned>(state: &str) -> T {
 pub(super) const UNKNOWN_MODEL: &str = "unknown";
 
 pub(super) fn named(file: &Path, suffix: &str) -> bool {
-    file.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
+    file.as_os_str()
+        .as_encoded_bytes()
+        .ends_with(suffix.as_bytes())
 }
 
 /// Invalid bytes in somebody's text are no reason to lose the row.
@@ -111,10 +121,16 @@ pub(super) fn read_document(file: &Path) -> anyhow::Result<String> {
 pub fn has_counts(json: &[u8]) -> bool {
     let is_key_of_counts = |start: usize| {
         let rest = &json[start..];
-        let name_length =
-            rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
-        let after_name = rest[name_length..].strip_prefix(b"\"").map(<[u8]>::trim_ascii_start);
-        let value = after_name.and_then(|after| after.strip_prefix(b":")).map(<[u8]>::trim_ascii_start);
+        let name_length = rest
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+            .count();
+        let after_name = rest[name_length..]
+            .strip_prefix(b"\"")
+            .map(<[u8]>::trim_ascii_start);
+        let value = after_name
+            .and_then(|after| after.strip_prefix(b":"))
+            .map(<[u8]>::trim_ascii_start);
         matches!(value, Some([b'{' | b'0'..=b'9', ..]))
     };
     ["token", "Token", "usage", "Usage"]

@@ -22,6 +22,7 @@ mod tokens;
 mod usage;
 
 pub use billing::{Billing, Terms, is_local};
+pub use claude::AGENT as CLAUDE;
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
 pub use findings::{Findings, Replies, Thread};
 pub use headless::{Access, Brief, Headless, Job, Report, ReportedUsage};
@@ -37,14 +38,21 @@ pub use timeline::{Clock, Correction};
 pub use tokens::{Logged, Tokens};
 pub use usage::AnthropicUsage;
 
-pub static ALL: [&Agent; 5] = [&claude::AGENT, &codex::AGENT, &opencode::AGENT, &pi::AGENT, &gemini::AGENT];
+use crate::ids::AgentId;
+
+pub static ALL: [&Agent; 5] = [
+    &claude::AGENT,
+    &codex::AGENT,
+    &opencode::AGENT,
+    &pi::AGENT,
+    &gemini::AGENT,
+];
 
 /// Agents that keep no log to meter, and their programs.
 pub const UNMETERED: [(&str, &str); 1] = [("antigravity", "agy")];
 
 pub struct Agent {
-    /// Begins its session keys, and is the name of its program.
-    pub name: &'static str,
+    pub id: AgentId,
     pub title: &'static str,
     /// Its name as the provider of an account.
     pub provider: &'static str,
@@ -54,20 +62,33 @@ pub struct Agent {
     pub headless: Headless,
 }
 
+impl Agent {
+    /// What its user types to start it.
+    pub fn program(&self) -> &'static str {
+        self.id.0
+    }
+}
+
 /// By its own name, or by its provider's.
 pub fn named(name: &str) -> Option<&'static Agent> {
-    ALL.into_iter().find(|agent| agent.name == name || agent.provider == name)
+    ALL.into_iter()
+        .find(|agent| agent.id.0 == name || agent.provider == name)
 }
 
 /// As `named`, for what a user typed.
 pub fn parse(name: &str) -> Result<&'static Agent, String> {
     named(name).ok_or_else(|| {
-        format!("`{name}` is not one of {}", crate::text::join(ALL.map(|agent| agent.name), ", "))
+        format!(
+            "`{name}` is not one of {}",
+            crate::text::join(ALL.map(|agent| agent.id), ", ")
+        )
     })
 }
 
 /// Whether the user's other sessions may depend on the process, whoever happened to start it.
-pub fn is_shared_service(process: &crate::process::Process) -> bool {
-    let is_service = |agent: &&Agent| process.runs(agent.name) && (agent.presence.is_shared_service)(process);
+pub fn is_shared_service(process: &crate::platform::Process) -> bool {
+    let is_service = |agent: &&Agent| {
+        process.runs(agent.program()) && (agent.presence.is_shared_service)(process)
+    };
     process.is_multiplexer() || ALL.iter().any(is_service)
 }

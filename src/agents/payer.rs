@@ -58,8 +58,14 @@ impl Payer<'_> {
 pub(super) fn key_of_provider(model: Option<&str>) -> Vec<String> {
     match provider_of_model(model) {
         None => Vec::new(),
-        Some("google") => vec!["GEMINI_API_KEY".into(), "GOOGLE_GENERATIVE_AI_API_KEY".into()],
-        Some(provider) => vec![format!("{}_API_KEY", provider.to_uppercase().replace('-', "_"))],
+        Some("google") => vec![
+            "GEMINI_API_KEY".into(),
+            "GOOGLE_GENERATIVE_AI_API_KEY".into(),
+        ],
+        Some(provider) => vec![format!(
+            "{}_API_KEY",
+            provider.to_uppercase().replace('-', "_")
+        )],
     }
 }
 

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::process::{Process, Table};
+use crate::platform::{Process, Table};
 use crate::store::named_enum;
 
 /// How to tell one agent's processes.
@@ -50,7 +50,11 @@ pub struct Link<'a> {
 
 impl<'a> Link<'a> {
     pub fn new(process: &'a Process, evidence: Evidence) -> Self {
-        Self { process, evidence, is_idle: false }
+        Self {
+            process,
+            evidence,
+            is_idle: false,
+        }
     }
 }
 
@@ -69,23 +73,38 @@ pub struct Search<'a, 's> {
 
 impl<'a> Search<'a, '_> {
     /// The one process that passes the test. With two, nothing is proven.
-    pub(super) fn only(&self, evidence: Evidence, test: impl Fn(&Process) -> bool) -> Option<Link<'a>> {
+    pub(super) fn only(
+        &self,
+        evidence: Evidence,
+        test: impl Fn(&Process) -> bool,
+    ) -> Option<Link<'a>> {
         let mut passing = self.candidates.iter().filter(|process| test(process));
-        passing.next().filter(|_| passing.next().is_none()).map(|process| Link::new(process, evidence))
+        passing
+            .next()
+            .filter(|_| passing.next().is_none())
+            .map(|process| Link::new(process, evidence))
     }
 
     /// For agents with a file per session.
     pub(super) fn by_open_log(&self) -> Option<Link<'a>> {
         let log = self.log?.metadata().ok()?;
-        self.only(Evidence::OpenLog, |process| process.write_position(&log).is_some())
+        self.only(Evidence::OpenLog, |process| {
+            process.write_position(&log).is_some()
+        })
     }
 
     /// A child that has the variable only because its parent inherited it says nothing about that parent.
     pub(super) fn by_tool_child(&self, variable: &str) -> Option<Link<'a>> {
         let names_session = |process: &Process| process.variable(variable) == Some(self.session);
-        let parents: Vec<_> =
-            self.table.all().filter(|child| names_session(child)).filter_map(|child| child.parent).collect();
-        self.only(Evidence::ToolChild, |process| parents.contains(&process.pid) && !names_session(process))
+        let parents: Vec<_> = self
+            .table
+            .all()
+            .filter(|child| names_session(child))
+            .filter_map(|child| child.parent)
+            .collect();
+        self.only(Evidence::ToolChild, |process| {
+            parents.contains(&process.pid) && !names_session(process)
+        })
     }
 }
 
@@ -96,13 +115,26 @@ pub struct PidFiles(RefCell<HashMap<PathBuf, Rc<[String]>>>);
 impl PidFiles {
     pub(super) fn texts_in(&self, directory: PathBuf) -> Rc<[String]> {
         let read = |directory: &PathBuf| {
-            let paths = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
+            let paths = fs::read_dir(directory)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
             // Other files there may be private, as Claude Code's `.key` files are.
-            let documents =
-                paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-            documents.filter_map(|path| fs::read_to_string(path).ok()).collect()
+            let documents = paths.filter(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == "json")
+            });
+            documents
+                .filter_map(|path| fs::read_to_string(path).ok())
+                .collect()
         };
-        Rc::clone(self.0.borrow_mut().entry(directory).or_insert_with_key(read))
+        Rc::clone(
+            self.0
+                .borrow_mut()
+                .entry(directory)
+                .or_insert_with_key(read),
+        )
     }
 }
 

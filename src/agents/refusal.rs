@@ -60,32 +60,70 @@ impl Refusal {
 }
 
 fn reset_time(message: &str, now: Time) -> Option<Time> {
-    let stamp = || Some(Time(pattern(r"\|(\d{10})\b").captures(message)?[1].parse::<i64>().ok()? * 1000));
-    stamp().or_else(|| Some(now + wait(message)?)).or_else(|| next_time_of_day(message, now))
+    let stamp = || {
+        Some(Time(
+            pattern(r"\|(\d{10})\b").captures(message)?[1]
+                .parse::<i64>()
+                .ok()?
+                * 1000,
+        ))
+    };
+    stamp()
+        .or_else(|| Some(now + wait(message)?))
+        .or_else(|| next_time_of_day(message, now))
 }
 
 /// `try again in 2 hours 5 minutes`, `retry in 36.5s`.
 fn wait(message: &str) -> Option<Duration> {
-    let phrase =
-        pattern(r"(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+[, ]*)+)").captures(message)?;
-    let units = [("d", 86_400.0), ("h", 3600.0), ("ms", 0.001), ("m", 60.0), ("s", 1.0)];
+    let phrase = pattern(r"(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+[, ]*)+)")
+        .captures(message)?;
+    let units = [
+        ("d", 86_400.0),
+        ("h", 3600.0),
+        ("ms", 0.001),
+        ("m", 60.0),
+        ("s", 1.0),
+    ];
     let seconds = |part: regex_lite::Captures| {
-        Some(part[1].parse::<f64>().ok()? * units.iter().find(|(unit, _)| part[2].starts_with(unit))?.1)
+        Some(
+            part[1].parse::<f64>().ok()?
+                * units.iter().find(|(unit, _)| part[2].starts_with(unit))?.1,
+        )
     };
     Duration::try_from_secs_f64(
-        pattern(r"([\d.]+) ?([a-z]+)").captures_iter(&phrase[1]).map(seconds).sum::<Option<f64>>()?,
+        pattern(r"([\d.]+) ?([a-z]+)")
+            .captures_iter(&phrase[1])
+            .map(seconds)
+            .sum::<Option<f64>>()?,
     )
     .ok()
 }
 
 /// `resets 3pm (Europe/Paris)`, `try again at 3:05 PM`. A date before it is ignored: we then ask again too early.
 fn next_time_of_day(message: &str, now: Time) -> Option<Time> {
-    let found = pattern(r"(?:resets?|again).*?\b(\d\d?)(?::(\d\d))? ?([ap])m\b(?: \(([\w/+-]+)\))?")
-        .captures(message)?;
-    let hour = found[1].parse::<i8>().ok()? % 12 + if found[3].eq_ignore_ascii_case("p") { 12 } else { 0 };
-    let minute = found.get(2).map_or(Ok(0), |minute| minute.as_str().parse()).ok()?;
-    let zone = found.get(4).and_then(|name| name.as_str().parse().ok()).unwrap_or_default();
-    let today = now.in_zone(&zone).with().time(civil::Time::new(hour, minute, 0, 0).ok()?).build().ok()?;
+    let found =
+        pattern(r"(?:resets?|again).*?\b(\d\d?)(?::(\d\d))? ?([ap])m\b(?: \(([\w/+-]+)\))?")
+            .captures(message)?;
+    let hour = found[1].parse::<i8>().ok()? % 12
+        + if found[3].eq_ignore_ascii_case("p") {
+            12
+        } else {
+            0
+        };
+    let minute = found
+        .get(2)
+        .map_or(Ok(0), |minute| minute.as_str().parse())
+        .ok()?;
+    let zone = found
+        .get(4)
+        .and_then(|name| name.as_str().parse().ok())
+        .unwrap_or_default();
+    let today = now
+        .in_zone(&zone)
+        .with()
+        .time(civil::Time::new(hour, minute, 0, 0).ok()?)
+        .build()
+        .ok()?;
     let tomorrow = today.checked_add(1.day()).ok()?;
     // Times are rounded, so one that has only just passed is today's.
     [today, tomorrow]
@@ -116,22 +154,38 @@ mod tests {
             (
                 "5-hour limit reached ∙ resets 9am (UTC)",
                 None,
-                Some(Refusal::UsageLimit { resets: after(21 * 60) }),
+                Some(Refusal::UsageLimit {
+                    resets: after(21 * 60),
+                }),
             ),
             (
                 "You've hit your usage limit. Try again in 1 day 2 hours 5 minutes.",
                 None,
-                Some(Refusal::UsageLimit { resets: after(1565) }),
+                Some(Refusal::UsageLimit {
+                    resets: after(1565),
+                }),
             ),
             (
                 "exceeded retry limit, last status: 429 Too Many Requests",
                 None,
                 Some(Refusal::Busy { resets: None }),
             ),
-            ("Quota exceeded. Please retry in 120s.", Some(429), Some(Refusal::Busy { resets: after(2) })),
-            ("Credit balance is too low", Some(400), Some(Refusal::Lasting)),
+            (
+                "Quota exceeded. Please retry in 120s.",
+                Some(429),
+                Some(Refusal::Busy { resets: after(2) }),
+            ),
+            (
+                "Credit balance is too low",
+                Some(400),
+                Some(Refusal::Lasting),
+            ),
             (r#"401 {"type":"error"}"#, None, Some(Refusal::Lasting)),
-            ("Not logged in · Please run /login", None, Some(Refusal::Lasting)),
+            (
+                "Not logged in · Please run /login",
+                None,
+                Some(Refusal::Lasting),
+            ),
             ("Prompt is too long", Some(400), None),
         ] {
             assert_eq!(Refusal::read(message, status, noon), refusal, "{message}");

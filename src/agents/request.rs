@@ -36,7 +36,12 @@ impl Reading {
     pub fn supersedes(&self, other: &Self) -> bool {
         let progress = |reading: &Self| {
             let searches = reading.billing.web_searches;
-            (!reading.is_partial, reading.tokens.generated(), reading.tokens.total(), searches)
+            (
+                !reading.is_partial,
+                reading.tokens.generated(),
+                reading.tokens.total(),
+                searches,
+            )
         };
         progress(self) > progress(other)
     }
@@ -44,7 +49,10 @@ impl Reading {
 
 impl From<Tokens> for Reading {
     fn from(tokens: Tokens) -> Self {
-        Self { tokens, ..Self::default() }
+        Self {
+            tokens,
+            ..Self::default()
+        }
     }
 }
 
@@ -75,7 +83,9 @@ pub struct FormerId {
 pub(super) fn looks_random(id: &str) -> bool {
     const SHORTEST: usize = 16;
     const FEWEST_DIFFERENT_CHARACTERS: u32 = 10;
-    let characters = id.bytes().fold(0u128, |seen, byte| seen | 1 << (byte % 128));
+    let characters = id
+        .bytes()
+        .fold(0u128, |seen, byte| seen | 1 << (byte % 128));
     id.len() >= SHORTEST
         && characters.count_ones() >= FEWEST_DIFFERENT_CHARACTERS
         && id.bytes().any(|byte| byte.is_ascii_digit())

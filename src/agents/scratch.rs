@@ -19,7 +19,10 @@ impl Scratch {
             Some(directory) => directory,
             None => {
                 let private = PermissionsExt::from_mode(0o700);
-                let made = tempfile::Builder::new().prefix("cuer-").permissions(private).tempdir();
+                let made = tempfile::Builder::new()
+                    .prefix("cuer-")
+                    .permissions(private)
+                    .tempdir();
                 let made = made.context("cannot make a temporary directory")?;
                 self.0.get_or_init(|| made)
             }

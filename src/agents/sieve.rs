@@ -11,7 +11,9 @@ impl Sieve {
     pub(super) fn of(words: &[&str]) -> Self {
         debug_assert!(words.iter().all(|word| word.len() + 2 <= LONGEST_WORD));
         // Left to choose, the crate takes the quote for a rare byte and stops at each one.
-        Self(Searcher::new(words.iter().map(|word| format!("\"{word}\""))))
+        Self(Searcher::new(
+            words.iter().map(|word| format!("\"{word}\"")),
+        ))
     }
 
     /// On a processor without vector instructions, every line does.
@@ -43,7 +45,10 @@ const LONGEST_WORD: usize = 48;
 #[multiversion(targets("x86_64+avx512bw", "x86_64+avx2"))]
 fn inside_a_string(bytes: &[u8]) -> usize {
     let mut length = 0;
-    while bytes[length..].first_chunk().is_some_and(|block| !has_bare_quote(block)) {
+    while bytes[length..]
+        .first_chunk()
+        .is_some_and(|block| !has_bare_quote(block))
+    {
         length += BLOCK;
     }
     length
@@ -52,8 +57,9 @@ fn inside_a_string(bytes: &[u8]) -> usize {
 /// After its first byte. Written without branches, so that it is vectorised.
 #[inline(always)]
 fn has_bare_quote(block: &[u8; BLOCK + 1]) -> bool {
-    (0..BLOCK).fold(0, |found, at| found | u8::from(block[at + 1] == b'"') & u8::from(block[at] != b'\\'))
-        != 0
+    (0..BLOCK).fold(0, |found, at| {
+        found | u8::from(block[at + 1] == b'"') & u8::from(block[at] != b'\\')
+    }) != 0
 }
 
 #[cfg(test)]
@@ -65,8 +71,13 @@ mod tests {
         let word = "w".repeat(LONGEST_WORD - 2);
         let sieve = Sieve::of(&[&word]);
         for (before, after) in (0..3 * AHEAD).flat_map(|before| [(before, 0), (before, AHEAD)]) {
-            let line =
-                |quote: &str| format!("\"{}{quote}{word}{quote}{}", "x".repeat(before), "x".repeat(after));
+            let line = |quote: &str| {
+                format!(
+                    "\"{}{quote}{word}{quote}{}",
+                    "x".repeat(before),
+                    "x".repeat(after)
+                )
+            };
             assert!(
                 sieve.passes(line("\"").as_bytes()) && sieve.passes(&line("\"").as_bytes()[1..]),
                 "{before}"

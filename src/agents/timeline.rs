@@ -32,14 +32,20 @@ pub struct Clock {
 impl Default for Clock {
     /// Believes every date.
     fn default() -> Self {
-        Self { now: Time::MAX, written: Time::MAX }
+        Self {
+            now: Time::MAX,
+            written: Time::MAX,
+        }
     }
 }
 
 impl Clock {
     pub fn for_log_written(written: Time) -> Self {
         let now = Time::now();
-        Self { now, written: written.min(now) }
+        Self {
+            now,
+            written: written.min(now),
+        }
     }
 
     pub(super) fn is_future(self, date: Time) -> bool {
@@ -49,7 +55,11 @@ impl Clock {
     /// A clock or a time zone can be wrong by a day. A date further ahead says nothing of when the money was spent,
     /// so it is kept, where no line for the present hour or day counts it.
     pub(super) fn time_of_request(self, date: Time) -> Time {
-        if date > self.now + A_WRONG_ZONE { date } else { self.no_later_than_now(date) }
+        if date > self.now + A_WRONG_ZONE {
+            date
+        } else {
+            self.no_later_than_now(date)
+        }
     }
 
     /// The date, or the best guess at it if it has not come yet.
@@ -125,7 +135,8 @@ impl Timeline {
     pub fn begin_sub_agent(&mut self, date: Option<Time>, thread: &mut Thread) {
         self.row(date, thread);
         if let Some(leap) = &mut self.leap {
-            leap.needs_second_opinion = !leap.is_guess && Time(leap.to) <= thread.clock.written + DISORDER;
+            leap.needs_second_opinion =
+                !leap.is_guess && Time(leap.to) <= thread.clock.written + DISORDER;
         }
     }
 
@@ -142,7 +153,8 @@ impl Timeline {
     fn is_impossible(&self, date: Time, clock: Clock) -> bool {
         // A file's own time proves nothing if its earlier rows contradict it too.
         let last_write = clock.written + DISORDER;
-        let is_after_last_write = date > last_write && self.latest > 0 && self.latest() <= last_write;
+        let is_after_last_write =
+            date > last_write && self.latest > 0 && self.latest() <= last_write;
         is_after_last_write || clock.is_future(date)
     }
 
@@ -161,18 +173,29 @@ impl Timeline {
     fn advance(&mut self, date: Time, thread: &mut Thread) {
         if let Some(leap) = self.leap.filter(|leap| self.is_refuted(*leap, date)) {
             if leap.needs_second_opinion {
-                self.leap = Some(Leap { needs_second_opinion: false, ..leap });
+                self.leap = Some(Leap {
+                    needs_second_opinion: false,
+                    ..leap
+                });
                 return;
             }
             let earliest = Time(leap.from + 1);
             // A turn that begins with this row must still come after the rows that are moved.
             let latest = Time(date.0 - 1).max(earliest);
-            thread.correct(Correction { positions: Time(leap.to)..=self.latest(), earliest, latest });
+            thread.correct(Correction {
+                positions: Time(leap.to)..=self.latest(),
+                earliest,
+                latest,
+            });
             self.leap = None;
             self.latest = date.0.max(latest.0 + 1);
         } else if date > self.latest() + DISORDER {
-            self.leap =
-                Some(Leap { from: self.latest, to: date.0, is_guess: false, needs_second_opinion: false });
+            self.leap = Some(Leap {
+                from: self.latest,
+                to: date.0,
+                is_guess: false,
+                needs_second_opinion: false,
+            });
             self.latest = date.0;
         } else if date > self.latest() {
             // The rows of one reply can share a wrong date, so it takes a little more than one to bear it out.
@@ -184,7 +207,11 @@ impl Timeline {
 
     /// Whether a row with this date shows the leap to be wrong, and is not itself the one that is.
     fn is_refuted(&self, leap: Leap, date: Time) -> bool {
-        let goes_back = if leap.is_guess { date < Time(leap.to) } else { date + DISORDER < Time(leap.to) };
+        let goes_back = if leap.is_guess {
+            date < Time(leap.to)
+        } else {
+            date + DISORDER < Time(leap.to)
+        };
         let is_believable = match leap.from {
             // A log's first row has no predecessor to agree with.
             0 => leap.is_guess || date + A_WRONG_ZONE > Time(leap.to),

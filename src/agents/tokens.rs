@@ -37,13 +37,22 @@ impl Tokens {
 
     /// For providers whose input count includes both cache counts.
     pub fn less_cache_in_input(self) -> Self {
-        Self { input: self.input.saturating_sub(self.cache_read + self.cache_write), ..self }
+        Self {
+            input: self
+                .input
+                .saturating_sub(self.cache_read + self.cache_write),
+            ..self
+        }
     }
 
     /// For providers whose output count includes reasoning.
     pub fn less_reasoning_in_output(self) -> Self {
         let reasoning = self.reasoning.min(self.output);
-        Self { output: self.output - reasoning, reasoning, ..self }
+        Self {
+            output: self.output - reasoning,
+            reasoning,
+            ..self
+        }
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -61,13 +70,36 @@ impl Tokens {
 
     /// In the order in which the store keeps them.
     pub fn counts(self) -> [u64; 6] {
-        [self.input, self.cache_write, self.cache_read, self.output, self.reasoning, self.cache_write_1h]
+        [
+            self.input,
+            self.cache_write,
+            self.cache_read,
+            self.output,
+            self.reasoning,
+            self.cache_write_1h,
+        ]
     }
 }
 
 impl From<[u64; 6]> for Tokens {
-    fn from([input, cache_write, cache_read, output, reasoning, cache_write_1h]: [u64; 6]) -> Self {
-        Self { input, cache_write, cache_read, output, reasoning, cache_write_1h }
+    fn from(
+        [
+            input,
+            cache_write,
+            cache_read,
+            output,
+            reasoning,
+            cache_write_1h,
+        ]: [u64; 6],
+    ) -> Self {
+        Self {
+            input,
+            cache_write,
+            cache_read,
+            output,
+            reasoning,
+            cache_write_1h,
+        }
     }
 }
 
@@ -93,7 +125,9 @@ impl<'de> Deserialize<'de> for Logged {
         // Far above any real request, and low enough that sums cannot overflow.
         const BELIEVABLE: f64 = 1e11;
         match Option::<f64>::deserialize(deserializer)?.unwrap_or_default() {
-            count if count > BELIEVABLE => Err(serde::de::Error::custom("an impossible token count")),
+            count if count > BELIEVABLE => {
+                Err(serde::de::Error::custom("an impossible token count"))
+            }
             count => Ok(Self(count as u64)),
         }
     }

@@ -57,7 +57,10 @@ impl AnthropicUsage<'_> {
     pub fn billing(&self) -> Billing {
         Billing {
             terms: Terms::default().with(Terms::US_ONLY, self.inference_geo == Some("us")),
-            web_searches: self.server_tool_use.as_ref().map_or(0, |tools| tools.web_search_requests.0),
+            web_searches: self
+                .server_tool_use
+                .as_ref()
+                .map_or(0, |tools| tools.web_search_requests.0),
             logged_nanodollars: 0,
         }
     }
@@ -70,8 +73,12 @@ impl AnthropicUsage<'_> {
         }
         let side_call = |json: &RawValue| {
             let iteration: Iteration = serde_json::from_str(json.get()).ok()?;
-            let tokens = serde_json::from_str::<AnthropicUsage>(json.get()).ok()?.tokens()?;
-            BILLED_APART.contains(&&*iteration.r#type).then_some((iteration.model, tokens))
+            let tokens = serde_json::from_str::<AnthropicUsage>(json.get())
+                .ok()?
+                .tokens()?;
+            BILLED_APART
+                .contains(&&*iteration.r#type)
+                .then_some((iteration.model, tokens))
         };
         serde_json::from_str::<Vec<_>>(iterations)
             .unwrap_or_default()
@@ -82,14 +89,21 @@ impl AnthropicUsage<'_> {
 
     /// None if this is not a usage object that we know.
     pub fn tokens(&self) -> Option<Tokens> {
-        let (brief, long) = (self.cache_creation.as_ref())
-            .map_or((0, 0), |split| (split.ephemeral_5m_input_tokens.0, split.ephemeral_1h_input_tokens.0));
+        let (brief, long) = (self.cache_creation.as_ref()).map_or((0, 0), |split| {
+            (
+                split.ephemeral_5m_input_tokens.0,
+                split.ephemeral_1h_input_tokens.0,
+            )
+        });
         let tokens = Tokens {
             input: self.input_tokens.0,
             cache_write: self.cache_creation_input_tokens.0.max(brief + long),
             cache_read: self.cache_read_input_tokens.0,
             output: self.output_tokens?.0,
-            reasoning: self.output_tokens_details.as_ref().map_or(0, |details| details.thinking_tokens.0),
+            reasoning: self
+                .output_tokens_details
+                .as_ref()
+                .map_or(0, |details| details.thinking_tokens.0),
             cache_write_1h: long,
         };
         Some(tokens.less_reasoning_in_output())

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::accounts::Book;
-use crate::store::config::Config;
+use crate::accounts::Accounts;
+use crate::settings::Config;
 use crate::store::{Env, Machine, Workspace};
+use crate::text::tell;
+use crate::warnings::{Warning, Warnings};
 
 pub struct App {
     pub env: Env,
@@ -18,8 +20,14 @@ pub struct App {
 
 impl App {
     pub fn new() -> Self {
+        let print = |warning: Warning| {
+            tell(
+                if warning.is_note { "note" } else { "warning" },
+                warning.message,
+            )
+        };
         Self {
-            env: Env::read(),
+            env: Env::read(Warnings::to(print)),
             machine: OnceCell::new(),
             guards_machine: OnceCell::new(),
             workspace: OnceCell::new(),
@@ -44,20 +52,27 @@ impl App {
     }
 
     pub fn workspace_if_any(&self) -> Result<Option<&Workspace>> {
-        Workspace::locate(&self.cwd()?).map(|_| self.workspace()).transpose()
+        Workspace::locate(&self.cwd()?)
+            .map(|_| self.workspace())
+            .transpose()
     }
 
     pub fn workspace_or_new(&self) -> Result<&Workspace> {
-        cached(&self.workspace, || Workspace::find_or_create(&self.cwd()?, self.machine()?))
+        cached(&self.workspace, || {
+            Workspace::find_or_create(&self.cwd()?, self.machine()?)
+        })
     }
 
     /// The user's, under the workspace's.
     pub fn config(&self) -> Result<Config> {
-        Workspace::config_at(&self.cwd()?, self.machine_for_guard()?)
+        Config::at(&self.cwd()?, self.machine_for_guard()?)
     }
 
-    pub fn book(&self) -> Result<Book<'_>> {
-        Ok(Book { machine: self.machine()?, workspace: self.workspace_if_any()? })
+    pub fn accounts(&self) -> Result<Accounts<'_>> {
+        Ok(Accounts {
+            machine: self.machine()?,
+            workspace: self.workspace_if_any()?,
+        })
     }
 }
 

@@ -17,20 +17,24 @@ pub struct Unguarded {
 
 impl Display for Unguarded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} is not guarded: {}; run `cuer install guard`", self.agent.title, self.reason)
+        write!(
+            f,
+            "{} is not guarded: {}; run `cuer install guard`",
+            self.agent.title, self.reason
+        )
     }
 }
 
 impl Serialize for Unguarded {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.agent.name)
+        self.agent.id.serialize(serializer)
     }
 }
 
 /// The agents that are on the PATH, or have been used.
 pub fn installed_agents(env: &Env) -> impl Iterator<Item = &'static Agent> {
     let is_there = |agent: &&Agent| {
-        env.has_program(agent.name) || (agent.logs.roots)(env).iter().any(|root| root.exists())
+        env.has_program(agent.program()) || (agent.logs.roots)(env).iter().any(|root| root.exists())
     };
     agents::ALL.into_iter().filter(is_there)
 }

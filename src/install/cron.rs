@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Action, Installed, Invocation, MARK, without_ours};
-use crate::process::{self, Table, output_of};
+use crate::platform::{self, Table, output_of};
 use crate::store::Env;
 
 /// What stands for a path in records about it.
@@ -19,14 +19,26 @@ fn command(env: &Env) -> Result<String> {
 
 pub fn line(env: &Env) -> Result<String> {
     // To cron, a bare percent sign is a line break.
-    Ok(format!("* * * * * {} {MARK}\n", command(env)?.replace('%', r"\%")))
+    Ok(format!(
+        "* * * * * {} {MARK}\n",
+        command(env)?.replace('%', r"\%")
+    ))
 }
 
 /// Checks that cron is running, and runs the line's command as it would, in a bare environment.
 pub fn try_out(env: &Env) -> Result<()> {
-    let is_running = Table::read().all().any(|process| DAEMONS.iter().any(|daemon| process.runs(daemon)));
-    ensure!(is_running, "the line is in your crontab, but the cron service is not running");
-    output_of(process::shell(&command(env)?).env_clear().env("PATH", "/usr/bin:/bin"))?;
+    let is_running = Table::read()
+        .all()
+        .any(|process| DAEMONS.iter().any(|daemon| process.runs(daemon)));
+    ensure!(
+        is_running,
+        "the line is in your crontab, but the cron service is not running"
+    );
+    output_of(
+        platform::shell(&command(env)?)
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin"),
+    )?;
     Ok(())
 }
 
@@ -35,16 +47,34 @@ pub fn set(line: Option<&str>) -> Result<Installed> {
     let before = read()?;
     let mut after = without_ours(&before);
     if let Some(line) = line {
-        after.extend([if after.is_empty() || after.ends_with('\n') { "" } else { "\n" }, line]);
+        after.extend([
+            if after.is_empty() || after.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            },
+            line,
+        ]);
     }
-    let installed = |action| Ok(Installed { path: TABLE.into(), action });
+    let installed = |action| {
+        Ok(Installed {
+            path: TABLE.into(),
+            action,
+        })
+    };
     if after == before || line.is_some_and(|line| before.contains(line)) {
         return installed(Action::Unchanged);
     }
     let mut table = tempfile::tempfile()?;
-    table.write_all(after.as_bytes()).and_then(|()| table.rewind())?;
+    table
+        .write_all(after.as_bytes())
+        .and_then(|()| table.rewind())?;
     output_of(Command::new("crontab").arg("-").stdin(table))?;
-    installed(if line.is_some() { Action::Written } else { Action::Removed })
+    installed(if line.is_some() {
+        Action::Written
+    } else {
+        Action::Removed
+    })
 }
 
 pub fn is_installed() -> bool {

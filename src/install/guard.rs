@@ -29,8 +29,9 @@ fn agents_with_hooks(env: &Env) -> impl Iterator<Item = &'static Agent> {
 
 /// What `install` would write.
 pub fn wanted(env: &Env) -> Result<Vec<Wanted>> {
-    let mut files =
-        agents_with_hooks(env).map(|agent| hook::wanted(agent, env, true)).collect::<Result<Vec<_>>>()?;
+    let mut files = agents_with_hooks(env)
+        .map(|agent| hook::wanted(agent, env, true))
+        .collect::<Result<Vec<_>>>()?;
     let manager = Manager::native();
     match manager.check(env) {
         Ok(()) => files.extend(manager.wanted(env, Some(Manager::USUAL_PERIOD.0.as_secs()))?),
@@ -44,15 +45,17 @@ pub fn install(machine: &Machine) -> Outcome {
     let mut outcome = Outcome::default();
     for agent in agents_with_hooks(&machine.env) {
         if let Err(error) = outcome.install_hook(agent, &machine.env) {
-            outcome.failures.push(error.context(format!("{} has no working hook", agent.title)));
+            outcome
+                .failures
+                .push(error.context(format!("{} has no working hook", agent.title)));
         }
     }
     if let Err(no_timer) = outcome.install_timer(machine)
         && let Err(no_cron) = outcome.install_cron(machine)
     {
-        outcome
-            .failures
-            .push(anyhow!("nothing runs the watchdog: no timer ({no_timer:#}), and no cron ({no_cron:#})"));
+        outcome.failures.push(anyhow!(
+            "nothing runs the watchdog: no timer ({no_timer:#}), and no cron ({no_cron:#})"
+        ));
     }
     outcome
 }
@@ -61,15 +64,28 @@ pub fn remove(env: &Env) -> Outcome {
     let manager = Manager::native();
     // One that never ran cannot be switched off, and need not be.
     let _ = manager.switch(env, false);
-    let hooks = agents::ALL.into_iter().filter(|agent| hook::is_installed(agent, env));
-    let mut steps: Vec<_> = hooks.map(|agent| hook::wanted(agent, env, false)?.apply()).collect();
-    steps.extend(manager.wanted(env, None).into_iter().flatten().map(|file| file.apply()));
+    let hooks = agents::ALL
+        .into_iter()
+        .filter(|agent| hook::is_installed(agent, env));
+    let mut steps: Vec<_> = hooks
+        .map(|agent| hook::wanted(agent, env, false)?.apply())
+        .collect();
+    steps.extend(
+        manager
+            .wanted(env, None)
+            .into_iter()
+            .flatten()
+            .map(|file| file.apply()),
+    );
     steps.extend(cron::is_installed().then(|| cron::set(None)));
 
     let mut outcome = Outcome::default();
     for step in steps {
         match step {
-            Ok(Installed { action: Action::Unchanged, .. }) => {}
+            Ok(Installed {
+                action: Action::Unchanged,
+                ..
+            }) => {}
             Ok(change) => outcome.changes.push(change),
             Err(error) => outcome.failures.push(error),
         }
@@ -89,11 +105,17 @@ impl Outcome {
         let manager = Manager::native();
         manager.check(env)?;
         let files = manager.wanted(env, Some(Manager::USUAL_PERIOD.0.as_secs()))?;
-        let changes = files.iter().map(Wanted::apply).collect::<Result<Vec<_>>>()?;
+        let changes = files
+            .iter()
+            .map(Wanted::apply)
+            .collect::<Result<Vec<_>>>()?;
         let started = see_a_pass(machine, || manager.switch(env, true));
         if started.is_err() {
             let _ = manager.switch(env, false);
-            manager.wanted(env, None)?.iter().try_for_each(|file| file.apply().map(drop))?;
+            manager
+                .wanted(env, None)?
+                .iter()
+                .try_for_each(|file| file.apply().map(drop))?;
             return started;
         }
         self.changes.extend(changes);
@@ -102,7 +124,8 @@ impl Outcome {
     }
 
     fn install_cron(&mut self, machine: &Machine) -> Result<()> {
-        self.changes.push(cron::set(Some(&cron::line(&machine.env)?))?);
+        self.changes
+            .push(cron::set(Some(&cron::line(&machine.env)?))?);
         see_a_pass(machine, || cron::try_out(&machine.env))
     }
 }

@@ -45,18 +45,24 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn text(path: PathBuf, contents: Option<String>) -> Self {
-        Self { path, contents: contents.map(String::into_bytes), mode: None }
+        Self {
+            path,
+            contents: contents.map(String::into_bytes),
+            mode: None,
+        }
     }
 
     pub fn apply(&self) -> Result<Installed> {
         let action = match &self.contents {
             contents if fs::read(&self.path).ok() == *contents => Action::Unchanged,
-            Some(contents) => {
-                files::replace_with_mode(&self.path, contents, self.mode).map(|()| Action::Written)?
-            }
+            Some(contents) => files::replace_with_mode(&self.path, contents, self.mode)
+                .map(|()| Action::Written)?,
             None => fs::remove_file(&self.path).map(|()| Action::Removed)?,
         };
-        Ok(Installed { path: self.path.to_string_lossy().into_owned(), action })
+        Ok(Installed {
+            path: self.path.to_string_lossy().into_owned(),
+            action,
+        })
     }
 }
 
@@ -79,7 +85,9 @@ impl Invocation {
             }
             _ => env.text(name).map(str::to_owned),
         };
-        let variables: Vec<_> = names.filter_map(|name| Some((*name, value(name)?))).collect();
+        let variables: Vec<_> = names
+            .filter_map(|name| Some((*name, value(name)?)))
+            .collect();
         let program = std::env::current_exe()?
             .into_os_string()
             .into_string()
@@ -90,7 +98,10 @@ impl Invocation {
             .map(|(_, value)| value)
             .chain([&program])
             .all(|word| !word.contains(char::is_control));
-        anyhow::ensure!(is_one_line, "the path of cuer, or of a directory of logs, has a control character");
+        anyhow::ensure!(
+            is_one_line,
+            "the path of cuer, or of a directory of logs, has a control character"
+        );
         Ok(Self { variables, program })
     }
 
@@ -100,12 +111,20 @@ impl Invocation {
     }
 
     fn shell(&self, arguments: &str) -> String {
-        let assignments =
-            self.variables.iter().map(|(name, value)| format!("{name}={} ", shell_quote(value)));
-        format!("{}{} {arguments}", join(assignments, ""), shell_quote(&self.program))
+        let assignments = self
+            .variables
+            .iter()
+            .map(|(name, value)| format!("{name}={} ", shell_quote(value)));
+        format!(
+            "{}{} {arguments}",
+            join(assignments, ""),
+            shell_quote(&self.program)
+        )
     }
 }
 
 fn without_ours(text: &str) -> String {
-    text.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(MARK)).collect()
+    text.split_inclusive('\n')
+        .filter(|line| !line.trim_end().ends_with(MARK))
+        .collect()
 }

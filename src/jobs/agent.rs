@@ -8,8 +8,9 @@ use super::Job;
 use super::supervise::{Clock, Listener};
 use crate::accounts::{Assignment, Engine, Worker};
 use crate::agents::{Agent, Report, ReportedUsage};
+use crate::ids::SessionKey;
 use crate::meter::{Binding, JobId, Meter, Spend};
-use crate::process::{Ending, Stream};
+use crate::platform::{Ending, Stream};
 use crate::random;
 use crate::text::{Tail, ending, one_line};
 use crate::units::Time;
@@ -41,7 +42,11 @@ impl Job<'_> {
         is_wanted: &mut dyn FnMut() -> bool,
     ) -> Result<AgentRun> {
         let meter = &self.watchdog.meter;
-        let agent = if let Engine::Agent(agent) = worker.account.engine() { Some(agent) } else { None };
+        let agent = if let Engine::Agent(agent) = worker.account.engine() {
+            Some(agent)
+        } else {
+            None
+        };
         let mut listener = AgentListener {
             meter,
             job: self.id(),
@@ -59,7 +64,12 @@ impl Job<'_> {
         }
         let requests_before = self.spend()?.requests;
         let launch = worker.command(&assignment, &session)?;
-        let ending = self.supervise(launch.command, assignment.prompt, Clock::Agent, &mut listener)?;
+        let ending = self.supervise(
+            launch.command,
+            assignment.prompt,
+            Clock::Agent,
+            &mut listener,
+        )?;
         drop(launch.files);
 
         let unlogged = listener.unlogged()?;
@@ -69,7 +79,11 @@ impl Job<'_> {
         if let Ending::Exited(status) = ending {
             listener.conclude(status);
         }
-        Ok(AgentRun { ending, report: listener.report, is_metered: self.spend()?.requests > requests_before })
+        Ok(AgentRun {
+            ending,
+            report: listener.report,
+            is_metered: self.spend()?.requests > requests_before,
+        })
     }
 }
 
@@ -80,7 +94,7 @@ struct AgentListener<'a> {
     /// None for a command.
     agent: Option<&'static Agent>,
     /// The key of its session, once that is bound to the job.
-    session: Option<String>,
+    session: Option<SessionKey>,
     report: Report,
     last_words: Tail,
     log: &'a mut dyn FnMut(&str),
@@ -93,13 +107,20 @@ impl Listener for AgentListener<'_> {
         (self.log)(&line);
         match (stream, self.agent) {
             (Stream::Out, Some(agent)) if let Ok(event) = serde_json::from_str(&line) => {
-                (agent.headless.hear)(&mut self.report, &event);
-                if let Some(id) = self.report.session.clone().filter(|_| self.session.is_none()) {
+                (agent.headless.on_line)(&mut self.report, &event);
+                if let Some(id) = self
+                    .report
+                    .session
+                    .clone()
+                    .filter(|_| self.session.is_none())
+                {
                     // This is tried again with the next line. Meanwhile, the budget counts what the output reports.
                     let _ = self.bind(agent, &id);
                 }
             }
-            (Stream::Out, None) if self.report.answer.len() < LONGEST_ANSWER => self.report.answer += &line,
+            (Stream::Out, None) if self.report.answer.len() < LONGEST_ANSWER => {
+                self.report.answer += &line
+            }
             _ => self.last_words.push(&line),
         }
     }
@@ -109,7 +130,11 @@ impl Listener for AgentListener<'_> {
     }
 
     fn reported_tokens(&self) -> u64 {
-        self.report.usage.iter().map(|usage| usage.tokens.total()).sum()
+        self.report
+            .usage
+            .iter()
+            .map(|usage| usage.tokens.total())
+            .sum()
     }
 
     fn unlogged_spend(&self, meter: &Meter) -> Result<Spend> {
@@ -119,8 +144,13 @@ impl Listener for AgentListener<'_> {
 
 impl AgentListener<'_> {
     fn bind(&mut self, agent: &Agent, id: &str) -> Result<()> {
-        let session = format!("{}:{id}", agent.name);
-        self.meter.bind(&Binding { session: &session, job: self.job, since: Time::MIN, is_proof: true })?;
+        let session = SessionKey::new(agent.id, id);
+        self.meter.bind(&Binding {
+            session: &session,
+            job: self.job,
+            since: Time::MIN,
+            is_proof: true,
+        })?;
         self.session = Some(session);
         Ok(())
     }
@@ -136,14 +166,20 @@ impl AgentListener<'_> {
             None => 0,
         };
         let beyond = reported.get(logged..).unwrap_or_default();
-        Ok(if logged == 0 || beyond.len() > NEVER_LOGGED { beyond } else { &[] })
+        Ok(if logged == 0 || beyond.len() > NEVER_LOGGED {
+            beyond
+        } else {
+            &[]
+        })
     }
 
     /// Gives the report either `finished` or an `error`.
     fn conclude(&mut self, status: ExitStatus) {
         let report = &mut self.report;
         report.finished = status.success() && (self.agent.is_none() || report.finished);
-        report.status = report.status.or_else(|| (self.agent?.headless.status_of_exit)(status.code()?));
+        report.status = report
+            .status
+            .or_else(|| (self.agent?.headless.status_of_exit)(status.code()?));
         report.is_unexplained = report.error.is_none();
         if report.finished {
             report.error = None;
@@ -153,10 +189,16 @@ impl AgentListener<'_> {
             } else {
                 format!("ended with {status}")
             };
-            let said =
-                one_line(&format!("{} {}", ending(&report.answer, LAST_WORDS / 4), self.last_words.text()));
-            report.error =
-                Some(if said.is_empty() { format!("it {how}") } else { format!("it {how}: {said}") });
+            let said = one_line(&format!(
+                "{} {}",
+                ending(&report.answer, LAST_WORDS / 4),
+                self.last_words.text()
+            ));
+            report.error = Some(if said.is_empty() {
+                format!("it {how}")
+            } else {
+                format!("it {how}: {said}")
+            });
         }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::meter::{Follower, Meter, Reach};
-use crate::store::config::Layer;
+use crate::settings::Layer;
 use crate::store::{Env, Machine};
 use crate::watchdog::Watchdog;
 
@@ -44,13 +44,21 @@ impl LogFollower {
                 state.is_failing.store(true, Ordering::SeqCst);
             }
         });
-        Self { state, wake, thread: Some(thread) }
+        Self {
+            state,
+            wake,
+            thread: Some(thread),
+        }
     }
 
     /// Makes sure that this meter has what the logs have gained, by reading them itself if it must.
     pub fn bring_up_to_date(&self, meter: &Meter) -> Result<()> {
         let is_alone = self.state.is_failing.load(Ordering::SeqCst) || meter.machine.is_on_copy();
-        meter.refresh(&if is_alone { Reach::Urgent } else { Reach::Paths(Vec::new()) })
+        meter.refresh(&if is_alone {
+            Reach::Urgent
+        } else {
+            Reach::Paths(Vec::new())
+        })
     }
 }
 
@@ -59,7 +67,9 @@ fn follow(env: &Env, flags: Layer, mut follower: Follower, state: &State) -> Res
     let watchdog = Watchdog::with_flags(&machine, flags)?;
     while !state.is_over.load(Ordering::SeqCst) {
         let followed = follower.follow(&watchdog.meter, SCAN);
-        state.is_failing.store(followed.is_err() || machine.is_on_copy(), Ordering::SeqCst);
+        state
+            .is_failing
+            .store(followed.is_err() || machine.is_on_copy(), Ordering::SeqCst);
         watchdog.announce(&watchdog.report_faults());
     }
     Ok(())

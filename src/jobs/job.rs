@@ -8,7 +8,7 @@ use super::LogFollower;
 use super::supervise::{Clock, Listener};
 
 use crate::meter::{Charged, JobId, JobInfo, Spend};
-use crate::process::{Ending, Stream};
+use crate::platform::{Ending, Stream};
 use crate::store::files::Lease;
 use crate::units::Period;
 use crate::watchdog::{Attribution, Budget, Directory, RunningJob, Verdict, Watchdog};
@@ -40,10 +40,19 @@ impl<'a> Job<'a> {
         directory: Directory,
     ) -> Result<Self> {
         follower.bring_up_to_date(&watchdog.meter)?;
-        watchdog.machine.require_history().context("no budget could be kept")?;
+        watchdog
+            .machine
+            .require_history()
+            .context("no budget could be kept")?;
         let lease = Lease::take(&watchdog.machine.locks())?;
         let running = watchdog.begin_job(info, budget, directory, &lease)?;
-        Ok(Self { watchdog, follower, running, attribution: Attribution::default(), _lease: lease })
+        Ok(Self {
+            watchdog,
+            follower,
+            running,
+            attribution: Attribution::default(),
+            _lease: lease,
+        })
     }
 
     pub fn id(&self) -> JobId {
@@ -57,7 +66,12 @@ impl<'a> Job<'a> {
 
     /// Runs it to its end, unless it times out or an agent that it starts passes the budget.
     pub fn run_script(&mut self, script: Script) -> Result<Ending<Verdict>> {
-        let Script { command, timeout, on_line, is_wanted } = script;
+        let Script {
+            command,
+            timeout,
+            on_line,
+            is_wanted,
+        } = script;
         self.supervise(
             command,
             String::new(),

@@ -8,11 +8,12 @@ use anyhow::Result;
 
 use super::Job;
 use crate::agents::is_shared_service;
+use crate::events::Event;
 use crate::meter::{Meter, Reach, Spend, Writer};
-use crate::process::{self, Child, Ending, Stream};
+use crate::platform::{self, Child, Ending, Stream};
 use crate::store::Sql;
 use crate::units::Period;
-use crate::watchdog::{Breach, Event, Verdict};
+use crate::watchdog::{Breach, Verdict};
 
 /// How often the job makes sure that its store is the live one, and up to date.
 const RENEW_EVERY: Duration = Duration::from_millis(50);
@@ -75,10 +76,13 @@ impl Job<'_> {
         listener: &mut dyn Listener,
     ) -> Result<Ending<Verdict>> {
         let watchdog = self.watchdog;
-        command.env("CUER_USAGE_FILE", watchdog.meter.prepare_usage_file(self.id())?);
+        command.env(
+            "CUER_USAGE_FILE",
+            watchdog.meter.prepare_usage_file(self.id())?,
+        );
         let child = Child::start(command, input, &self.running.mark, is_shared_service)?;
         self.running.worker = child.identity.clone();
-        self.running.agent_began = matches!(clock, Clock::Agent).then(process::awake);
+        self.running.agent_began = matches!(clock, Clock::Agent).then(platform::awake);
         watchdog.save_job(&self.running)?;
 
         let now = Instant::now();
@@ -91,7 +95,7 @@ impl Job<'_> {
             stopping: None,
         };
         let listener = RefCell::new(listener);
-        let ending = child.attend(
+        let ending = child.wait_with(
             |stream, line| listener.borrow_mut().on_line(stream, line),
             || self.reason_to_stop(clock, &mut progress, *listener.borrow_mut()),
         )?;
@@ -103,7 +107,9 @@ impl Job<'_> {
         self.running.agent_began = None;
         watchdog.save_job(&self.running)?;
         watchdog.meter.refresh(&Reach::Recent)?;
-        watchdog.meter.read_usage_file(self.id(), progress.usage_offset, Writer::Ended)?;
+        watchdog
+            .meter
+            .read_usage_file(self.id(), progress.usage_offset, Writer::Ended)?;
         self.attribution.conclude(watchdog, &self.running)?;
         // A watchdog, or `cuer stop`, may have ended it.
         Ok(watchdog.verdict(self.id())?.map_or(ending, Ending::Stopped))
@@ -118,7 +124,10 @@ impl Job<'_> {
         match self.breach(progress, listener) {
             Ok(Some(breach)) => {
                 // Nothing that goes wrong with the ledger may keep the job running.
-                progress.stopping = self.watchdog.mark_over_budget(&self.running, breach).unwrap_or_default();
+                progress.stopping = self
+                    .watchdog
+                    .mark_over_budget(&self.running, breach)
+                    .unwrap_or_default();
                 return Ok(Some(Verdict::Over(breach)));
             }
             Ok(None) => progress.last_success = Instant::now(),
@@ -128,7 +137,7 @@ impl Job<'_> {
             Err(_) => {}
         }
         Ok(match clock {
-            _ if process::shutting_down() => Some(Verdict::Interrupted),
+            _ if platform::shutting_down() => Some(Verdict::Interrupted),
             _ if !listener.is_wanted() => Some(Verdict::Withdrawn),
             Clock::Script(Some(timeout)) if progress.began.elapsed() >= timeout.0 => {
                 Some(Verdict::TimedOut(timeout))
@@ -137,7 +146,11 @@ impl Job<'_> {
         })
     }
 
-    fn breach(&mut self, progress: &mut Progress, listener: &dyn Listener) -> Result<Option<Breach>> {
+    fn breach(
+        &mut self,
+        progress: &mut Progress,
+        listener: &dyn Listener,
+    ) -> Result<Option<Breach>> {
         let meter = &self.watchdog.meter;
         let is_renewal_due = progress.last_renewal.elapsed() >= RENEW_EVERY;
         if is_renewal_due {
@@ -146,7 +159,11 @@ impl Job<'_> {
         }
         // What was read into a copy of the store is lost with it.
         let offset = meter.read_usage_file(self.id(), progress.usage_offset, Writer::Running)?;
-        progress.usage_offset = if meter.machine.is_on_copy() { 0 } else { offset };
+        progress.usage_offset = if meter.machine.is_on_copy() {
+            0
+        } else {
+            offset
+        };
 
         let db = meter.machine.db();
         let version = Some(Version {
@@ -173,6 +190,10 @@ impl Job<'_> {
     fn overspend(&self, listener: &dyn Listener) -> Result<Option<Breach>> {
         let meter = &self.watchdog.meter;
         // One view, or a request that reached the log in between would count as both logged and unlogged.
-        meter.machine.db().snapshot(|| self.running.budget.overspend(meter, listener.unlogged_spend(meter)?))
+        meter.machine.db().snapshot(|| {
+            self.running
+                .budget
+                .overspend(meter, listener.unlogged_spend(meter)?)
+        })
     }
 }

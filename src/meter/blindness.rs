@@ -36,8 +36,10 @@ pub struct Sight {
 impl Sight {
     pub fn absorb(&mut self, found: &Findings) {
         self.replies.extend(found.replies);
-        self.has_conversation |=
-            found.threads.iter().any(|thread| thread.cwd.is_some() || thread.activity.is_some());
+        self.has_conversation |= found
+            .threads
+            .iter()
+            .any(|thread| thread.cwd.is_some() || thread.activity.is_some());
     }
 
     /// Notes a line that ends at this offset.
@@ -59,9 +61,14 @@ impl Sight {
         let mut bytes = vec![0; (end - start) as usize];
         if file.read_exact_at(&mut bytes, start).is_ok() {
             let cut_lines = usize::from(start > self.looked_to);
-            let lines = bytes.split(|byte| *byte == b'\n').skip(cut_lines).map(<[u8]>::trim_ascii);
-            self.replies.doubt +=
-                lines.filter(|line| !line.is_empty()).map(|line| doubt(line, reader)).sum::<u64>();
+            let lines = bytes
+                .split(|byte| *byte == b'\n')
+                .skip(cut_lines)
+                .map(<[u8]>::trim_ascii);
+            self.replies.doubt += lines
+                .filter(|line| !line.is_empty())
+                .map(|line| doubt(line, reader))
+                .sum::<u64>();
             self.looked_to = end;
         }
     }
@@ -94,13 +101,19 @@ fn doubt(line: &[u8], reader: &dyn Rows) -> u64 {
         text_of(&nested, inner)
     };
     let outline = Outline {
-        kind: text_of(&fields, "type").or(fields.keys().next().copied()).unwrap_or_default(),
-        detail: detail("payload", "type").or_else(|| detail("message", "role")).unwrap_or_default(),
+        kind: text_of(&fields, "type")
+            .or(fields.keys().next().copied())
+            .unwrap_or_default(),
+        detail: detail("payload", "type")
+            .or_else(|| detail("message", "role"))
+            .unwrap_or_default(),
         has_counts: has_counts(line),
     };
     match outline {
         _ if reader.is_routine(&outline) => 0,
-        Outline { has_counts: true, .. } => Replies::SUSPECT,
+        Outline {
+            has_counts: true, ..
+        } => Replies::SUSPECT,
         _ => 1,
     }
 }

@@ -21,12 +21,21 @@ fn fingerprint(id_or_entry: i64) -> i64 {
 
 /// The bundles that hold any of these requests, and now and then one whose request only has the same fingerprint.
 pub fn holders(db: &Connection, sorted: impl Iterator<Item = RequestId>) -> Result<BTreeSet<i64>> {
-    let (mut row, mut bundles) = (Row { last: i64::MIN, entries: Vec::new() }, BTreeSet::new());
+    let (mut row, mut bundles) = (
+        Row {
+            last: i64::MIN,
+            entries: Vec::new(),
+        },
+        BTreeSet::new(),
+    );
     for wanted in sorted.map(|id| fingerprint(id.0)) {
         if wanted > row.last {
             row = Row::with(db, wanted)?;
         }
-        let alike = cut(&row.entries, wanted).1.iter().take_while(|entry| fingerprint(**entry) == wanted);
+        let alike = cut(&row.entries, wanted)
+            .1
+            .iter()
+            .take_while(|entry| fingerprint(**entry) == wanted);
         bundles.extend(alike.map(|entry| entry & BUNDLE_BITS));
     }
     Ok(bundles)
@@ -50,9 +59,17 @@ impl Changes {
             (changes, rest) =
                 rest.split_at(rest.partition_point(|(entry, _)| fingerprint(*entry) <= row.last));
             for (entry, _) in changes.iter().filter(|(_, is_held)| !is_held) {
-                let _ = row.entries.binary_search(entry).map(|index| row.entries.remove(index));
+                let _ = row
+                    .entries
+                    .binary_search(entry)
+                    .map(|index| row.entries.remove(index));
             }
-            row.entries.extend(changes.iter().filter(|(_, is_held)| *is_held).map(|(entry, _)| entry));
+            row.entries.extend(
+                changes
+                    .iter()
+                    .filter(|(_, is_held)| *is_held)
+                    .map(|(entry, _)| entry),
+            );
             // The stable sort sees two sorted runs, and merges them.
             row.entries.sort();
             save(db, row.last, &row.entries)?;
@@ -71,10 +88,23 @@ impl Row {
     fn with(db: &Connection, fingerprint: i64) -> Result<Self> {
         let sql = "SELECT last, entries FROM directory WHERE last >= ? ORDER BY last LIMIT 1";
         let row = db.row(sql, [fingerprint], |row| {
-            let entries = row.get_ref(1)?.as_blob()?.as_chunks().0.iter().copied().map(i64::from_le_bytes);
-            Ok(Self { last: row.get(0)?, entries: entries.collect() })
+            let entries = row
+                .get_ref(1)?
+                .as_blob()?
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(i64::from_le_bytes);
+            Ok(Self {
+                last: row.get(0)?,
+                entries: entries.collect(),
+            })
         })?;
-        Ok(row.unwrap_or(Self { last: i64::MAX, entries: Vec::new() }))
+        Ok(row.unwrap_or(Self {
+            last: i64::MAX,
+            entries: Vec::new(),
+        }))
     }
 }
 
@@ -91,7 +121,11 @@ fn save(db: &Connection, last: i64, entries: &[i64]) -> Result<()> {
         return save(db, middle - 1, lower).and_then(|()| save(db, last, upper));
     }
     let bytes: Vec<_> = entries.iter().map(|entry| entry.to_le_bytes()).collect();
-    db.run("REPLACE INTO directory VALUES (?, ?)", (last, bytes.as_flattened())).map(drop)
+    db.run(
+        "REPLACE INTO directory VALUES (?, ?)",
+        (last, bytes.as_flattened()),
+    )
+    .map(drop)
 }
 
 #[cfg(test)]
@@ -106,7 +140,9 @@ mod tests {
         let id = |bundle: i64| RequestId((bundle.min(2100) / 7 - 150) << 32 | bundle);
         for (step, is_held) in [(1, true), (3, false)] {
             let mut changes = Changes::default();
-            (0..3000).step_by(step).for_each(|bundle| changes.note(id(bundle), bundle, is_held));
+            (0..3000)
+                .step_by(step)
+                .for_each(|bundle| changes.note(id(bundle), bundle, is_held));
             changes.save(&db)?;
         }
         for bundle in (0..=2100).step_by(7) {

@@ -13,8 +13,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::links;
 use crate::agents::{self, Agent, Folder, Format};
 use crate::error::Failure;
+use crate::settings::Settings;
 use crate::store::Env;
-use crate::store::config::Settings;
 use crate::text::warn;
 use crate::units::Time;
 
@@ -26,22 +26,39 @@ pub struct Source {
 }
 
 pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<Source>> {
-    if let Some(name) = settings.roots.keys().find(|name| agents::named(name).is_none()) {
-        let known = crate::text::join(agents::ALL.map(|agent| agent.name), ", ");
-        return Err(Failure::new(format!("roots.{name} in the configuration names no agent"))
-            .hint(format!("use one of {known}"))
-            .into());
+    if let Some(name) = settings
+        .roots
+        .keys()
+        .find(|name| agents::named(name).is_none())
+    {
+        let known = crate::text::join(agents::ALL.map(|agent| agent.id), ", ");
+        return Err(
+            Failure::new(format!("roots.{name} in the configuration names no agent"))
+                .hint(format!("use one of {known}"))
+                .into(),
+        );
     }
     let mut sources = Vec::<Source>::new();
     for agent in agents::ALL {
-        let is_its_name = |name: &str| agents::named(name).is_some_and(|named| named.name == agent.name);
-        let configured =
-            settings.roots.iter().filter(|(name, _)| is_its_name(name)).flat_map(|(_, roots)| roots);
+        let is_its_name =
+            |name: &str| agents::named(name).is_some_and(|named| named.id == agent.id);
+        let configured = settings
+            .roots
+            .iter()
+            .filter(|(name, _)| is_its_name(name))
+            .flat_map(|(_, roots)| roots);
         let configured = configured.filter_map(|root| env.expand(root));
         for root in (agent.logs.roots)(env).into_iter().chain(configured) {
             let root = root.canonicalize().unwrap_or(root);
-            if !sources.iter().any(|known| known.root == root && known.agent.name == agent.name) {
-                sources.push(Source { agent, folders: (agent.logs.folders)(&root), root });
+            if !sources
+                .iter()
+                .any(|known| known.root == root && known.agent.id == agent.id)
+            {
+                sources.push(Source {
+                    agent,
+                    folders: (agent.logs.folders)(&root),
+                    root,
+                });
             }
         }
     }
@@ -81,12 +98,21 @@ impl LogFile {
         let wal = matches!(format, Format::Database(_))
             .then(|| fs::metadata(path.with_extension(wal_extension(&path))));
         let wal = wal.and_then(Result::ok).filter(|wal| wal.len() > 0);
-        let marks =
-            |stat: &Metadata| [stat.len().cast_signed(), stat.ctime(), stat.ctime_nsec(), stat.mtime()];
+        let marks = |stat: &Metadata| {
+            [
+                stat.len().cast_signed(),
+                stat.ctime(),
+                stat.ctime_nsec(),
+                stat.mtime(),
+            ]
+        };
         let marks = [marks(stat), wal.as_ref().map(marks).unwrap_or_default()]
             .map(|marks| marks.map(i64::to_le_bytes));
         let modified = |stat: &Metadata| stat.modified().map_or(Time::MAX, Time::from);
-        let seed = xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), agent.logs.version.into());
+        let seed = xxh3_64_with_seed(
+            path.as_os_str().as_encoded_bytes(),
+            agent.logs.version.into(),
+        );
         Self {
             agent,
             format,
@@ -119,14 +145,23 @@ pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
         Reach::Paths(paths) => paths.iter().for_each(|path| walk.enter_path(sources, path)),
         _ => {
             for (agent, folder) in folders(sources) {
-                walk.enter(Place { agent, folder, path: folder.path.clone(), depth: Some(folder.depth) });
+                walk.enter(Place {
+                    agent,
+                    folder,
+                    path: folder.path.clone(),
+                    depth: Some(folder.depth),
+                });
             }
         }
     }
     // One level by hand, so that there are directories to share out.
-    std::mem::take(&mut walk.directories).into_iter().for_each(|directory| walk.list(directory));
-    let (is_worth_sharing, shared) =
-        (walk.directories.len() > 1, Mutex::new(std::mem::take(&mut walk.directories)));
+    std::mem::take(&mut walk.directories)
+        .into_iter()
+        .for_each(|directory| walk.list(directory));
+    let (is_worth_sharing, shared) = (
+        walk.directories.len() > 1,
+        Mutex::new(std::mem::take(&mut walk.directories)),
+    );
     if !is_worth_sharing {
         return walk.drain(&shared);
     }
@@ -134,13 +169,17 @@ pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     thread::scope(|scope| {
         let spawn = |_| scope.spawn(|| Walk::default().drain(&shared));
         let walkers: Vec<_> = (0..super::refresh::cores().min(4)).map(spawn).collect();
-        walkers.into_iter().for_each(|walker| walk.logs.append(&mut walker.join().unwrap_or_default()));
+        walkers
+            .into_iter()
+            .for_each(|walker| walk.logs.append(&mut walker.join().unwrap_or_default()));
     });
     walk.logs
 }
 
 fn folders(sources: &[Source]) -> impl Iterator<Item = (&'static Agent, &Folder)> {
-    sources.iter().flat_map(|source| source.folders.iter().map(|folder| (source.agent, folder)))
+    sources
+        .iter()
+        .flat_map(|source| source.folders.iter().map(|folder| (source.agent, folder)))
 }
 
 /// The logs found so far, and the directories that are still to be listed.
@@ -165,14 +204,19 @@ impl<'a> Walk<'a> {
 
     /// Takes a path as somebody else spells it, and finds what a walk of its folder would find there.
     fn enter_path(&mut self, sources: &'a [Source], path: &Path) {
-        let database = path.to_str().and_then(|path| path.strip_suffix("-wal")).map(Path::new);
+        let database = path
+            .to_str()
+            .and_then(|path| path.strip_suffix("-wal"))
+            .map(Path::new);
         let mut path = database.unwrap_or(path).to_owned();
         if !folders(sources).any(|(_, folder)| path.starts_with(&folder.path)) && path.exists() {
             let folders: Vec<_> = folders(sources).map(|(_, folder)| folder).collect();
             path = links::as_walked(&path, &folders).unwrap_or(path);
         }
         for (agent, folder) in folders(sources) {
-            let Ok(below) = path.strip_prefix(&folder.path) else { continue };
+            let Ok(below) = path.strip_prefix(&folder.path) else {
+                continue;
+            };
             let levels = below.iter().count();
             if levels <= folder.depth + 1 && below.parent().is_none_or(folder.admits) {
                 self.enter(Place {
@@ -195,13 +239,21 @@ impl<'a> Walk<'a> {
     }
 
     fn add_directory(&mut self, place: Place<'a>) {
-        if place.depth.is_some() && place.path.strip_prefix(&place.folder.path).is_ok_and(place.folder.admits)
+        if place.depth.is_some()
+            && place
+                .path
+                .strip_prefix(&place.folder.path)
+                .is_ok_and(place.folder.admits)
         {
             self.directories.push(place);
         }
     }
 
-    fn add_file(&mut self, Place { agent, path, .. }: Place, stat: impl FnOnce() -> Option<Metadata>) {
+    fn add_file(
+        &mut self,
+        Place { agent, path, .. }: Place,
+        stat: impl FnOnce() -> Option<Metadata>,
+    ) {
         if let Some(format) = (agent.logs.format)(&path)
             && let Some(stat) = stat()
         {
@@ -222,7 +274,11 @@ impl<'a> Walk<'a> {
         };
         let depth = directory.depth.and_then(|depth| depth.checked_sub(1));
         for entry in entries {
-            let place = Place { path: entry.path(), depth, ..directory };
+            let place = Place {
+                path: entry.path(),
+                depth,
+                ..directory
+            };
             match entry.file_type() {
                 Ok(kind) if kind.is_dir() => self.add_directory(place),
                 Ok(kind) if kind.is_file() => self.add_file(place, || entry.metadata().ok()),

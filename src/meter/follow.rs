@@ -34,8 +34,11 @@ impl Follower {
             let _ = sender.send(event.map(|event| event.paths).unwrap_or_default());
         };
         // The default mask reports opens too, with which a reader wakes itself.
-        let watcher =
-            RecommendedWatcher::new(forward, Config::default().with_event_kinds(EventKindMask::CORE)).ok();
+        let watcher = RecommendedWatcher::new(
+            forward,
+            Config::default().with_event_kinds(EventKindMask::CORE),
+        )
+        .ok();
         Self {
             watcher,
             watched: HashSet::new(),
@@ -59,12 +62,21 @@ impl Follower {
         let mut changed = BTreeSet::new();
         loop {
             changed.extend(self.watch_new_folders(meter));
-            let left = deadline.min(self.next_scan).saturating_duration_since(Instant::now());
+            let left = deadline
+                .min(self.next_scan)
+                .saturating_duration_since(Instant::now());
             if left.is_zero() || !changed.is_empty() {
                 break;
             }
-            if let Ok(paths) = self.changes.recv_timeout(left.min(LOOK_FOR_FOLDERS).min(self.interval / 40)) {
-                std::thread::sleep(if paths.is_empty() { Duration::ZERO } else { SETTLE });
+            if let Ok(paths) = self
+                .changes
+                .recv_timeout(left.min(LOOK_FOR_FOLDERS).min(self.interval / 40))
+            {
+                std::thread::sleep(if paths.is_empty() {
+                    Duration::ZERO
+                } else {
+                    SETTLE
+                });
                 changed.extend(paths);
                 break;
             }
@@ -90,7 +102,10 @@ impl Follower {
                 _ => (&*folder.path, RecursiveMode::Recursive),
             };
             // Watches come from a small pool. Without one, the timed scan still does the job.
-            let _ = self.watcher.as_mut().map(|watcher| watcher.watch(path, mode));
+            let _ = self
+                .watcher
+                .as_mut()
+                .map(|watcher| watcher.watch(path, mode));
             self.watched.insert(folder.path.clone());
             added.push(folder.path.clone());
         }

@@ -14,11 +14,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Meter, Spend};
+use crate::ids::{AgentId, SessionKey};
 use crate::store::{Sql, Statement};
 use crate::units::Time;
-
-/// The agent of spend that no log has: what commands report, and what planning over HTTP costs.
-pub(super) const OWN_AGENT: &str = "cuer";
 
 /// Each job with its bindings, and each of those with the threads of its session.
 pub(super) const BOUND_THREADS: &str = "job JOIN binding ON binding.job = job.id
@@ -38,8 +36,8 @@ pub struct JobId(pub i64);
 
 impl JobId {
     /// The key of the session that holds the job's spend which no log has.
-    pub fn own_session(self) -> String {
-        format!("{OWN_AGENT}:{}", self.0)
+    pub fn own_session(self) -> SessionKey {
+        SessionKey::new(AgentId::OWN, self.0)
     }
 }
 
@@ -62,7 +60,7 @@ pub struct JobStart {
 
 /// A session that has been at work since a job began, and is not proven to be any running job's.
 pub struct Unclaimed {
-    pub key: String,
+    pub key: SessionKey,
     pub last_active: Time,
     /// It began during the job, and no earlier job had it.
     pub is_new: bool,
@@ -73,7 +71,7 @@ pub struct Unclaimed {
 
 /// A session's tie to a running job.
 pub struct Binding<'a> {
-    pub session: &'a str,
+    pub session: &'a SessionKey,
     pub job: JobId,
     /// Its requests from before this are somebody else's.
     pub since: Time,
@@ -84,7 +82,12 @@ pub struct Binding<'a> {
 impl Unclaimed {
     pub fn binding(&self, job: JobId, start: JobStart, is_proof: bool) -> Binding<'_> {
         let since = if self.is_new { Time::MIN } else { start.at };
-        Binding { session: &self.key, job, since, is_proof }
+        Binding {
+            session: &self.key,
+            job,
+            since,
+            is_proof,
+        }
     }
 }
 
@@ -105,15 +108,32 @@ pub enum Charged<'a> {
 
 impl Meter<'_> {
     pub fn begin_job(&self, info: JobInfo) -> Result<(JobId, JobStart)> {
-        let JobInfo { project, plan, task, account, account_id } = info;
+        let JobInfo {
+            project,
+            plan,
+            task,
+            account,
+            account_id,
+        } = info;
         let project = project.to_string_lossy();
         let at = Time::now();
         let insert = "INSERT INTO job (id, project, plan, task, account, account_id, started)";
         let mut id = self.machine.persevere(|| {
             let db = self.machine.db();
             let next = "(SELECT coalesce(max(id), 0) + 1 FROM job WHERE id <= ?)";
-            let values = (LAST_COUNTED_JOB, &project, plan, task, account, account_id, at);
-            db.run(&format!("{insert} VALUES ({next}, ?, ?, ?, ?, ?, ?)"), values)?;
+            let values = (
+                LAST_COUNTED_JOB,
+                &project,
+                plan,
+                task,
+                account,
+                account_id,
+                at,
+            );
+            db.run(
+                &format!("{insert} VALUES ({next}, ?, ?, ?, ?, ?, ?)"),
+                values,
+            )?;
             Ok(db.last_insert_rowid())
         })?;
         if self.machine.is_on_copy() {
@@ -142,38 +162,65 @@ impl Meter<'_> {
                 SELECT max(thread.active) FROM thread session
                 JOIN thread ON thread.id = session.id OR thread.parent = session.id
                 WHERE session.key = binding.session AND ?4), 0))
-            WHERE job = ?1 AND until = ?3 AND session NOT LIKE 'cuer:%'";
+            WHERE job = ?1 AND until = ?3 AND session != ?5";
         // By the time a backlog is run, the session may have gone on for somebody else.
         let is_current = !self.machine.is_on_copy();
         let now = Time::now().0;
         self.machine.save(&[
             Statement::new(end_job, [json!(job), json!(now)]),
-            Statement::new(end_bindings, [json!(job), json!(now), json!(Time::MAX.0), json!(is_current)]),
+            Statement::new(
+                end_bindings,
+                [
+                    json!(job),
+                    json!(now),
+                    json!(Time::MAX.0),
+                    json!(is_current),
+                    json!(job.own_session()),
+                ],
+            ),
         ])
     }
 
     pub fn has_ended(&self, job: JobId) -> Result<bool> {
-        Ok(self.machine.db().value::<Time>("SELECT ended FROM job WHERE id = ?", [job.0])?.is_some())
+        Ok(self
+            .machine
+            .db()
+            .value::<Time>("SELECT ended FROM job WHERE id = ?", [job.0])?
+            .is_some())
     }
 
     /// Makes a session the job's until the job ends, whether or not its log has been read yet.
     pub fn bind(&self, binding: &Binding) -> Result<()> {
-        let Binding { session, job, since, is_proof } = *binding;
-        let end_others = "UPDATE binding SET until = min(until, ?3 - 1) WHERE session = ?1 AND job != ?2";
-        let begin = "REPLACE INTO binding (session, job, since, until, is_proof) VALUES (?, ?, ?, ?, ?)";
+        let Binding {
+            session,
+            job,
+            since,
+            is_proof,
+        } = *binding;
+        let end_others =
+            "UPDATE binding SET until = min(until, ?3 - 1) WHERE session = ?1 AND job != ?2";
+        let begin =
+            "REPLACE INTO binding (session, job, since, until, is_proof) VALUES (?, ?, ?, ?, ?)";
         self.machine.save(&[
             Statement::new(end_others, [json!(session), json!(job), json!(since.0)]),
             Statement::new(
                 begin,
-                [json!(session), json!(job), json!(since.0), json!(Time::MAX.0), json!(is_proof)],
+                [
+                    json!(session),
+                    json!(job),
+                    json!(since.0),
+                    json!(Time::MAX.0),
+                    json!(is_proof),
+                ],
             ),
         ])
     }
 
     /// Takes back a session that turned out to be somebody else's.
-    pub fn unbind(&self, session: &str, job: JobId) -> Result<()> {
+    pub fn unbind(&self, session: &SessionKey, job: JobId) -> Result<()> {
         let sql = "DELETE FROM binding WHERE session = ? AND job = ?";
-        self.machine.save(&[Statement::new(sql, [json!(session), json!(job)])])
+        self.machine
+            .save(&[Statement::new(sql, [json!(session), json!(job)])])
     }
 
     /// The sessions that a job which began then may have started.
@@ -187,8 +234,10 @@ impl Meter<'_> {
             FROM touched JOIN thread USING (id) LEFT JOIN log ON log.id = thread.log
             WHERE NOT EXISTS (SELECT 1 FROM binding WHERE session = key AND until = ?3 AND is_proof)
             GROUP BY key";
-        let sessions =
-            self.machine.db().rows(sql, (start.at - CLOCK_SLACK, start.revision, Time::MAX), |row| {
+        let sessions = self.machine.db().rows(
+            sql,
+            (start.at - CLOCK_SLACK, start.revision, Time::MAX),
+            |row| {
                 let began_since: bool = row.get(2)?;
                 let released: Option<Time> = row.get(3)?;
                 let session = Unclaimed {
@@ -198,15 +247,18 @@ impl Meter<'_> {
                     had_earlier_job: released.is_some(),
                     placed_with: row.get::<_, Option<i64>>(4)?.map(JobId),
                 };
-                let has_gone_on = session.last_active >= start.at && Some(session.last_active) > released;
+                let has_gone_on =
+                    session.last_active >= start.at && Some(session.last_active) > released;
                 Ok((session.is_new || has_gone_on).then_some(session))
-            })?;
+            },
+        )?;
         Ok(sessions.into_iter().flatten().collect())
     }
 
     /// The key of the job's latest session.
-    pub fn session_of(&self, job: JobId) -> Result<Option<String>> {
-        let sql = "SELECT session FROM binding LEFT JOIN thread ON key = session WHERE binding.job = ?
+    pub fn session_of(&self, job: JobId) -> Result<Option<SessionKey>> {
+        let sql =
+            "SELECT session FROM binding LEFT JOIN thread ON key = session WHERE binding.job = ?
                    ORDER BY is_proof DESC, active DESC LIMIT 1";
         self.machine.db().value(sql, [job.0])
     }
@@ -214,7 +266,9 @@ impl Meter<'_> {
     pub fn charged(&self, charged: &Charged) -> Result<Spend> {
         match *charged {
             Charged::Job(job) => self.charged_to("job.id = ?", [job.0], Time::MIN),
-            Charged::Task { plan, task } => self.charged_to("plan = ? AND task = ?", (plan, task), Time::MIN),
+            Charged::Task { plan, task } => {
+                self.charged_to("plan = ? AND task = ?", (plan, task), Time::MIN)
+            }
             Charged::Plan(plan) => self.charged_to("plan = ?", [plan], Time::MIN),
             Charged::Account { id, since } => self.charged_to("account_id = ?", [id], since),
         }
@@ -224,9 +278,15 @@ impl Meter<'_> {
     fn charged_to(&self, jobs: &str, params: impl Params + Copy, since: Time) -> Result<Spend> {
         let db = self.machine.db();
         db.snapshot(|| {
-            let whole = format!("SELECT thread.id FROM {BOUND_THREADS} WHERE {jobs} AND {WHOLLY_BOUND}");
-            let mut spend = self.sum(&format!("thread IN ({whole}) AND +at >= {}", since.0), params)?;
-            for (thread, interval) in self.intervals(&format!("{jobs} AND NOT {WHOLLY_BOUND}"), params)? {
+            let whole =
+                format!("SELECT thread.id FROM {BOUND_THREADS} WHERE {jobs} AND {WHOLLY_BOUND}");
+            let mut spend = self.sum(
+                &format!("thread IN ({whole}) AND +at >= {}", since.0),
+                params,
+            )?;
+            for (thread, interval) in
+                self.intervals(&format!("{jobs} AND NOT {WHOLLY_BOUND}"), params)?
+            {
                 spend += self.spend_during(thread, interval.start.max(since)..interval.end)?;
             }
             Ok(spend)
@@ -235,9 +295,13 @@ impl Meter<'_> {
 
     /// What all jobs together have spent since any moment.
     pub fn spend_of_jobs_since(&self, since: Time) -> Result<Spend> {
-        let intervals = self.intervals("until >= ?1 AND thread.active >= ?1", [since])?.into_iter();
+        let intervals = self
+            .intervals("until >= ?1 AND thread.active >= ?1", [since])?
+            .into_iter();
         intervals
-            .map(|(thread, interval)| self.spend_during(thread, interval.start.max(since)..interval.end))
+            .map(|(thread, interval)| {
+                self.spend_during(thread, interval.start.max(since)..interval.end)
+            })
             .sum()
     }
 
@@ -249,13 +313,21 @@ impl Meter<'_> {
             Ok((task, spend))
         };
         let db = self.machine.db();
-        db.snapshot(|| db.values(sql, [plan])?.into_iter().map(with_spend).collect())
+        db.snapshot(|| {
+            db.values(sql, [plan])?
+                .into_iter()
+                .map(with_spend)
+                .collect()
+        })
     }
 
     /// The bound threads that the SQL condition picks, each with the interval for which it is bound.
     fn intervals(&self, condition: &str, params: impl Params) -> Result<Vec<(i64, Range<Time>)>> {
-        let sql = format!("SELECT thread.id, since, until + 1 FROM {BOUND_THREADS} WHERE {condition}");
-        self.machine.db().rows(&sql, params, |row| Ok((row.get(0)?, row.get(1)?..row.get(2)?)))
+        let sql =
+            format!("SELECT thread.id, since, until + 1 FROM {BOUND_THREADS} WHERE {condition}");
+        self.machine.db().rows(&sql, params, |row| {
+            Ok((row.get(0)?, row.get(1)?..row.get(2)?))
+        })
     }
 
     fn spend_during(&self, thread: i64, period: Range<Time>) -> Result<Spend> {

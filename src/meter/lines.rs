@@ -22,7 +22,11 @@ pub struct Splitter(Vec<u8>);
 impl Splitter {
     /// Gives `each` every line that has its newline, and the offset after it. A last line without one is still
     /// being written.
-    pub fn split(&mut self, mut source: impl Read, mut each: impl FnMut(Line, u64)) -> io::Result<()> {
+    pub fn split(
+        &mut self,
+        mut source: impl Read,
+        mut each: impl FnMut(Line, u64),
+    ) -> io::Result<()> {
         let buffer = &mut self.0;
         buffer.reserve((2 * CHUNK).saturating_sub(buffer.len()));
         // A large allocation begins 16 bytes into a page, and AMD's Zen 3 copies to there at a quarter of its speed.
@@ -73,7 +77,9 @@ pub fn salvage(line: &[u8]) -> Vec<&[u8]> {
         let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
         let consumed = match values.next() {
             Some(Err(error)) => {
-                let Some(left) = budget.checked_sub(error.column()) else { break };
+                let Some(left) = budget.checked_sub(error.column()) else {
+                    break;
+                };
                 budget = left;
                 1
             }

@@ -13,12 +13,29 @@ struct Alias {
 
 /// The path by which a walk of one of the folders would reach this one, if any would.
 pub fn as_walked(path: &Path, folders: &[&Folder]) -> Option<PathBuf> {
-    let alias = |walked: PathBuf| Some(Alias { real: walked.canonicalize().ok()?, walked });
-    let own: Vec<_> = folders.iter().filter_map(|folder| alias(folder.path.clone())).collect();
+    let alias = |walked: PathBuf| {
+        Some(Alias {
+            real: walked.canonicalize().ok()?,
+            walked,
+        })
+    };
+    let own: Vec<_> = folders
+        .iter()
+        .filter_map(|folder| alias(folder.path.clone()))
+        .collect();
     respell(path, &own).or_else(|| {
-        let entries = own.iter().filter_map(|alias| fs::read_dir(&alias.walked).ok()).flatten().flatten();
+        let entries = own
+            .iter()
+            .filter_map(|alias| fs::read_dir(&alias.walked).ok())
+            .flatten()
+            .flatten();
         let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-        respell(path, &links.filter_map(|link| alias(link.path())).collect::<Vec<_>>())
+        respell(
+            path,
+            &links
+                .filter_map(|link| alias(link.path()))
+                .collect::<Vec<_>>(),
+        )
     })
 }
 

@@ -35,8 +35,8 @@ pub use sessions::Session;
 pub use spend::Spend;
 pub use tail::{Landed, Tail};
 
+use crate::settings::{Config, Settings};
 use crate::store::Machine;
-use crate::store::config::Settings;
 
 pub struct Meter<'a> {
     pub machine: &'a Machine,
@@ -47,12 +47,16 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     pub fn new(machine: &'a Machine, settings: &Settings) -> Result<Self> {
         let sources = discover::sources(&machine.env, settings)?;
-        Ok(Self { machine, sources, prices: prices::Prices::new(&settings.prices) })
+        Ok(Self {
+            machine,
+            sources,
+            prices: prices::Prices::new(&settings.prices),
+        })
     }
 
     /// With the user's configuration.
     pub fn open(machine: &'a Machine) -> Result<Self> {
-        Self::new(machine, &machine.config()?.settings()?)
+        Self::new(machine, &Config::of_user(machine)?.settings()?)
     }
 
     /// Up to date with the logs of the last day or so.

@@ -33,7 +33,10 @@ pub fn mark(db: &Connection, logs: &[i64]) -> Result<()> {
 
 /// Drops the outdated requests that are about to be counted under other ids, or that should not have counted.
 pub fn retire(db: &Connection, former_ids: Vec<FormerId>, arrivals: &[Entry]) -> Result<()> {
-    if db.value::<i64>("SELECT thread FROM bundle WHERE is_outdated LIMIT 1", [])?.is_none() {
+    if db
+        .value::<i64>("SELECT thread FROM bundle WHERE is_outdated LIMIT 1", [])?
+        .is_none()
+    {
         return Ok(());
     }
     retire_named(db, former_ids)?;
@@ -53,7 +56,10 @@ fn retire_named(db: &Connection, mut former_ids: Vec<FormerId>) -> Result<()> {
     let holders = directory::holders(db, former_ids.iter().map(|former| former.id))?;
     let named = HashSet::from_iter(former_ids);
     let is_named = |Entry { request, .. }: &Entry| {
-        named.contains(&FormerId { id: request.id, context: request.reading.tokens.context() })
+        named.contains(&FormerId {
+            id: request.id,
+            context: request.reading.tokens.context(),
+        })
     };
     let mut changes = Changes::default();
     for holder in holders {
@@ -64,17 +70,28 @@ fn retire_named(db: &Connection, mut former_ids: Vec<FormerId>) -> Result<()> {
     changes.save(db)
 }
 
-fn retire_twins(db: &Connection, thread: i64, arrivals: &[&Entry], changes: &mut Changes) -> Result<()> {
+fn retire_twins(
+    db: &Connection,
+    thread: i64,
+    arrivals: &[&Entry],
+    changes: &mut Changes,
+) -> Result<()> {
     if db
-        .value::<i64>("SELECT thread FROM bundle WHERE is_outdated AND thread = ? LIMIT 1", [thread])?
+        .value::<i64>(
+            "SELECT thread FROM bundle WHERE is_outdated AND thread = ? LIMIT 1",
+            [thread],
+        )?
         .is_none()
     {
         return Ok(());
     }
     let earliest = arrivals.iter().map(|entry| entry.request.at).min();
     let bundles = bundle::load_all(db, "thread = ? AND last >= ?", (thread, earliest))?;
-    let stored: HashSet<_> =
-        bundles.iter().flat_map(|(_, entries)| entries).map(|entry| entry.request.id).collect();
+    let stored: HashSet<_> = bundles
+        .iter()
+        .flat_map(|(_, entries)| entries)
+        .map(|entry| entry.request.id)
+        .collect();
     let arriving: HashSet<_> = arrivals.iter().map(|entry| entry.request.id).collect();
     let likeness = |entry: &Entry| (entry.request.at.0, entry.request.reading.tokens.counts());
     let newcomers: HashSet<_> = arrivals
@@ -83,7 +100,11 @@ fn retire_twins(db: &Connection, thread: i64, arrivals: &[&Entry], changes: &mut
         .map(|entry| likeness(entry))
         .collect();
     let has_twin = |entry: &Entry| {
-        entry.is_outdated && !arriving.contains(&entry.request.id) && newcomers.contains(&likeness(entry))
+        entry.is_outdated
+            && !arriving.contains(&entry.request.id)
+            && newcomers.contains(&likeness(entry))
     };
-    bundles.iter().try_for_each(|(id, entries)| changes.retain(db, *id, entries, |entry| !has_twin(entry)))
+    bundles
+        .iter()
+        .try_for_each(|(id, entries)| changes.retain(db, *id, entries, |entry| !has_twin(entry)))
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::jobs::OWN_AGENT;
 use crate::agents;
 use crate::error::Failure;
+use crate::ids::{AgentId, SessionKey};
 use crate::store::{Env, named_enum};
 use crate::units::{Time, Zone};
 
@@ -37,7 +37,10 @@ pub struct Query {
 impl Query {
     pub(super) fn needs_owners(&self) -> bool {
         let is_impersonal = |group: &Group| {
-            matches!(group, Group::Day | Group::Week | Group::Month | Group::Model | Group::Total)
+            matches!(
+                group,
+                Group::Day | Group::Week | Group::Month | Group::Model | Group::Total
+            )
         };
         !self.by.iter().all(is_impersonal) || self.filter != Filter::default()
     }
@@ -60,8 +63,10 @@ impl Filter {
     /// Spells what was typed in that directory as the store does.
     pub fn resolve(self, directory: &Path, env: &Env) -> Result<Self> {
         let agent = |name: &String| match name.as_str() {
-            OWN_AGENT => Ok(name.clone()),
-            _ => agents::parse(name).map(|agent| agent.name.to_owned()).map_err(Failure::usage),
+            own if own == AgentId::OWN.0 => Ok(name.clone()),
+            _ => agents::parse(name)
+                .map(|agent| agent.id.to_string())
+                .map_err(Failure::usage),
         };
         let real_path = |project: &str| {
             let path = match project.chars().next()? {
@@ -70,7 +75,10 @@ impl Filter {
                 _ => return None,
             };
             // The logs outlive a project that was deleted.
-            let path = path.canonicalize().ok().or(Some(path).filter(|_| !project.starts_with('.')))?;
+            let path = path
+                .canonicalize()
+                .ok()
+                .or(Some(path).filter(|_| !project.starts_with('.')))?;
             Some(path.to_string_lossy().into_owned())
         };
         Ok(Self {
@@ -80,12 +88,14 @@ impl Filter {
         })
     }
 
-    pub(super) fn admits(&self, session: &str, project: &str) -> bool {
-        let ((agent, id), project) = (session.split_once(':').unwrap_or_default(), Path::new(project));
+    pub(super) fn admits(&self, session: &SessionKey, project: &str) -> bool {
+        let project = Path::new(project);
         let is_named = |wanted: &String| {
-            [session, id].iter().any(|name| name.to_lowercase().starts_with(&wanted.to_lowercase()))
+            [session.as_str(), session.id()]
+                .iter()
+                .any(|name| name.to_lowercase().starts_with(&wanted.to_lowercase()))
         };
-        (self.agents.is_empty() || self.agents.iter().any(|wanted| wanted == agent))
+        (self.agents.is_empty() || self.agents.iter().any(|wanted| wanted == session.agent()))
             && self
                 .project
                 .as_ref()

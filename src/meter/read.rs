@@ -63,17 +63,27 @@ impl End {
     pub fn blindness(&self) -> Option<String> {
         match self {
             Self::Read => None,
-            Self::NotUnderstood => Some("it has rows, but no usage in a form that this release knows".into()),
+            Self::NotUnderstood => {
+                Some("it has rows, but no usage in a form that this release knows".into())
+            }
             Self::Unreadable(cause) => Some(format!("it cannot be read: {cause}")),
         }
     }
 }
 
-pub fn read(log: &LogFile, mut cursor: Cursor, splitter: &mut Splitter, emit: &mut dyn FnMut(Stretch)) {
+pub fn read(
+    log: &LogFile,
+    mut cursor: Cursor,
+    splitter: &mut Splitter,
+    emit: &mut dyn FnMut(Stretch),
+) {
     let clock = Clock::for_log_written(log.modified);
     let mut emit_found = |found: Findings, cursor: &mut Cursor| {
         cursor.sight.absorb(&found);
-        emit(Stretch { found, ..Stretch::default() });
+        emit(Stretch {
+            found,
+            ..Stretch::default()
+        });
     };
     let outcome = match log.format {
         Format::Lines(open) => return read_lines(log, open, cursor, splitter, emit),
@@ -85,12 +95,18 @@ pub fn read(log: &LogFile, mut cursor: Cursor, splitter: &mut Splitter, emit: &m
         }
         Format::Database(read) => {
             let mut bookmark = std::mem::take(&mut cursor.state);
-            let outcome = read(&log.path, &mut bookmark, clock, &mut |found| emit_found(found, &mut cursor));
+            let outcome = read(&log.path, &mut bookmark, clock, &mut |found| {
+                emit_found(found, &mut cursor)
+            });
             cursor.state = bookmark;
             outcome
         }
     };
-    emit(Stretch { end: Some(end(outcome, &cursor)), cursor: Some(cursor), ..Stretch::default() });
+    emit(Stretch {
+        end: Some(end(outcome, &cursor)),
+        cursor: Some(cursor),
+        ..Stretch::default()
+    });
 }
 
 fn end(outcome: Result<()>, cursor: &Cursor) -> End {
@@ -117,7 +133,10 @@ fn read_lines(
     let mut stretch = Stretch::default();
     let mut read = || -> Result<()> {
         let file = File::open(&log.path)?;
-        let compressed = log.path.extension().is_some_and(|extension| extension == "zst");
+        let compressed = log
+            .path
+            .extension()
+            .is_some_and(|extension| extension == "zst");
         if cursor.offset > 0 && (compressed || !cursor.fits(&file)) {
             (cursor, stretch.rewritten) = (Cursor::default(), true);
         }
@@ -125,8 +144,11 @@ fn read_lines(
         stretch.found.clock = clock;
         let start = cursor.offset;
         (&file).seek(SeekFrom::Start(start))?;
-        let source: Box<dyn Read> =
-            if compressed { Box::new(zstd::Decoder::new(&file)?) } else { Box::new(&file) };
+        let source: Box<dyn Read> = if compressed {
+            Box::new(zstd::Decoder::new(&file)?)
+        } else {
+            Box::new(&file)
+        };
         let mut rows = open(&log.path, &cursor.state);
         let (mut damaged, mut too_long) = (0, 0);
         let save = |cursor: &mut Cursor, rows: &dyn Rows, found: &Findings| {
@@ -137,11 +159,16 @@ fn read_lines(
         let outcome = splitter.split(source, |line, consumed| {
             let replies_before = stretch.found.replies.known();
             match line {
-                Line::Whole(line) => damaged += usize::from(!read_line(&mut *rows, line, &mut stretch.found)),
+                Line::Whole(line) => {
+                    damaged += usize::from(!read_line(&mut *rows, line, &mut stretch.found))
+                }
                 Line::TooLong => too_long += 1,
             }
             cursor.offset = start + consumed;
-            cursor.sight.note_line(cursor.offset, stretch.found.replies.known() > replies_before);
+            cursor.sight.note_line(
+                cursor.offset,
+                stretch.found.replies.known() > replies_before,
+            );
             if stretch.found.count() >= Findings::AT_ONCE {
                 save(&mut cursor, &*rows, &stretch.found);
                 stretch.cursor = Some(cursor.clone());
@@ -160,7 +187,10 @@ fn read_lines(
         Ok(outcome?)
     };
     let outcome = read();
-    emit(Stretch { end: Some(end(outcome, &cursor)), ..stretch });
+    emit(Stretch {
+        end: Some(end(outcome, &cursor)),
+        ..stretch
+    });
 }
 
 /// A live log may have grown since it was found, if that was at the start of a long read.
@@ -168,12 +198,17 @@ fn last_written(log: &LogFile, file: &File) -> Time {
     if Time::now().since(log.modified) > super::refresh::RECENT {
         return log.modified;
     }
-    file.metadata().and_then(|stat| stat.modified()).map_or(log.modified, Time::from)
+    file.metadata()
+        .and_then(|stat| stat.modified())
+        .map_or(log.modified, Time::from)
 }
 
 /// Returns whether all of the line was sound.
 fn read_line(rows: &mut dyn Rows, line: &[u8], found: &mut Findings) -> bool {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    let line = line
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii();
     if !rows.sieve().passes(line) {
         return matches!(line, [] | [b'{', .., b'}']);
     }
@@ -181,20 +216,33 @@ fn read_line(rows: &mut dyn Rows, line: &[u8], found: &mut Findings) -> bool {
         return true;
     }
     let pieces = salvage(line);
-    let counted: usize =
-        pieces.into_iter().filter(|row| rows.read(&decode(row), found).is_ok()).map(<[u8]>::len).sum();
+    let counted: usize = pieces
+        .into_iter()
+        .filter(|row| rows.read(&decode(row), found).is_ok())
+        .map(<[u8]>::len)
+        .sum();
     counted == line.len()
 }
 
 fn anchor(file: &File, offset: u64) -> Option<u64> {
     let mut bytes = [0; ANCHOR as usize];
     let bytes = &mut bytes[..offset.min(ANCHOR) as usize];
-    file.read_exact_at(bytes, offset - bytes.len() as u64).ok().map(|()| xxh3_64(bytes))
+    file.read_exact_at(bytes, offset - bytes.len() as u64)
+        .ok()
+        .map(|()| xxh3_64(bytes))
 }
 
 fn describe_loss(damaged: usize, too_long: usize) -> Option<String> {
     let damaged = (damaged > 0).then(|| format!("part of {}", plural(damaged, "malformed line")));
-    let too_long =
-        (too_long > 0).then(|| format!("{} longer than {} MB", plural(too_long, "line"), LONGEST_ROW >> 20));
-    damaged.into_iter().chain(too_long).reduce(|first, second| format!("{first} and {second}"))
+    let too_long = (too_long > 0).then(|| {
+        format!(
+            "{} longer than {} MB",
+            plural(too_long, "line"),
+            LONGEST_ROW >> 20
+        )
+    });
+    damaged
+        .into_iter()
+        .chain(too_long)
+        .reduce(|first, second| format!("{first} and {second}"))
 }

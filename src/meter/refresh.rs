@@ -41,8 +41,11 @@ const URGENT_BYTES: u64 = 32 << 20;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) fn cores() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(16));
+    static CORES: LazyLock<usize> = LazyLock::new(|| {
+        thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(16)
+    });
     *CORES
 }
 
@@ -51,18 +54,33 @@ impl Meter<'_> {
     pub fn refresh(&self, reach: &Reach) -> Result<()> {
         // A store that was restored, or a new copy of one, lacks more than these paths have gained.
         let is_renewed = self.machine.renew()?;
-        let reach = if is_renewed && matches!(reach, Reach::Paths(_)) { &Reach::Urgent } else { reach };
+        let reach = if is_renewed && matches!(reach, Reach::Paths(_)) {
+            &Reach::Urgent
+        } else {
+            reach
+        };
         self.machine.persevere(|| {
             self.read_stale(reach)?;
-            if self.machine.is_on_copy() { self.read_all_usage_files() } else { Ok(()) }
+            if self.machine.is_on_copy() {
+                self.read_all_usage_files()
+            } else {
+                Ok(())
+            }
         })
     }
 
     fn read_stale(&self, reach: &Reach) -> Result<()> {
         let mut files = discover::find(&self.sources, reach);
         if !matches!(reach, Reach::Paths(_)) {
-            let horizon = if matches!(reach, Reach::All) { Time::MIN } else { Time::now() - RECENT };
-            let known = self.machine.db().values(&format!("SELECT stamp {LOGS_SINCE}"), [horizon])?;
+            let horizon = if matches!(reach, Reach::All) {
+                Time::MIN
+            } else {
+                Time::now() - RECENT
+            };
+            let known = self
+                .machine
+                .db()
+                .values(&format!("SELECT stamp {LOGS_SINCE}"), [horizon])?;
             let known = HashSet::<i64>::from_iter(known);
             files.retain(|file| !known.contains(&file.stamp));
         }
@@ -70,19 +88,26 @@ impl Meter<'_> {
         files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
 
         // With a lock each, nothing is read twice, and a long read of old logs holds up nobody who needs new ones.
-        let (recent, old): (Vec<_>, Vec<_>) = files
+        let (recent, old): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| {
+            matches!(reach, Reach::Paths(_)) || file.modified >= Time::now() - RECENT
+        });
+        let old = if matches!(reach, Reach::All) {
+            old
+        } else {
+            Vec::new()
+        };
+        for (files, name) in [(recent, "recent"), (old, "history")]
             .into_iter()
-            .partition(|file| matches!(reach, Reach::Paths(_)) || file.modified >= Time::now() - RECENT);
-        let old = if matches!(reach, Reach::All) { old } else { Vec::new() };
-        for (files, name) in
-            [(recent, "recent"), (old, "history")].into_iter().filter(|(files, _)| !files.is_empty())
+            .filter(|(files, _)| !files.is_empty())
         {
             let turn = match reach {
                 Reach::Paths(_) => Turn::Stalled,
                 // Whoever holds the lock is not writing to our copy.
                 _ if self.machine.is_on_copy() => Turn::Stalled,
                 Reach::Urgent => Lock::wait_at_most(&self.machine.lock_file(name), URGENT_PATIENCE),
-                Reach::Recent | Reach::All => Lock::wait_at_most(&self.machine.lock_file(name), PATIENCE),
+                Reach::Recent | Reach::All => {
+                    Lock::wait_at_most(&self.machine.lock_file(name), PATIENCE)
+                }
             };
             let stale = self.stale(files)?;
             let is_shared = matches!((reach, &turn), (Reach::Urgent, Turn::Busy));
@@ -102,8 +127,10 @@ impl Meter<'_> {
             // Without the marker, the next call only looks again.
             let _ = files::touch(&marker);
         } else {
-            let live =
-                self.machine.db().values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
+            let live = self
+                .machine
+                .db()
+                .values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
             paths.extend(live.into_iter().map(super::sessions::path));
         }
         self.refresh(&Reach::Paths(paths))
@@ -121,11 +148,16 @@ impl Meter<'_> {
                 && let index = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(log) = stale.get(index)
             {
-                read::read(&log.file, log.cursor.clone(), &mut splitter, &mut |stretch| {
-                    if delivered.is_ok() {
-                        delivered = deliver(index, stretch);
-                    }
-                });
+                read::read(
+                    &log.file,
+                    log.cursor.clone(),
+                    &mut splitter,
+                    &mut |stretch| {
+                        if delivered.is_ok() {
+                            delivered = deliver(index, stretch);
+                        }
+                    },
+                );
                 progress.advance(log.unread());
             }
             delivered
@@ -134,10 +166,14 @@ impl Meter<'_> {
             let (sender, receiver) = mpsc::sync_channel(BACKLOG);
             // A thread that only wrote would wait for a core, fall behind the readers, and finish alone. So this one
             // reads too, unless one log is most of the work and leaves a core idle.
-            let only_writes = stale.first().is_some_and(|log| log.unread() > WORTH_A_THREAD.max(total / 2));
+            let only_writes = stale
+                .first()
+                .is_some_and(|log| log.unread() > WORTH_A_THREAD.max(total / 2));
             for _ in usize::from(!only_writes)..cores().min(stale.len()) {
                 let sender = sender.clone();
-                scope.spawn(move || read_on(&mut |index, stretch| Ok(sender.send((index, stretch))?)));
+                scope.spawn(move || {
+                    read_on(&mut |index, stretch| Ok(sender.send((index, stretch))?))
+                });
             }
             drop(sender);
             let (mut batch, mut findings) = (Vec::new(), 0);
@@ -157,14 +193,23 @@ impl Meter<'_> {
             if !only_writes {
                 read_on(&mut gather)?;
             }
-            receiver.iter().try_for_each(|(index, stretch)| gather(index, stretch))?;
-            if batch.is_empty() { Ok(()) } else { self.store(&stale, batch) }
+            receiver
+                .iter()
+                .try_for_each(|(index, stretch)| gather(index, stretch))?;
+            if batch.is_empty() {
+                Ok(())
+            } else {
+                self.store(&stale, batch)
+            }
         })
     }
 
     fn store(&self, logs: &[Stale], mut batch: Vec<(usize, Stretch)>) -> Result<()> {
         let news: Vec<_> = Index::write(&self.machine.db(), |index| {
-            batch.iter_mut().map(|(log, stretch)| index.add_stretch(&logs[*log].file, stretch)).collect()
+            batch
+                .iter_mut()
+                .map(|(log, stretch)| index.add_stretch(&logs[*log].file, stretch))
+                .collect()
         })?;
         for ((log, stretch), newly_blind) in batch.iter().zip(news) {
             report(&logs[*log].file, stretch, newly_blind);
@@ -177,16 +222,27 @@ impl Meter<'_> {
 fn newest(mut stale: Vec<Stale>) -> Vec<Stale> {
     let mut room = URGENT_BYTES;
     stale.sort_by_key(|log| Reverse(log.file.modified));
-    stale.retain(|log| room.checked_sub(log.unread()).inspect(|left| room = *left).is_some());
+    stale.retain(|log| {
+        room.checked_sub(log.unread())
+            .inspect(|left| room = *left)
+            .is_some()
+    });
     stale
 }
 
 fn report(file: &LogFile, stretch: &Stretch, newly_blind: bool) {
     let path = file.path.display();
     if let Some(loss) = &stretch.loss {
-        warn(format_args!("{path}: skipped {loss}; every whole row is counted"));
+        warn(format_args!(
+            "{path}: skipped {loss}; every whole row is counted"
+        ));
     }
-    if let Some(reason) = stretch.end.as_ref().and_then(End::blindness).filter(|_| newly_blind) {
+    if let Some(reason) = stretch
+        .end
+        .as_ref()
+        .and_then(End::blindness)
+        .filter(|_| newly_blind)
+    {
         warn(format_args!("cuer is blind to {path}: {reason}"));
     }
 }

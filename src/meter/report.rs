@@ -14,6 +14,7 @@ use super::jobs::{BOUND_THREADS, WHOLLY_BOUND};
 use super::rollup::QUARTER_HOUR;
 use super::spend::Slice;
 use super::{Group, Meter, Query, Spend};
+use crate::ids::SessionKey;
 use crate::store::Sql;
 use crate::text::join;
 use crate::units::{Time, Zone};
@@ -55,6 +56,7 @@ impl std::fmt::Display for Part {
 struct Owner {
     session_id: i64,
     session: Rc<str>,
+    agent: Rc<str>,
     project: Rc<str>,
     plan: Rc<str>,
     task: Rc<str>,
@@ -65,6 +67,7 @@ struct Owner {
 
 /// Whose one thread's spend is.
 struct Owners {
+    key: SessionKey,
     usual: Owner,
     /// The jobs that had it for only a part of its life.
     for_a_time: Vec<(Range<Time>, Owner)>,
@@ -72,7 +75,10 @@ struct Owners {
 
 impl Owners {
     fn at(&self, time: Time) -> &Owner {
-        let job = self.for_a_time.iter().find(|(interval, _)| interval.contains(&time));
+        let job = self
+            .for_a_time
+            .iter()
+            .find(|(interval, _)| interval.contains(&time));
         job.map_or(&self.usual, |(_, owner)| owner)
     }
 }
@@ -106,7 +112,10 @@ impl Meter<'_> {
             key: Vec::new(),
         };
         self.machine.db().snapshot(|| {
-            grouper.owners = query.needs_owners().then(|| self.owners(query)).transpose()?;
+            grouper.owners = query
+                .needs_owners()
+                .then(|| self.owners(query))
+                .transpose()?;
             // Sums by the quarter hour serve, except where a turn or a job may begin within one.
             let by_turn = query.by.contains(&Group::Turn);
             let divided = grouper
@@ -117,27 +126,44 @@ impl Meter<'_> {
             let threads: BTreeSet<i64> = divided.map(|(thread, _)| *thread).collect();
             if !by_turn {
                 self.slices_during(&query.period, |slice| {
-                    if threads.contains(&slice.thread) { Ok(()) } else { grouper.add(&slice) }
+                    if threads.contains(&slice.thread) {
+                        Ok(())
+                    } else {
+                        grouper.add(&slice)
+                    }
                 })?;
             }
             threads.into_iter().try_for_each(|thread| {
-                self.requests_during(("thread = ?1", thread), &query.period, |slice| grouper.add(&slice))
+                self.requests_during(("thread = ?1", thread), &query.period, |slice| {
+                    grouper.add(&slice)
+                })
             })
         })?;
         let mut sums: Vec<_> = grouper.sums.into_iter().collect();
         let by_recency = query.by == [Group::Session];
         sums.sort_by_cached_key(|(parts, (_, latest))| {
-            (by_recency.then_some(*latest), parts.iter().map(natural).collect::<Vec<_>>())
+            (
+                by_recency.then_some(*latest),
+                parts.iter().map(natural).collect::<Vec<_>>(),
+            )
         });
-        Ok(sums.into_iter().map(|(parts, (spend, _))| usage(&query.by, parts, spend)).collect())
+        Ok(sums
+            .into_iter()
+            .map(|(parts, (spend, _))| usage(&query.by, parts, spend))
+            .collect())
     }
 
     /// Of the threads that the query admits, and that spent anything in its period.
     fn owners(&self, query: &Query) -> Result<HashMap<i64, Owners>> {
         // From the beginning of time, finding out which did costs more than it saves.
         let spent = match query.period {
-            Range { start: Time::MIN, .. } => "true".to_owned(),
-            Range { start: Time(start), end: Time(end) } => {
+            Range {
+                start: Time::MIN, ..
+            } => "true".to_owned(),
+            Range {
+                start: Time(start),
+                end: Time(end),
+            } => {
                 format!(
                     "thread.id IN (SELECT thread FROM rollup WHERE at > {start} - {QUARTER_HOUR} AND at < {end})"
                 )
@@ -146,29 +172,37 @@ impl Meter<'_> {
         let db = self.machine.db();
         let none = Rc::<str>::from(NONE);
         let text = |row: &rusqlite::Row, column| {
-            let text = row.get_ref(column).ok().and_then(|value| value.as_str().ok());
+            let text = row
+                .get_ref(column)
+                .ok()
+                .and_then(|value| value.as_str().ok());
             text.map_or_else(|| none.clone(), Rc::from)
         };
-        let filtered = |owner: Owner| Owner {
-            is_excluded: !query.filter.admits(&owner.session, &owner.project),
-            ..owner
-        };
-
         let sql = format!(
             "SELECT thread.id, session.id, session.key, coalesce(session.cwd, thread.cwd)
              FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id) WHERE {spent}"
         );
         let threads = db.rows(&sql, [], |row| {
-            let usual = filtered(Owner {
+            let key: SessionKey = row.get(2)?;
+            let project = text(row, 3);
+            let usual = Owner {
+                is_excluded: !query.filter.admits(&key, &project),
                 session_id: row.get(1)?,
-                session: text(row, 2),
-                project: text(row, 3),
+                session: key.as_str().into(),
+                agent: key.agent().into(),
+                project,
                 plan: none.clone(),
                 task: none.clone(),
                 account: none.clone(),
-                is_excluded: false,
-            });
-            Ok((row.get(0)?, Owners { usual, for_a_time: Vec::new() }))
+            };
+            Ok((
+                row.get(0)?,
+                Owners {
+                    key,
+                    usual,
+                    for_a_time: Vec::new(),
+                },
+            ))
         })?;
         let mut threads: HashMap<i64, Owners> = threads.into_iter().collect();
 
@@ -179,14 +213,18 @@ impl Meter<'_> {
         let mut statement = db.prepare_cached(&sql)?;
         let mut bindings = statement.query([query.period.start])?;
         while let Some(row) = bindings.next()? {
-            let Some(owners) = threads.get_mut(&row.get(0)?) else { continue };
-            let job = filtered(Owner {
-                project: text(row, 4),
+            let Some(owners) = threads.get_mut(&row.get(0)?) else {
+                continue;
+            };
+            let project = text(row, 4);
+            let job = Owner {
+                is_excluded: !query.filter.admits(&owners.key, &project),
+                project,
                 plan: text(row, 5),
                 task: text(row, 6),
                 account: text(row, 7),
                 ..owners.usual.clone()
-            });
+            };
             if row.get(1)? {
                 owners.usual = job;
             } else {
@@ -201,9 +239,10 @@ impl Meter<'_> {
 /// Puts T2 before T10.
 fn natural(part: &Part) -> Part {
     match part {
-        Part::Text(text) => {
-            text.strip_prefix('T').and_then(|number| number.parse().ok()).map_or(part.clone(), Part::Number)
-        }
+        Part::Text(text) => text
+            .strip_prefix('T')
+            .and_then(|number| number.parse().ok())
+            .map_or(part.clone(), Part::Number),
         Part::Number(_) => part.clone(),
     }
 }
@@ -217,10 +256,25 @@ fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> Usage {
             _ => &[group.name()],
         };
         let values: Vec<_> = parts.by_ref().take(names.len()).collect();
-        labels.push(if *group == Group::Task { values[1].to_string() } else { join(&values, "#") });
-        fields.extend(names.iter().copied().zip(values).filter(|_| *group != Group::Total));
+        labels.push(if *group == Group::Task {
+            values[1].to_string()
+        } else {
+            join(&values, "#")
+        });
+        fields.extend(
+            names
+                .iter()
+                .copied()
+                .zip(values)
+                .filter(|_| *group != Group::Total),
+        );
     }
-    Usage { key: labels.join(","), parts: fields, spend, labels }
+    Usage {
+        key: labels.join(","),
+        parts: fields,
+        spend,
+        labels,
+    }
 }
 
 impl Grouper<'_> {
@@ -229,7 +283,9 @@ impl Grouper<'_> {
             Some(owners) => owners.get(&slice.thread).map(|owners| owners.at(slice.at)),
             None => Some(&self.anybody),
         };
-        let Some(owner) = owner.filter(|owner| !owner.is_excluded) else { return Ok(()) };
+        let Some(owner) = owner.filter(|owner| !owner.is_excluded) else {
+            return Ok(());
+        };
         self.key.clear();
         for &group in &self.query.by {
             let text = match group {
@@ -237,7 +293,7 @@ impl Grouper<'_> {
                 Group::Task => owner.plan.clone(),
                 Group::Project => owner.project.clone(),
                 Group::Account => owner.account.clone(),
-                Group::Agent => owner.session.split(':').next().unwrap_or_default().into(),
+                Group::Agent => owner.agent.clone(),
                 Group::Model => slice.model.into(),
                 Group::Total => "total".into(),
                 Group::Day | Group::Week | Group::Month => match self.labels.get(&group) {
@@ -259,7 +315,9 @@ impl Grouper<'_> {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.meter.turn_starts(owner.session_id)?),
                 };
-                self.key.push(Part::Number(starts.partition_point(|start| *start <= slice.position)));
+                self.key.push(Part::Number(
+                    starts.partition_point(|start| *start <= slice.position),
+                ));
             }
         }
         let (spend, latest) = match self.sums.get_mut(&self.key) {
@@ -278,7 +336,9 @@ fn calendar(group: Group, at: Time, zone: &Zone) -> Result<(Range<Time>, Rc<str>
     let date = moment.date();
     let label = match group {
         Group::Month => date.strftime("%Y-%m").to_string(),
-        Group::Week => date.checked_sub(date.weekday().to_monday_zero_offset().days())?.to_string(),
+        Group::Week => date
+            .checked_sub(date.weekday().to_monday_zero_offset().days())?
+            .to_string(),
         _ => date.to_string(),
     };
     Ok((at..moment.end_of_day()?.timestamp().into(), label.into()))

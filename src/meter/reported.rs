@@ -11,12 +11,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::index::{Index, Origin};
-use super::jobs::OWN_AGENT;
 use super::lines::{Line, Splitter};
 use super::{Binding, JobId, Meter, Spend};
 use crate::agents::{Logged, ReportedUsage, RequestId, Thread, Tokens};
+use crate::ids::AgentId;
 use crate::store::{Sql, files};
-use crate::text::warn;
 use crate::units::Time;
 
 const UNKNOWN_MODEL: &str = "unknown";
@@ -69,7 +68,7 @@ impl Meter<'_> {
             match line {
                 Line::Whole(line) if line.trim_ascii().is_empty() => {}
                 Line::Whole(line) if let Some(usage) = parse(line) => requests.push((next, usage)),
-                _ => warn("a line in $CUER_USAGE_FILE is not counted: it is not a JSON object with token counts"),
+                _ => self.machine.env.warnings.warn("a line in $CUER_USAGE_FILE is not counted: it is not a JSON object with token counts"),
             }
             next = length.min(offset + end);
         })?;
@@ -79,9 +78,13 @@ impl Meter<'_> {
 
     /// A new copy of the store lacks what running jobs have reported since the store was last written.
     pub(super) fn read_all_usage_files(&self) -> Result<()> {
-        let entries = fs::read_dir(self.machine.dir.join("reports")).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.machine.dir.join("reports"))
+            .into_iter()
+            .flatten()
+            .flatten();
         let jobs = entries.filter_map(|entry| entry.path().file_stem()?.to_str()?.parse().ok());
-        jobs.map(JobId).try_for_each(|job| self.read_usage_file(job, 0, Writer::Running).map(drop))
+        jobs.map(JobId)
+            .try_for_each(|job| self.read_usage_file(job, 0, Writer::Running).map(drop))
     }
 
     /// Charges the job for requests that no log has.
@@ -92,14 +95,23 @@ impl Meter<'_> {
             row["cache_write_1h"] = json!(usage.tokens.cache_write_1h);
             format!("\n{row}\n")
         };
-        let lines: String = requests.iter().filter(|usage| usage.tokens.total() > 0).map(line).collect();
+        let lines: String = requests
+            .iter()
+            .filter(|usage| usage.tokens.total() > 0)
+            .map(line)
+            .collect();
         let append = || {
-            let mut file = File::options().create(true).append(true).open(self.prepare_usage_file(job)?)?;
+            let mut file = File::options()
+                .create(true)
+                .append(true)
+                .open(self.prepare_usage_file(job)?)?;
             anyhow::Ok(file.write_all(lines.as_bytes())?)
         };
         if let Err(error) = append() {
             let spend = self.price_reported(requests);
-            warn(format_args!("a job spent {spend}, which cannot be recorded: {error:#}"));
+            self.machine.env.warnings.warn(format_args!(
+                "a job spent {spend}, which cannot be recorded: {error:#}"
+            ));
         }
         self.read_usage_file(job, 0, Writer::Ended).map(drop)
     }
@@ -108,7 +120,12 @@ impl Meter<'_> {
     pub fn price_reported(&self, requests: &[ReportedUsage]) -> Spend {
         let price = |usage: &ReportedUsage| {
             let model = usage.model.as_deref().unwrap_or(UNKNOWN_MODEL);
-            self.price(model, Time::now(), super::prices::tier(&usage.tokens), usage.tokens)
+            self.price(
+                model,
+                Time::now(),
+                super::prices::tier(&usage.tokens),
+                usage.tokens,
+            )
         };
         requests.iter().map(price).sum()
     }
@@ -119,19 +136,38 @@ impl Meter<'_> {
             return Ok(());
         }
         let session = job.own_session();
-        if self.machine.db().value::<i64>("SELECT job FROM binding WHERE session = ?", [&session])?.is_none()
+        if self
+            .machine
+            .db()
+            .value::<i64>("SELECT job FROM binding WHERE session = ?", [&session])?
+            .is_none()
         {
-            self.bind(&Binding { session: &session, job, since: Time::MIN, is_proof: true })?;
+            self.bind(&Binding {
+                session: &session,
+                job,
+                since: Time::MIN,
+                is_proof: true,
+            })?;
         }
         let now = Time::now();
         self.machine.persevere(|| {
-            let mut thread = Thread { id: job.0.to_string(), ..Thread::default() };
+            let mut thread = Thread {
+                id: job.0.to_string(),
+                ..Thread::default()
+            };
             for (offset, usage) in requests {
-                let id = RequestId::of(&[OWN_AGENT, &thread.id, &offset.to_string()]);
-                thread.request(id, (now, now), usage.model.as_deref().unwrap_or(UNKNOWN_MODEL), usage.tokens);
+                let id = RequestId::of(&[AgentId::OWN.0, &thread.id, &offset.to_string()]);
+                thread.request(
+                    id,
+                    (now, now),
+                    usage.model.as_deref().unwrap_or(UNKNOWN_MODEL),
+                    usage.tokens,
+                );
             }
             thread.active(now, false);
-            Index::write(&self.machine.db(), |index| index.add_thread(OWN_AGENT, thread, Origin::default()))
+            Index::write(&self.machine.db(), |index| {
+                index.add_thread(AgentId::OWN, thread, Origin::default())
+            })
         })
     }
 }

@@ -35,9 +35,23 @@ struct Change {
 pub struct Changes(BTreeMap<Key, Change>);
 
 impl Changes {
-    pub fn note(&mut self, Entry { thread, request, .. }: &Entry, is_held: bool) {
-        let Reading { tokens, billing, .. } = request.reading;
-        let key = (quarter_of(request.at.0), *thread, tier(&tokens), billing.terms, request.model.clone());
+    pub fn note(
+        &mut self,
+        Entry {
+            thread, request, ..
+        }: &Entry,
+        is_held: bool,
+    ) {
+        let Reading {
+            tokens, billing, ..
+        } = request.reading;
+        let key = (
+            quarter_of(request.at.0),
+            *thread,
+            tier(&tokens),
+            billing.terms,
+            request.model.clone(),
+        );
         let change = self.0.entry(key).or_default();
         let sign = if is_held { 1 } else { -1 };
         change.requests += sign;
@@ -56,7 +70,12 @@ impl Changes {
                    cache_write_1h = cache_write_1h + ?11, web_searches = web_searches + ?13,
                    logged_nanodollars = logged_nanodollars + ?14";
         for ((at, thread, tier, terms, model), change) in self.0 {
-            let Change { requests, counts: [a, b, c, d, e, f], web_searches, logged_nanodollars } = change;
+            let Change {
+                requests,
+                counts: [a, b, c, d, e, f],
+                web_searches,
+                logged_nanodollars,
+            } = change;
             db.run(
                 sql,
                 (

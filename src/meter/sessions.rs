@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{JobId, Meter, Spend};
+use crate::ids::SessionKey;
 use crate::store::Sql;
 use crate::units::Time;
 
@@ -15,12 +16,13 @@ use crate::units::Time;
 const SILENCE: Duration = Duration::from_mins(15);
 
 /// The threads of the session `?1`.
-pub(super) const THREADS: &str = "thread IN (SELECT ?1 UNION ALL SELECT id FROM thread WHERE parent = ?1)";
+pub(super) const THREADS: &str =
+    "thread IN (SELECT ?1 UNION ALL SELECT id FROM thread WHERE parent = ?1)";
 
 #[derive(Clone)]
 pub struct Session {
     id: i64,
-    pub key: String,
+    pub key: SessionKey,
     pub cwd: Option<PathBuf>,
     pub log: Option<PathBuf>,
     /// Why its log cannot be metered.
@@ -37,17 +39,7 @@ pub struct Session {
     pub turn: Spend,
 }
 
-impl Session {
-    pub fn agent(&self) -> &str {
-        self.key.split(':').next().unwrap_or_default()
-    }
-
-    /// The agent's own id for it.
-    pub fn name(&self) -> &str {
-        self.key.split_once(':').unwrap_or_default().1
-    }
-}
-
+/// A log whose spend cannot be seen.
 pub struct BlindLog {
     pub agent: String,
     pub path: PathBuf,
@@ -90,24 +82,33 @@ impl Meter<'_> {
 
     /// Rises with each write of what the logs say.
     pub fn revision(&self) -> Result<i64> {
-        Ok(self.machine.db().value("SELECT max(revision) FROM thread", [])?.unwrap_or(0))
+        Ok(self
+            .machine
+            .db()
+            .value("SELECT max(revision) FROM thread", [])?
+            .unwrap_or(0))
     }
 
     /// The session with this key, or that a sub-agent with this key belongs to.
-    pub fn session(&self, key: &str) -> Result<Option<Session>> {
+    pub fn session(&self, key: &SessionKey) -> Result<Option<Session>> {
         let db = self.machine.db();
         db.snapshot(|| {
-            db.value("SELECT coalesce(parent, id) FROM thread WHERE key = ?", [key])?
-                .map_or(Ok(None), |id| self.load(id))
+            db.value(
+                "SELECT coalesce(parent, id) FROM thread WHERE key = ?",
+                [key],
+            )?
+            .map_or(Ok(None), |id| self.load(id))
         })
     }
 
     /// The keys that begin so, with or without their agent, in any letter case. A whole key matches only itself.
-    pub fn keys_starting(&self, prefix: &str) -> Result<Vec<String>> {
+    pub fn keys_starting(&self, prefix: &str) -> Result<Vec<SessionKey>> {
         let sql = "SELECT key FROM thread WHERE parent IS NULL
-                   AND 1 IN (instr(lower(key), lower(?1)), instr(lower(substr(key, instr(key, ':') + 1)), lower(?1)))";
-        let keys: Vec<String> = self.machine.db().values(sql, [prefix])?;
-        Ok(if keys.iter().any(|key| key == prefix) { vec![prefix.to_owned()] } else { keys })
+                   AND 1 IN (instr(lower(key), lower(?1)),
+                             instr(lower(substr(key, instr(key, ':') + 1)), lower(?1)))";
+        let keys: Vec<SessionKey> = self.machine.db().values(sql, [prefix])?;
+        let whole = keys.iter().find(|key| key.as_str() == prefix).cloned();
+        Ok(whole.map_or(keys, |key| vec![key]))
     }
 
     fn load(&self, id: i64) -> Result<Option<Session>> {
@@ -138,7 +139,9 @@ impl Meter<'_> {
                 turn: Spend::default(),
             })
         })?;
-        let Some(mut session) = session else { return Ok(None) };
+        let Some(mut session) = session else {
+            return Ok(None);
+        };
         self.requests((THREADS, id), session.turn_start, |entry| {
             session.turn += self.spend_of(&entry.request);
             session.last_request = session.last_request.max(entry.request.at);
@@ -147,11 +150,13 @@ impl Meter<'_> {
         Ok(Some(session))
     }
 
-    /// The agent's own ids of each thread that is at work in the session, and of its turn.
-    pub fn open_turns(&self, session: &Session) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT substr(key, instr(key, ':') + 1), coalesce(turn_id, '') FROM thread
+    /// Each thread that is at work in the session, with the agent's own id for its turn, if it gives one.
+    pub fn open_turns(&self, session: &Session) -> Result<Vec<(SessionKey, String)>> {
+        let sql = "SELECT key, coalesce(turn_id, '') FROM thread
                    WHERE (id = ?1 OR parent = ?1) AND open ORDER BY parent";
-        self.machine.db().rows(sql, [session.id], |row| row.try_into())
+        self.machine
+            .db()
+            .rows(sql, [session.id], |row| row.try_into())
     }
 
     pub fn session_spend(&self, session: &Session) -> Result<Spend> {
@@ -159,8 +164,12 @@ impl Meter<'_> {
     }
 
     /// How many requests the logs show for the session with this key.
-    pub fn requests_of(&self, key: &str) -> Result<usize> {
-        let Some(id) = self.machine.db().value::<i64>("SELECT id FROM thread WHERE key = ?", [key])? else {
+    pub fn requests_of(&self, key: &SessionKey) -> Result<usize> {
+        let Some(id) = self
+            .machine
+            .db()
+            .value::<i64>("SELECT id FROM thread WHERE key = ?", [key])?
+        else {
             return Ok(0);
         };
         Ok(self.sum(THREADS, [id])?.requests.try_into()?)
@@ -169,10 +178,15 @@ impl Meter<'_> {
     /// Spend from before the first human input is a turn of its own.
     pub(super) fn turn_starts(&self, session: i64) -> Result<Vec<Time>> {
         let db = self.machine.db();
-        let mut starts: Vec<Time> =
-            db.values("SELECT position FROM turn WHERE thread = ? ORDER BY 1", [session])?;
+        let mut starts: Vec<Time> = db.values(
+            "SELECT position FROM turn WHERE thread = ? ORDER BY 1",
+            [session],
+        )?;
         let sql = format!("SELECT 0 FROM bundle WHERE {THREADS} AND first < ?2 LIMIT 1");
-        starts.splice(..0, db.value(&sql, (session, starts.first().unwrap_or(&Time::MAX)))?);
+        starts.splice(
+            ..0,
+            db.value(&sql, (session, starts.first().unwrap_or(&Time::MAX)))?,
+        );
         Ok(starts)
     }
 

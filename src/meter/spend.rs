@@ -35,7 +35,10 @@ impl Spend {
     /// The cost, with a `+` if some tokens have no price.
     pub fn price_tag(&self) -> String {
         match self.cost() {
-            Some(cost) => format!("{cost}{}", if self.unpriced_tokens() > 0 { "+" } else { "" }),
+            Some(cost) => format!(
+                "{cost}{}",
+                if self.unpriced_tokens() > 0 { "+" } else { "" }
+            ),
             None if self.requests == 0 => "-".into(),
             None => "unpriced".into(),
         }
@@ -50,7 +53,9 @@ impl Spend {
         Self {
             requests: self.requests.saturating_sub(part.requests),
             tokens: self.tokens.minus(part.tokens),
-            picodollars: self.picodollars.map(|whole| whole.saturating_sub(part.picodollars.unwrap_or(0))),
+            picodollars: self
+                .picodollars
+                .map(|whole| whole.saturating_sub(part.picodollars.unwrap_or(0))),
             unpriced: self.unpriced.minus(part.unpriced),
         }
     }
@@ -68,7 +73,11 @@ fn dollars(picodollars: u128) -> Usd {
 impl std::fmt::Display for Spend {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} tokens", Count(self.tokens.fresh()))?;
-        if self.requests > 0 { write!(f, ", {}", self.price_tag()) } else { Ok(()) }
+        if self.requests > 0 {
+            write!(f, ", {}", self.price_tag())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -76,7 +85,11 @@ impl AddAssign for Spend {
     fn add_assign(&mut self, other: Self) {
         self.requests += other.requests;
         self.tokens = self.tokens.plus(other.tokens);
-        self.picodollars = self.picodollars.into_iter().chain(other.picodollars).reduce(u128::saturating_add);
+        self.picodollars = self
+            .picodollars
+            .into_iter()
+            .chain(other.picodollars)
+            .reduce(u128::saturating_add);
         self.unpriced = self.unpriced.plus(other.unpriced);
     }
 }
@@ -100,8 +113,13 @@ impl Serialize for Spend {
             unpriced_tokens: u64,
         }
         let (cost_usd, unpriced_tokens) = (self.cost(), self.unpriced_tokens());
-        Fields { requests: self.requests, tokens: self.tokens, cost_usd, unpriced_tokens }
-            .serialize(serializer)
+        Fields {
+            requests: self.requests,
+            tokens: self.tokens,
+            cost_usd,
+            unpriced_tokens,
+        }
+        .serialize(serializer)
     }
 }
 
@@ -132,15 +150,38 @@ impl Meter<'_> {
         let mut statement = db.prepare_cached(&sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
-            let (at, thread, tier, requests, a, b, c, d, e, f, terms, web_searches, logged_nanodollars) =
-                row.try_into()?;
+            let (
+                at,
+                thread,
+                tier,
+                requests,
+                a,
+                b,
+                c,
+                d,
+                e,
+                f,
+                terms,
+                web_searches,
+                logged_nanodollars,
+            ) = row.try_into()?;
             let model = row.get_ref(13)?.as_str()?;
-            let billing = Billing { terms: Terms(terms), web_searches, logged_nanodollars };
+            let billing = Billing {
+                terms: Terms(terms),
+                web_searches,
+                logged_nanodollars,
+            };
             let spend = Spend {
                 requests,
                 ..self.price_as_billed(model, at, tier, [a, b, c, d, e, f].into(), billing)
             };
-            each(Slice { thread, at, position: at, model, spend })?;
+            each(Slice {
+                thread,
+                at,
+                position: at,
+                model,
+                spend,
+            })?;
         }
         Ok(())
     }
@@ -158,7 +199,11 @@ impl Meter<'_> {
             if entry.request.at > now + SKEW {
                 entry.request.at = entry.request.position.min(now);
             }
-            if entry.request.position >= from { each(entry) } else { Ok(()) }
+            if entry.request.position >= from {
+                each(entry)
+            } else {
+                Ok(())
+            }
         })
     }
 
@@ -169,13 +214,30 @@ impl Meter<'_> {
         period: &Range<Time>,
         mut each: impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
-        self.entries(threads, period.start, |Entry { thread, request, .. }| {
-            let Request { at, position, ref model, .. } = request;
-            if !period.contains(&at) {
-                return Ok(());
-            }
-            each(Slice { thread, at, position, model, spend: self.spend_of(&request) })
-        })
+        self.entries(
+            threads,
+            period.start,
+            |Entry {
+                 thread, request, ..
+             }| {
+                let Request {
+                    at,
+                    position,
+                    ref model,
+                    ..
+                } = request;
+                if !period.contains(&at) {
+                    return Ok(());
+                }
+                each(Slice {
+                    thread,
+                    at,
+                    position,
+                    model,
+                    spend: self.spend_of(&request),
+                })
+            },
+        )
     }
 
     /// All that those threads have in the bundles that reach to a time or position, and so some from before it.
@@ -185,13 +247,18 @@ impl Meter<'_> {
         from: Time,
         mut each: impl FnMut(Entry) -> Result<()>,
     ) -> Result<()> {
-        bundle::load(&self.machine.db(), &format!("{threads} AND last >= ?2"), (key, from), |_, entries| {
-            entries.into_iter().try_for_each(&mut each)
-        })
+        bundle::load(
+            &self.machine.db(),
+            &format!("{threads} AND last >= ?2"),
+            (key, from),
+            |_, entries| entries.into_iter().try_for_each(&mut each),
+        )
     }
 
     pub(super) fn spend_of(&self, request: &Request) -> Spend {
-        let Reading { tokens, billing, .. } = request.reading;
+        let Reading {
+            tokens, billing, ..
+        } = request.reading;
         self.price_as_billed(&request.model, request.at, tier(&tokens), tokens, billing)
     }
 
@@ -213,7 +280,11 @@ impl Meter<'_> {
             requests: 1,
             tokens,
             picodollars,
-            unpriced: if picodollars.is_some() { Tokens::default() } else { tokens },
+            unpriced: if picodollars.is_some() {
+                Tokens::default()
+            } else {
+                tokens
+            },
         }
     }
 
@@ -238,8 +309,14 @@ impl Meter<'_> {
         let last = quarter_of(end).max(first);
         self.machine.db().snapshot(|| {
             self.sums("at >= ? AND at < ?", (first, last), &mut each)?;
-            for (from, to) in [(start, first), (last, end)].into_iter().filter(|(from, to)| from < to) {
-                let threads = ("thread IN (SELECT thread FROM rollup WHERE at = ?1)", quarter_of(from));
+            for (from, to) in [(start, first), (last, end)]
+                .into_iter()
+                .filter(|(from, to)| from < to)
+            {
+                let threads = (
+                    "thread IN (SELECT thread FROM rollup WHERE at = ?1)",
+                    quarter_of(from),
+                );
                 self.requests_during(threads, &(Time(from)..Time(to)), &mut each)?;
             }
             Ok(())

@@ -35,17 +35,27 @@ impl Meter<'_> {
             for file in files {
                 let sql = "SELECT id, stamp, version, cursor FROM log WHERE path = ?";
                 let known: Option<(i64, i64, u32, Option<Json<Cursor>>)> =
-                    db.row(sql, [file.path.as_os_str().as_bytes()], |row| row.try_into())?;
+                    db.row(sql, [file.path.as_os_str().as_bytes()], |row| {
+                        row.try_into()
+                    })?;
                 let cursor = match known {
                     Some((id, _, version, cursor)) if version != file.agent.logs.version => {
-                        let is_intact = cursor.is_some_and(|cursor| cursor.0.still_fits(&file.path));
-                        outdated.push(OutdatedLog { id, version: file.agent.logs.version, is_intact });
+                        let is_intact =
+                            cursor.is_some_and(|cursor| cursor.0.still_fits(&file.path));
+                        outdated.push(OutdatedLog {
+                            id,
+                            version: file.agent.logs.version,
+                            is_intact,
+                        });
                         None
                     }
                     Some((_, stamp, ..)) if stamp == file.stamp => continue,
                     known => known.and_then(|(.., cursor)| cursor),
                 };
-                stale.push(Stale { file, cursor: cursor.map(|json| json.0).unwrap_or_default() });
+                stale.push(Stale {
+                    file,
+                    cursor: cursor.map(|json| json.0).unwrap_or_default(),
+                });
             }
             Ok(())
         })?;

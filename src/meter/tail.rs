@@ -11,6 +11,7 @@ use super::bundle::Entry;
 use super::prices::tier;
 use super::sessions::THREADS;
 use crate::agents::{Reading, Request, RequestId, Tokens};
+use crate::ids::SessionKey;
 use crate::store::Sql;
 use crate::units::{Time, Usd};
 
@@ -20,7 +21,7 @@ const GROWS_FOR: Duration = Duration::from_hours(2);
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "request")]
 pub struct Landed {
-    pub session: String,
+    pub session: SessionKey,
     pub at: Time,
     pub model: String,
     #[serde(flatten)]
@@ -40,7 +41,11 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(since: Time) -> Self {
-        Self { since, revision: 0, shown: HashMap::new() }
+        Self {
+            since,
+            revision: 0,
+            shown: HashMap::new(),
+        }
     }
 
     /// Whether `Reach::Recent` covers it.
@@ -57,7 +62,7 @@ impl Tail {
                        FROM thread JOIN thread session ON session.id = coalesce(thread.parent, thread.id)
                        WHERE thread.revision > ? AND +thread.active >= ?";
             for (id, key) in
-                db.rows(sql, (self.revision, self.since), |row| <(i64, String)>::try_from(row))?
+                db.rows(sql, (self.revision, self.since), |row| <(i64, SessionKey)>::try_from(row))?
             {
                 self.session(meter, id, &key, &mut landed)?;
             }
@@ -70,10 +75,18 @@ impl Tail {
         Ok(landed)
     }
 
-    fn session(&mut self, meter: &Meter, id: i64, key: &str, landed: &mut Vec<Landed>) -> Result<()> {
+    fn session(
+        &mut self,
+        meter: &Meter,
+        id: i64,
+        key: &SessionKey,
+        landed: &mut Vec<Landed>,
+    ) -> Result<()> {
         let starts = meter.turn_starts(id)?;
         let turn_of = |position| starts.partition_point(|start| *start <= position);
-        let from = turn_of(self.since).checked_sub(1).map_or(Time::MIN, |turn| starts[turn]);
+        let from = turn_of(self.since)
+            .checked_sub(1)
+            .map_or(Time::MIN, |turn| starts[turn]);
         let mut entries = Vec::new();
         meter.requests((THREADS, id), from, |entry| {
             entries.push(entry);
@@ -81,7 +94,20 @@ impl Tail {
         })?;
         entries.sort_by_key(|entry| (entry.request.position, entry.request.at));
         let (mut turn, mut turn_tokens) = (0, 0);
-        for Entry { revision, request: Request { id, at, position, model, reading, .. }, .. } in entries {
+        for Entry {
+            revision,
+            request:
+                Request {
+                    id,
+                    at,
+                    position,
+                    model,
+                    reading,
+                    ..
+                },
+            ..
+        } in entries
+        {
             let tokens = reading.tokens;
             if std::mem::replace(&mut turn, turn_of(position)) != turn {
                 turn_tokens = 0;
@@ -90,16 +116,21 @@ impl Tail {
             if at < self.since || revision <= self.revision {
                 continue;
             }
-            let before = self.shown.insert(id, (at, reading)).map(|(_, reading)| reading);
+            let before = self
+                .shown
+                .insert(id, (at, reading))
+                .map(|(_, reading)| reading);
             let added = tokens.minus(before.unwrap_or_default().tokens);
             let billing = reading.billing.minus(before.unwrap_or_default().billing);
             if added.total() > 0 {
                 landed.push(Landed {
-                    session: key.to_owned(),
+                    session: key.clone(),
                     at,
                     model: model.to_string(),
                     tokens: added,
-                    cost_usd: meter.price_as_billed(&model, at, tier(&tokens), added, billing).cost(),
+                    cost_usd: meter
+                        .price_as_billed(&model, at, tier(&tokens), added, billing)
+                        .cost(),
                     turn_tokens,
                     continued: before.is_some(),
                 });

@@ -22,14 +22,21 @@ pub fn add(db: &Connection, arrivals: Vec<Entry>) -> Result<()> {
 
 /// Returns, under their spare ids, the arrivals whose id belongs to another request.
 fn add_by_id(db: &Connection, mut arrivals: Vec<Entry>) -> Result<Vec<Entry>> {
-    let mut by_id: Vec<_> = arrivals.iter().map(|entry| entry.request.id).zip(0..).collect();
+    let mut by_id: Vec<_> = arrivals
+        .iter()
+        .map(|entry| entry.request.id)
+        .zip(0..)
+        .collect();
     by_id.sort_unstable();
     let mut bundles = Vec::new();
     for holder in directory::holders(db, by_id.iter().map(|(id, _)| *id))? {
         bundles.extend(bundle::load_all(db, "id = ?", [holder])?);
     }
-    let mut standing: HashMap<RequestId, &Entry> =
-        bundles.iter().flat_map(|(_, entries)| entries).map(|entry| (entry.request.id, entry)).collect();
+    let mut standing: HashMap<RequestId, &Entry> = bundles
+        .iter()
+        .flat_map(|(_, entries)| entries)
+        .map(|entry| (entry.request.id, entry))
+        .collect();
 
     let mut displaced = Vec::new();
     let mut counts = vec![false; arrivals.len()];
@@ -37,12 +44,17 @@ fn add_by_id(db: &Connection, mut arrivals: Vec<Entry>) -> Result<Vec<Entry>> {
         let id = copies[0].0;
         let mut best: Option<usize> = None;
         for &(_, index) in copies {
-            if let Some(old) = best.map(|best| &arrivals[best]).or_else(|| standing.get(&id).copied()) {
+            if let Some(old) = best
+                .map(|best| &arrivals[best])
+                .or_else(|| standing.get(&id).copied())
+            {
                 if let Some(other) = as_another_request(old, &arrivals[index]) {
                     displaced.push(other);
                     continue;
                 }
-                let Some(merged) = merge(db, old, &arrivals[index])? else { continue };
+                let Some(merged) = merge(db, old, &arrivals[index])? else {
+                    continue;
+                };
                 arrivals[index] = merged;
                 standing.remove(&id);
             }
@@ -57,7 +69,9 @@ fn add_by_id(db: &Connection, mut arrivals: Vec<Entry>) -> Result<Vec<Entry>> {
 
     let mut changes = Changes::default();
     for (id, entries) in &bundles {
-        changes.retain(db, *id, entries, |entry| standing.contains_key(&entry.request.id))?;
+        changes.retain(db, *id, entries, |entry| {
+            standing.contains_key(&entry.request.id)
+        })?;
     }
     for run in bundle::runs(&arrivals) {
         let id = bundle::save(db, None, run)?;
@@ -76,8 +90,14 @@ fn as_another_request(old: &Entry, new: &Entry) -> Option<Entry> {
         && new.request.at != old.request.at
         && new.request.reading.is_partial == old.request.reading.is_partial
         && new.request.reading.tokens.context() != old.request.reading.tokens.context();
-    is_another
-        .then(|| Entry { request: Request { id, spare_id: None, ..new.request.clone() }, ..new.clone() })
+    is_another.then(|| Entry {
+        request: Request {
+            id,
+            spare_id: None,
+            ..new.request.clone()
+        },
+        ..new.clone()
+    })
 }
 
 /// What replaces a request on meeting it again, if anything does.
@@ -85,8 +105,15 @@ fn merge(db: &Connection, old: &Entry, new: &Entry) -> Result<Option<Entry>> {
     if corrects(old, new) {
         let is_unchanged =
             old.thread == new.thread && old.request.reading.tokens == new.request.reading.tokens;
-        let revision = if is_unchanged { old.revision } else { new.revision };
-        return Ok(Some(Entry { revision, ..new.clone() }));
+        let revision = if is_unchanged {
+            old.revision
+        } else {
+            new.revision
+        };
+        return Ok(Some(Entry {
+            revision,
+            ..new.clone()
+        }));
     }
     // Where nothing in a copy says that it is one, the older file is the original.
     let born = |entry: &Entry| db.value::<Time>("SELECT born FROM log WHERE id = ?", [entry.log]);
@@ -114,7 +141,8 @@ fn merge(db: &Connection, old: &Entry, new: &Entry) -> Result<Option<Entry>> {
 /// the reply is a row from before its end.
 fn corrects(old: &Entry, new: &Entry) -> bool {
     let is_same_source = new.thread == old.thread || new.log.is_some() && new.log == old.log;
-    let has_less_output = new.request.reading.tokens.generated() < old.request.reading.tokens.generated();
+    let has_less_output =
+        new.request.reading.tokens.generated() < old.request.reading.tokens.generated();
     old.is_outdated && is_same_source && !(new.request.reading.is_partial && has_less_output)
 }
 
@@ -141,7 +169,11 @@ impl Changes {
     ) -> Result<()> {
         let (kept, dropped): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(keep);
         dropped.iter().for_each(|entry| self.note(id, entry, false));
-        if dropped.is_empty() { Ok(()) } else { bundle::save(db, Some(id), &kept).map(drop) }
+        if dropped.is_empty() {
+            Ok(())
+        } else {
+            bundle::save(db, Some(id), &kept).map(drop)
+        }
     }
 
     pub fn save(self, db: &Connection) -> Result<()> {

@@ -7,13 +7,13 @@ use anyhow::{Result, anyhow, ensure};
 use rusqlite::Connection;
 use serde::Serialize;
 
-use crate::accounts::{Book, Engine, check_keychain};
+use crate::accounts::{Accounts, Engine, check_keychain};
 use crate::agents;
 use crate::error::Failure;
 use crate::install::coverage::{self, Unguarded};
 use crate::install::{cron, hook, timer::Manager};
 use crate::meter::{Meter, Reach};
-use crate::store::config::Mode;
+use crate::settings::{Config, Mode};
 use crate::store::{Env, Machine, Sql, Workspace, named_enum};
 use crate::text::{join, plural};
 use crate::units::Time;
@@ -50,11 +50,18 @@ impl Checks {
     ) {
         let (status, detail, fix) = match outcome {
             Ok(detail) => (Health::Ok, detail.to_string(), None),
-            Err(error) => {
-                (otherwise, format!("{error:#}"), Failure::hint_for(&error).or(Some(fix.to_string())))
-            }
+            Err(error) => (
+                otherwise,
+                format!("{error:#}"),
+                Failure::hint_for(&error).or(Some(fix.to_string())),
+            ),
         };
-        self.0.push(Check { name: name.to_string(), status, detail, fix });
+        self.0.push(Check {
+            name: name.to_string(),
+            status,
+            detail,
+            fix,
+        });
     }
 
     /// Adds a check only if it fails.
@@ -75,17 +82,31 @@ impl Checks {
 pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
     let mut checks = Checks::default();
     if let Some(machine) = checks.need("machine store", Machine::open(env)) {
-        checks.add("machine store", examine(&machine.db(), &machine.dir), Health::Fail, RESTORE);
-        let workspace = checks.need("workspace store", Workspace::find(directory)).flatten();
+        checks.add(
+            "machine store",
+            examine(&machine.db(), &machine.dir),
+            Health::Fail,
+            RESTORE,
+        );
+        let workspace = checks
+            .need("workspace store", Workspace::find(directory))
+            .flatten();
         if let Some(workspace) = &workspace {
-            checks.add("workspace store", examine(&workspace.db, &workspace.dir), Health::Fail, RESTORE);
+            checks.add(
+                "workspace store",
+                examine(&workspace.db, &workspace.dir),
+                Health::Fail,
+                RESTORE,
+            );
             checks.add(
                 "workspace trust",
-                workspace.require_trust(&machine).map(|()| "you initialised it"),
+                workspace
+                    .require_trust(&machine)
+                    .map(|()| "you initialised it"),
                 Health::Warn,
                 "cuer init",
             );
-            let config = machine.config().and_then(|user| Workspace::config(&workspace.root, user));
+            let config = Config::at(&workspace.root, &machine);
             checks.add(
                 "workspace configuration",
                 config.map(|_| "valid"),
@@ -94,9 +115,10 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
             );
         }
         // The watchdog would carry on with the last good settings, so the meter is asked.
-        if let Some(watchdog) =
-            checks.need("configuration", Meter::open(&machine).and_then(|_| Watchdog::open(&machine)))
-        {
+        if let Some(watchdog) = checks.need(
+            "configuration",
+            Meter::open(&machine).and_then(|_| Watchdog::open(&machine)),
+        ) {
             checks.add(
                 "configuration",
                 Ok(format!("valid; the mode is {}", watchdog.settings.mode)),
@@ -104,7 +126,13 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
                 "",
             );
             let examined = logs(&mut checks, &watchdog).and_then(|()| {
-                accounts(&mut checks, Book { machine: &machine, workspace: workspace.as_ref() })
+                accounts(
+                    &mut checks,
+                    Accounts {
+                        machine: &machine,
+                        workspace: workspace.as_ref(),
+                    },
+                )
             });
             checks.need("machine store", examined);
             let desktop = if watchdog.settings.desktop_notifications {
@@ -136,10 +164,18 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
 fn guards(checks: &mut Checks, machine: &Machine) {
     const INSTALL: &str = "cuer install guard";
     let env = &machine.env;
-    let is_enforcing = Watchdog::open(machine).is_ok_and(|watchdog| watchdog.settings.mode == Mode::Enforce);
-    let severity = if is_enforcing { Health::Fail } else { Health::Warn };
+    let is_enforcing =
+        Watchdog::open(machine).is_ok_and(|watchdog| watchdog.settings.mode == Mode::Enforce);
+    let severity = if is_enforcing {
+        Health::Fail
+    } else {
+        Health::Warn
+    };
 
-    for agent in agents::ALL.into_iter().filter(|agent| hook::is_installed(agent, env)) {
+    for agent in agents::ALL
+        .into_iter()
+        .filter(|agent| hook::is_installed(agent, env))
+    {
         let examine = || {
             hook::working_command(agent, env)?;
             let wanted = hook::wanted(agent, env, true)?;
@@ -150,13 +186,20 @@ fn guards(checks: &mut Checks, machine: &Machine) {
             );
             Ok("installed")
         };
-        checks.add(format!("{} hook", agent.name), examine(), Health::Warn, INSTALL);
+        checks.add(
+            format!("{} hook", agent.id),
+            examine(),
+            Health::Warn,
+            INSTALL,
+        );
     }
 
     let last = LastPass::read(machine);
     let when = last
         .at
-        .map_or("the watchdog has never made a pass".to_owned(), |at| format!("the last pass was at {at}"));
+        .map_or("the watchdog has never made a pass".to_owned(), |at| {
+            format!("the last pass was at {at}")
+        });
     let manager = Manager::native();
     let (outcome, fix) = if last.is_recent() {
         (Ok(when), String::new())
@@ -164,15 +207,26 @@ fn guards(checks: &mut Checks, machine: &Machine) {
         let fix = join([INSTALL].into_iter().chain(manager.caveat()), "; ");
         (Err(anyhow!("it is installed but not running: {when}")), fix)
     } else if cron::is_installed() {
-        (Err(anyhow!("it is in your crontab but not running: {when}")), INSTALL.to_owned())
+        (
+            Err(anyhow!("it is in your crontab but not running: {when}")),
+            INSTALL.to_owned(),
+        )
     } else {
-        (Err(anyhow!("nothing runs `cuer watch` by itself: {when}")), INSTALL.to_owned())
+        (
+            Err(anyhow!("nothing runs `cuer watch` by itself: {when}")),
+            INSTALL.to_owned(),
+        )
     };
     checks.add("timer", outcome, Health::Warn, fix);
 
     for Unguarded { agent, reason } in coverage::unguarded(machine) {
         let lack = anyhow!("{} is not guarded: {reason}", agent.title);
-        checks.add(format!("{} guard", agent.name), Err::<&str, _>(lack), severity, INSTALL);
+        checks.add(
+            format!("{} guard", agent.id),
+            Err::<&str, _>(lack),
+            severity,
+            INSTALL,
+        );
     }
 }
 
@@ -181,7 +235,11 @@ const RESTORE: &str =
 
 fn examine(db: &Connection, directory: &Path) -> Result<String> {
     let verdict: String = db.value("PRAGMA quick_check(1)", [])?.unwrap_or_default();
-    ensure!(verdict == "ok", "the store in {} is damaged: {verdict}", directory.display());
+    ensure!(
+        verdict == "ok",
+        "the store in {} is damaged: {verdict}",
+        directory.display()
+    );
     db.write(|| Ok(directory.display().to_string()))
 }
 
@@ -190,14 +248,16 @@ fn logs(checks: &mut Checks, watchdog: &Watchdog) -> Result<()> {
     meter.refresh(&Reach::All)?;
     let blind = meter.blind_logs(Time::MIN)?;
     for source in &meter.sources {
-        let (agent, root) = (source.agent.name, &source.root);
-        let is_configured = watchdog
+        let (agent, root) = (source.agent.id.0, &source.root);
+        let roots = watchdog
             .settings
             .roots
-            .get(agent)
-            .into_iter()
-            .flatten()
-            .any(|named| watchdog.machine.env.expand(named).as_ref() == Some(root));
+            .iter()
+            .filter(|(key, _)| agents::named(key).is_some_and(|named| named.id.0 == agent));
+        let mut configured = roots
+            .flat_map(|(_, paths)| paths)
+            .filter_map(|path| watchdog.machine.env.expand(path));
+        let is_configured = configured.any(|path| path == *root);
         let outcome = || {
             if !root.exists() {
                 ensure!(!is_configured, "{} does not exist", root.display());
@@ -208,8 +268,10 @@ fn logs(checks: &mut Checks, watchdog: &Watchdog) -> Result<()> {
                 .iter()
                 .filter(|folder| folder.path.is_dir())
                 .try_for_each(|folder| folder.path.read_dir().map(drop))?;
-            let blind: Vec<_> =
-                blind.iter().filter(|log| log.agent == agent && log.path.starts_with(root)).collect();
+            let blind: Vec<_> = blind
+                .iter()
+                .filter(|log| log.agent == agent && log.path.starts_with(root))
+                .collect();
             blind.last().map_or(Ok(root.display().to_string()), |log| {
                 Err(anyhow::anyhow!(
                     "{} not metered, such as {}: {}",
@@ -229,19 +291,28 @@ fn logs(checks: &mut Checks, watchdog: &Watchdog) -> Result<()> {
     Ok(())
 }
 
-fn accounts(checks: &mut Checks, book: Book) -> Result<()> {
+fn accounts(checks: &mut Checks, book: Accounts) -> Result<()> {
     for account in book.all()?.into_iter().filter(|account| account.enabled) {
         let outcome = || {
             if let Engine::Agent(agent) = account.engine() {
-                ensure!(book.machine.env.has_program(agent.name), "`{}` is not on the PATH", agent.name);
+                ensure!(
+                    book.machine.env.has_program(agent.program()),
+                    "`{}` is not on the PATH",
+                    agent.program()
+                );
             }
-            account.check_secret(&book.machine.env).map(|()| &account.provider)
+            account
+                .check_secret(&book.machine.env)
+                .map(|()| &account.provider)
         };
         checks.add(
             format!("account {}", account.name),
             outcome(),
             Health::Fail,
-            format!("provide it, or: cuer update-account --name {} --help", account.name),
+            format!(
+                "provide it, or: cuer update-account --name {} --help",
+                account.name
+            ),
         );
     }
     Ok(())

@@ -1,15 +1,13 @@
 //! Read-only summaries that span the rooms, for the terminal and the page alike.
 
-mod cursor;
+mod changes;
+mod dashboard;
 mod doctor;
-mod glance;
 mod plan;
-mod pulse;
 mod status;
 
-pub use cursor::Cursor;
+pub use changes::ChangeWatcher;
+pub use dashboard::DashboardData;
 pub use doctor::{Health, doctor};
-pub use glance::Glance;
 pub use plan::{Node, TaskDetail, nodes};
-pub use pulse::Pulse;
 pub use status::Overview;

@@ -36,21 +36,36 @@ impl Serialize for Cost {
 
 impl Node {
     fn new(task: Task, spend: Spend, latest: Option<Artifact>) -> Self {
-        let (artifact, summary) = latest.map(|artifact| (artifact.id, artifact.summary)).unzip();
-        Self { task, spend: Cost(spend), artifact, summary }
+        let (artifact, summary) = latest
+            .map(|artifact| (artifact.id, artifact.summary))
+            .unzip();
+        Self {
+            task,
+            spend: Cost(spend),
+            artifact,
+            summary,
+        }
     }
 }
 
 /// Each after those that it needs.
 pub fn nodes(queue: &Queue, meter: &Meter) -> Result<Vec<Node>> {
-    let (tasks, artifacts) =
-        queue.workspace.db.snapshot(|| Ok((queue.tasks()?, queue.latest_artifacts()?)))?;
-    let order =
-        crate::queue::graph::Graph(tasks.iter().map(|task| (task.id, task.depends_on.clone())).collect())
-            .order();
+    let (tasks, artifacts) = queue
+        .workspace
+        .db
+        .snapshot(|| Ok((queue.tasks()?, queue.latest_artifacts()?)))?;
+    let order = crate::queue::graph::Graph(
+        tasks
+            .iter()
+            .map(|task| (task.id, task.depends_on.clone()))
+            .collect(),
+    )
+    .order();
     let mut tasks: HashMap<_, _> = tasks.into_iter().map(|task| (task.id, task)).collect();
-    let mut artifacts: HashMap<_, _> =
-        artifacts.into_iter().map(|artifact| (artifact.task, artifact)).collect();
+    let mut artifacts: HashMap<_, _> = artifacts
+        .into_iter()
+        .map(|artifact| (artifact.task, artifact))
+        .collect();
     let spends = meter.spend_by_task(&queue.id)?;
     let node = |id: TaskId| {
         Some(Node::new(
@@ -59,7 +74,11 @@ pub fn nodes(queue: &Queue, meter: &Meter) -> Result<Vec<Node>> {
             artifacts.remove(&id),
         ))
     };
-    Ok(order.unwrap_or_default().into_iter().filter_map(node).collect())
+    Ok(order
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(node)
+        .collect())
 }
 
 pub struct TaskDetail {
@@ -71,7 +90,10 @@ pub struct TaskDetail {
 
 impl TaskDetail {
     pub fn read(queue: &Queue, meter: &Meter, id: TaskId) -> Result<Self> {
-        let spend = meter.charged(&Charged::Task { plan: &queue.id, task: &id.to_string() })?;
+        let spend = meter.charged(&Charged::Task {
+            plan: &queue.id,
+            task: &id.to_string(),
+        })?;
         let artifacts = queue.artifacts(Some(id), u32::MAX)?;
         Ok(Self {
             node: Node::new(queue.task(id)?, spend, artifacts.first().cloned()),

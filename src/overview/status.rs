@@ -5,17 +5,18 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Cursor;
-use crate::accounts::{Book, Capability, Listed};
+use crate::accounts::{Accounts, Capability, Listed};
+use crate::events::EventRecord;
+use crate::events::JournalCursor;
 use crate::install::coverage::{self, Unguarded};
 use crate::meter::{Charged, Spend};
 use crate::planner::{Inquiry, Question};
 use crate::queue::{Plan, Queue};
+use crate::settings::Mode;
 use crate::store::Workspace;
-use crate::store::config::Mode;
 use crate::text::join;
 use crate::units::{Time, Usd};
-use crate::watchdog::{Activity, Event, LastPass, Sighting, Watchdog};
+use crate::watchdog::{Activity, LastPass, SessionStatus, Watchdog};
 
 const RECENT: Duration = Duration::from_hours(1);
 const EVENTS: u32 = 8;
@@ -25,8 +26,8 @@ pub struct Overview {
     pub accounts: Vec<Listed>,
     pub plan: Option<Plan>,
     pub questions: Vec<Question>,
-    pub alerts: Vec<Sighting>,
-    pub events: Vec<Event>,
+    pub alerts: Vec<SessionStatus>,
+    pub events: Vec<EventRecord>,
 }
 
 #[derive(Serialize)]
@@ -58,7 +59,10 @@ pub struct Status {
 impl Status {
     /// The mode in words that promise no more than is so.
     pub fn describe_mode(&self) -> String {
-        let titles = join(self.unguarded.iter().map(|unguarded| unguarded.agent.title), ", ");
+        let titles = join(
+            self.unguarded.iter().map(|unguarded| unguarded.agent.title),
+            ", ",
+        );
         if titles.is_empty() {
             format!("{} mode", self.mode)
         } else {
@@ -69,10 +73,24 @@ impl Status {
 
 impl Overview {
     pub fn read(watchdog: &Watchdog, workspace: Option<&Workspace>) -> Result<Self> {
-        let (meter, book) = (&watchdog.meter, Book { machine: watchdog.machine, workspace });
-        let gateway = |capability| book.resolve(capability, None).ok().map(|account| account.name);
-        let plan =
-            workspace.map(Queue::current).transpose()?.flatten().map(|queue| queue.plan()).transpose()?;
+        let (meter, book) = (
+            &watchdog.meter,
+            Accounts {
+                machine: watchdog.machine,
+                workspace,
+            },
+        );
+        let gateway = |capability| {
+            book.resolve(capability, None)
+                .ok()
+                .map(|account| account.name)
+        };
+        let plan = workspace
+            .map(Queue::current)
+            .transpose()?
+            .flatten()
+            .map(|queue| queue.plan())
+            .transpose()?;
         let questions = workspace
             .map(Inquiry::pending)
             .transpose()?
@@ -81,8 +99,11 @@ impl Overview {
             .unwrap_or_default();
         let mut alerts = watchdog.scan(Time::now() - RECENT, None)?;
         watchdog.machine.require_history()?;
-        let working = alerts.iter().filter(|session| session.activity == Activity::Working).count();
-        alerts.retain(Sighting::needs_attention);
+        let working = alerts
+            .iter()
+            .filter(|session| session.activity == Activity::Working)
+            .count();
+        alerts.retain(SessionStatus::needs_attention);
         let today = meter.spend_since(Time::now().start_of_day())?;
         let spend = plan
             .as_ref()
@@ -108,7 +129,15 @@ impl Overview {
             today,
             plan: spend,
         };
-        let events = Cursor::default().next(watchdog.machine, workspace, Time::MIN, Some(EVENTS))?;
-        Ok(Self { status, accounts: book.list(book.all()?, meter)?, plan, questions, alerts, events })
+        let events =
+            JournalCursor::default().next(watchdog.machine, workspace, Time::MIN, Some(EVENTS))?;
+        Ok(Self {
+            status,
+            accounts: book.list(book.all()?, meter)?,
+            plan,
+            questions,
+            alerts,
+            events,
+        })
     }
 }

@@ -19,11 +19,15 @@ const ASKING_KEYS: [&str; 2] = ["blockingUnknowns", "questions"];
 const PLANNING_KEYS: [&str; 4] = ["assumptions", "unknowns", "tasks", "qualityChecks"];
 
 pub static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../prompts/planner.schema.json")).expect("the schema is JSON")
+    serde_json::from_str(include_str!("../../prompts/planner.schema.json"))
+        .expect("the schema is JSON")
 });
 
 pub enum Reply {
-    Questions { summary: String, questions: Vec<Question> },
+    Questions {
+        summary: String,
+        questions: Vec<Question>,
+    },
     Plan(Box<NewPlan>),
 }
 
@@ -48,8 +52,15 @@ impl Faults {
     }
 
     pub fn list(&self) -> String {
-        let more = (self.count > FAULTS_SHOWN).then(|| format!("and {} more", self.count - FAULTS_SHOWN));
-        join(self.shown.iter().chain(&more).map(|fault| format!("  {fault}")), "\n")
+        let more =
+            (self.count > FAULTS_SHOWN).then(|| format!("and {} more", self.count - FAULTS_SHOWN));
+        join(
+            self.shown
+                .iter()
+                .chain(&more)
+                .map(|fault| format!("  {fault}")),
+            "\n",
+        )
     }
 
     pub fn into_failure(self) -> Failure {
@@ -64,20 +75,42 @@ impl Faults {
 
 pub fn read(text: &str) -> Result<Reply, Faults> {
     let mut reply = extract::object(text).map_err(Faults::of)?;
-    if reply["tasks"].as_array().is_some_and(|tasks| tasks.len() > MOST_TASKS) {
-        return Err(Faults::of(format_args!("it has more than the limit of {MOST_TASKS} tasks")));
+    if reply["tasks"]
+        .as_array()
+        .is_some_and(|tasks| tasks.len() > MOST_TASKS)
+    {
+        return Err(Faults::of(format_args!(
+            "it has more than the limit of {MOST_TASKS} tasks"
+        )));
     }
     let mut faults = Faults::default();
     let asks = reply["mode"]
         .as_str()
-        .map_or(reply.get("tasks").is_none(), |mode| mode.trim().eq_ignore_ascii_case("ask_user"));
+        .map_or(reply.get("tasks").is_none(), |mode| {
+            mode.trim().eq_ignore_ascii_case("ask_user")
+        });
     // One schema serves both modes, so the other's keys may be there, empty.
     let mut schema = SCHEMA.clone();
-    for key in if asks { &PLANNING_KEYS[..] } else { &ASKING_KEYS } {
-        schema["properties"].as_object_mut().map(|properties| properties.shift_remove(*key));
-        let unused = reply.as_object_mut().and_then(|reply| reply.shift_remove(*key)).unwrap_or_default();
-        if !(unused.is_null() || unused.as_array().is_some_and(Vec::is_empty) || *key == "qualityChecks") {
-            faults.add(format_args!("response.{key}"), "belongs to the other mode, so it must be empty");
+    for key in if asks {
+        &PLANNING_KEYS[..]
+    } else {
+        &ASKING_KEYS
+    } {
+        schema["properties"]
+            .as_object_mut()
+            .map(|properties| properties.shift_remove(*key));
+        let unused = reply
+            .as_object_mut()
+            .and_then(|reply| reply.shift_remove(*key))
+            .unwrap_or_default();
+        if !(unused.is_null()
+            || unused.as_array().is_some_and(Vec::is_empty)
+            || *key == "qualityChecks")
+        {
+            faults.add(
+                format_args!("response.{key}"),
+                "belongs to the other mode, so it must be empty",
+            );
         }
     }
     conform(&mut reply, &schema, &mut "response".to_owned(), &mut faults);
@@ -98,7 +131,10 @@ fn conform(value: &mut Value, schema: &Value, path: &mut String, faults: &mut Fa
     match (kind, value) {
         ("boolean", Value::Bool(_)) => {}
         ("string", Value::String(text)) => {
-            if text.split(' ').any(|word| word.is_empty() || word.contains(char::is_whitespace)) {
+            if text
+                .split(' ')
+                .any(|word| word.is_empty() || word.contains(char::is_whitespace))
+            {
                 *text = one_line(text);
             }
             match schema["enum"].as_array() {
@@ -107,7 +143,11 @@ fn conform(value: &mut Value, schema: &Value, path: &mut String, faults: &mut Fa
                 }
                 Some(names) => faults.add(
                     path,
-                    format_args!("\"{}\" is not one of {}", beginning(text, 40), join(names, ", ")),
+                    format_args!(
+                        "\"{}\" is not one of {}",
+                        beginning(text, 40),
+                        join(names, ", ")
+                    ),
                 ),
                 None if text.is_empty() => faults.add(path, "is empty"),
                 None => {}
@@ -120,7 +160,9 @@ fn conform(value: &mut Value, schema: &Value, path: &mut String, faults: &mut Fa
                 path.truncate(length);
             }
         }
-        ("object", Value::Object(fields)) if let Some(properties) = schema["properties"].as_object() => {
+        ("object", Value::Object(fields))
+            if let Some(properties) = schema["properties"].as_object() =>
+        {
             for (key, property) in properties {
                 path.extend([".", key]);
                 match fields.get_mut(key) {
@@ -130,7 +172,10 @@ fn conform(value: &mut Value, schema: &Value, path: &mut String, faults: &mut Fa
                 path.truncate(length);
             }
             for key in fields.keys().filter(|key| !properties.contains_key(*key)) {
-                faults.add(format_args!("{path}.{}", beginning(key, 40)), "is not in the contract");
+                faults.add(
+                    format_args!("{path}.{}", beginning(key, 40)),
+                    "is not in the contract",
+                );
             }
         }
         _ => faults.add(path, format_args!("must be of type {kind}")),
@@ -138,51 +183,84 @@ fn conform(value: &mut Value, schema: &Value, path: &mut String, faults: &mut Fa
 }
 
 fn check_questions(reply: &Value, faults: &mut Faults) {
-    let Some(questions) = reply["questions"].as_array() else { return };
+    let Some(questions) = reply["questions"].as_array() else {
+        return;
+    };
     if !(1..=MOST_QUESTIONS).contains(&questions.len()) {
-        faults.add("response.questions", format_args!("must have 1 to {MOST_QUESTIONS} entries"));
+        faults.add(
+            "response.questions",
+            format_args!("must have 1 to {MOST_QUESTIONS} entries"),
+        );
     }
     let mut seen = HashSet::new();
     for (index, question) in questions.iter().enumerate() {
-        if question["id"].as_str().is_some_and(|id| !seen.insert(id.to_lowercase())) {
-            faults.add(format_args!("response.questions[{index}].id"), "is the id of an earlier question");
+        if question["id"]
+            .as_str()
+            .is_some_and(|id| !seen.insert(id.to_lowercase()))
+        {
+            faults.add(
+                format_args!("response.questions[{index}].id"),
+                "is the id of an earlier question",
+            );
         }
     }
 }
 
 fn check_plan(reply: &Value, faults: &mut Faults) {
-    for (check, _) in
-        reply["qualityChecks"].as_object().into_iter().flatten().filter(|(_, passed)| **passed == false)
+    for (check, _) in reply["qualityChecks"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, passed)| **passed == false)
     {
-        faults.add(format_args!("response.qualityChecks.{check}"), "must be true");
+        faults.add(
+            format_args!("response.qualityChecks.{check}"),
+            "must be true",
+        );
     }
-    let Some(tasks) = reply["tasks"].as_array() else { return };
+    let Some(tasks) = reply["tasks"].as_array() else {
+        return;
+    };
     if tasks.is_empty() {
         faults.add("response.tasks", "must have at least one task");
     }
     for (index, task) in tasks.iter().enumerate() {
-        if task["id"].as_str().is_some_and(|id| id != format!("T{}", index + 1)) {
-            faults.add(format_args!("response.tasks[{index}].id"), format_args!("must be T{}", index + 1));
+        if task["id"]
+            .as_str()
+            .is_some_and(|id| id != format!("T{}", index + 1))
+        {
+            faults.add(
+                format_args!("response.tasks[{index}].id"),
+                format_args!("must be T{}", index + 1),
+            );
         }
         if task["projectId"].is_string()
             && reply["projectId"].is_string()
             && task["projectId"] != reply["projectId"]
         {
-            faults.add(format_args!("response.tasks[{index}].projectId"), "differs from response.projectId");
+            faults.add(
+                format_args!("response.tasks[{index}].projectId"),
+                "differs from response.projectId",
+            );
         }
         let mut seen = HashSet::new();
         for (place, name) in elements(&task["dependsOn"]).enumerate() {
-            let Some(name) = name.as_str().filter(|name| !name.is_empty()) else { continue };
-            let fault =
-                match name.parse::<TaskId>().ok().filter(|id| id.to_string() == name).map(|id| id.0 as usize)
-                {
-                    Some(number) if (1..=index).contains(&number) && seen.insert(number) => continue,
-                    Some(number) if (1..=index).contains(&number) => "is named twice",
-                    Some(number) if (1..=tasks.len()).contains(&number) => {
-                        "is not an earlier task, and so could make a cycle"
-                    }
-                    _ => "is an unknown task",
-                };
+            let Some(name) = name.as_str().filter(|name| !name.is_empty()) else {
+                continue;
+            };
+            let fault = match name
+                .parse::<TaskId>()
+                .ok()
+                .filter(|id| id.to_string() == name)
+                .map(|id| id.0 as usize)
+            {
+                Some(number) if (1..=index).contains(&number) && seen.insert(number) => continue,
+                Some(number) if (1..=index).contains(&number) => "is named twice",
+                Some(number) if (1..=tasks.len()).contains(&number) => {
+                    "is not an earlier task, and so could make a cycle"
+                }
+                _ => "is an unknown task",
+            };
             faults.add(
                 format_args!("response.tasks[{index}].dependsOn[{place}]"),
                 format_args!("{} {fault}", beginning(name, 40)),
@@ -218,8 +296,15 @@ fn build(reply: Value, asks: bool) -> serde_json::Result<Reply> {
         task_search: Search,
     }
 
-    let Root { project_id, summary, questions, assumptions, unknowns, project_search, tasks } =
-        serde_json::from_value(reply)?;
+    let Root {
+        project_id,
+        summary,
+        questions,
+        assumptions,
+        unknowns,
+        project_search,
+        tasks,
+    } = serde_json::from_value(reply)?;
     if asks {
         return Ok(Reply::Questions { summary, questions });
     }
@@ -237,10 +322,30 @@ fn build(reply: Value, asks: bool) -> serde_json::Result<Reply> {
                 }| {
         NewTask::new(
             id,
-            Spec { title, kind, goal, input, action, output, validation, verify: None, search },
+            Spec {
+                title,
+                kind,
+                goal,
+                input,
+                action,
+                output,
+                validation,
+                verify: None,
+                search,
+            },
             depends_on,
         )
     };
-    let body = PlanBody { summary, assumptions, unknowns, project_id, project_search, ..PlanBody::default() };
-    Ok(Reply::Plan(Box::new(NewPlan { body, tasks: tasks.into_iter().map(task).collect() })))
+    let body = PlanBody {
+        summary,
+        assumptions,
+        unknowns,
+        project_id,
+        project_search,
+        ..PlanBody::default()
+    };
+    Ok(Reply::Plan(Box::new(NewPlan {
+        body,
+        tasks: tasks.into_iter().map(task).collect(),
+    })))
 }

@@ -53,7 +53,11 @@ pub fn call(
                 "model": model, "system": system, "messages": [{ "role": "user", "content": user }],
                 "max_tokens": limit(REPLY_TOKENS), "output_config": { "format": { "type": "json_schema", "schema": *SCHEMA } },
             });
-            (format!("{}/v1/messages", base.trim_end_matches("/v1")), Some("x-api-key"), body)
+            (
+                format!("{}/v1/messages", base.trim_end_matches("/v1")),
+                Some("x-api-key"),
+                body,
+            )
         }
         Dialect::GenerateContent => {
             let body = json!({
@@ -63,13 +67,20 @@ pub fn call(
                     "maxOutputTokens": limit(REASONED_REPLY_TOKENS), "responseMimeType": "application/json", "responseJsonSchema": *SCHEMA,
                 },
             });
-            let version = if base.rsplit('/').next().is_some_and(|last| last.starts_with("v1")) {
+            let version = if base
+                .rsplit('/')
+                .next()
+                .is_some_and(|last| last.starts_with("v1"))
+            {
                 ""
             } else {
                 "/v1beta"
             };
             (
-                format!("{base}{version}/models/{}:generateContent", model.trim_start_matches("models/")),
+                format!(
+                    "{base}{version}/models/{}:generateContent",
+                    model.trim_start_matches("models/")
+                ),
                 Some("x-goog-api-key"),
                 body,
             )
@@ -85,20 +96,34 @@ pub fn call(
             (format!("{base}/chat/completions"), None, body)
         }
     };
-    let key_header = account.auth_header.as_deref().or(key_header.filter(|_| account.auth == Auth::ApiKey));
+    let key_header = account
+        .auth_header
+        .as_deref()
+        .or(key_header.filter(|_| account.auth == Auth::ApiKey));
     let key = secret.map(|secret| {
-        key_header.map_or(("authorization", format!("Bearer {secret}")), |name| (name, secret.to_owned()))
+        key_header.map_or(("authorization", format!("Bearer {secret}")), |name| {
+            (name, secret.to_owned())
+        })
     });
-    let version = (dialect == Dialect::Messages).then(|| ("anthropic-version", "2026-10-21".to_owned()));
+    let version =
+        (dialect == Dialect::Messages).then(|| ("anthropic-version", "2026-10-21".to_owned()));
     Call {
         url,
-        headers: key.into_iter().chain(version).map(|(name, value)| (name.to_owned(), value)).collect(),
+        headers: key
+            .into_iter()
+            .chain(version)
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect(),
         body,
     }
 }
 
 pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
-    let (usage, choice, candidate) = (&reply["usage"], &reply["choices"][0], &reply["candidates"][0]);
+    let (usage, choice, candidate) = (
+        &reply["usage"],
+        &reply["choices"][0],
+        &reply["candidates"][0],
+    );
     let (text, tokens, stop, refusal) = match dialect {
         Dialect::Responses => {
             let parts = || {
@@ -106,7 +131,9 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
                     .filter(|item| item["type"] == "message")
                     .flat_map(|item| elements(&item["content"]))
             };
-            let stop = reply["incomplete_details"]["reason"].as_str().or(reply["status"].as_str());
+            let stop = reply["incomplete_details"]["reason"]
+                .as_str()
+                .or(reply["status"].as_str());
             (
                 texts(parts()),
                 nested(usage, "input", "output"),
@@ -115,7 +142,9 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
             )
         }
         Dialect::Messages => {
-            let tokens = AnthropicUsage::deserialize(usage).ok().and_then(|usage| usage.tokens());
+            let tokens = AnthropicUsage::deserialize(usage)
+                .ok()
+                .and_then(|usage| usage.tokens());
             (
                 texts(elements(&reply["content"])),
                 tokens.unwrap_or_default(),
@@ -127,14 +156,22 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
             let [input, cache_read, output, reasoning] =
                 ["prompt", "cachedContent", "candidates", "thoughts"]
                     .map(|name| count(&reply["usageMetadata"][format!("{name}TokenCount")]));
-            let tokens =
-                Tokens { input, cache_read, output, reasoning, ..Tokens::default() }.less_cache_in_input();
+            let tokens = Tokens {
+                input,
+                cache_read,
+                output,
+                reasoning,
+                ..Tokens::default()
+            }
+            .less_cache_in_input();
             let stop = candidate["finishReason"].as_str();
             let refusal = reply["promptFeedback"]["blockReason"]
                 .as_str()
                 .or(stop.filter(|stop| !["STOP", "MAX_TOKENS"].contains(stop)));
             (
-                texts(elements(&candidate["content"]["parts"]).filter(|part| part["thought"] != true)),
+                texts(
+                    elements(&candidate["content"]["parts"]).filter(|part| part["thought"] != true),
+                ),
                 tokens,
                 stop,
                 refusal,
@@ -142,7 +179,9 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
         }
         Dialect::ChatCompletions => {
             let content = &choice["message"]["content"];
-            let text = content.as_str().map_or_else(|| texts(elements(content)), str::to_owned);
+            let text = content
+                .as_str()
+                .map_or_else(|| texts(elements(content)), str::to_owned);
             (
                 text,
                 nested(usage, "prompt", "completion"),
@@ -160,10 +199,19 @@ pub fn completion(dialect: Dialect, reply: &Value) -> Completion {
         "length",
         "model_length",
     ];
-    let refused = ["content_filter", "refusal", "schema_enforcement_failed", "failed", "error"];
+    let refused = [
+        "content_filter",
+        "refusal",
+        "schema_enforcement_failed",
+        "failed",
+        "error",
+    ];
     Completion {
         text,
-        model: reply["model"].as_str().or(reply["modelVersion"].as_str()).map(str::to_owned),
+        model: reply["model"]
+            .as_str()
+            .or(reply["modelVersion"].as_str())
+            .map(str::to_owned),
         tokens,
         is_cut_off: stop.is_some_and(|stop| cut.contains(&stop)),
         refusal: refusal

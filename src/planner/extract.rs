@@ -5,14 +5,20 @@ use serde_json::{Deserializer, Value};
 const KEYS: [&str; 3] = ["mode", "tasks", "questions"];
 
 pub fn object(text: &str) -> Result<Value, String> {
-    let (mut found, mut broken, mut rest) = (None::<Value>, None::<(usize, usize, serde_json::Error)>, text);
+    let (mut found, mut broken, mut rest) = (
+        None::<Value>,
+        None::<(usize, usize, serde_json::Error)>,
+        text,
+    );
     // A brace that opens nothing is parsed again from the next; this keeps that linear.
     let mut budget = 8 * text.len() + 4096;
     while let Some(start) = rest.find('{') {
         rest = &rest[start..];
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
         let consumed = match values.next() {
-            Some(Ok(value)) if KEYS.iter().all(|key| value.get(key).is_none()) => values.byte_offset(),
+            Some(Ok(value)) if KEYS.iter().all(|key| value.get(key).is_none()) => {
+                values.byte_offset()
+            }
             Some(Ok(value)) if found.as_ref().is_some_and(|first| *first != value) => {
                 return Err("it holds two different plans; give only one".into());
             }
@@ -22,10 +28,18 @@ pub fn object(text: &str) -> Result<Value, String> {
             }
             Some(Err(error)) => {
                 let read = &rest[..reach(rest, &error)];
-                budget = budget.checked_sub(read.len()).ok_or("it has too many braces that open no JSON")?;
-                let is_reply =
-                    KEYS.iter().chain(&["projectId"]).any(|key| read.contains(&format!("\"{key}\"")));
-                if is_reply && broken.as_ref().is_none_or(|(length, ..)| read.len() > *length) {
+                budget = budget
+                    .checked_sub(read.len())
+                    .ok_or("it has too many braces that open no JSON")?;
+                let is_reply = KEYS
+                    .iter()
+                    .chain(&["projectId"])
+                    .any(|key| read.contains(&format!("\"{key}\"")));
+                if is_reply
+                    && broken
+                        .as_ref()
+                        .is_none_or(|(length, ..)| read.len() > *length)
+                {
                     broken = Some((read.len(), text.len() - rest.len() + read.len(), error));
                 }
                 1
@@ -54,7 +68,11 @@ pub fn object(text: &str) -> Result<Value, String> {
 
 /// How far the parser got.
 fn reach(text: &str, error: &serde_json::Error) -> usize {
-    let lines: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let lines: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     text.floor_char_boundary(lines + error.column())
 }
 
@@ -80,12 +98,19 @@ mod tests {
     #[test]
     fn every_cut_of_a_reply_says_that_it_is_cut() {
         for (end, _) in REPLY.char_indices().skip(7) {
-            assert!(object(&REPLY[..end]).unwrap_err().contains("cut off"), "{end}");
+            assert!(
+                object(&REPLY[..end]).unwrap_err().contains("cut off"),
+                "{end}"
+            );
         }
     }
 
     #[test]
     fn endless_nesting_is_refused() {
-        assert!(object(&r#"{"a":"#.repeat(500_000)).unwrap_err().contains("too many braces"));
+        assert!(
+            object(&r#"{"a":"#.repeat(500_000))
+                .unwrap_err()
+                .contains("too many braces")
+        );
     }
 }

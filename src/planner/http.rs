@@ -35,22 +35,56 @@ pub fn post(
     timeout: Duration,
     mut account_for: impl FnMut(&str, &Value) -> Result<()>,
 ) -> Result<Value> {
-    let url: Uri = call.url.parse().context("the model's name does not fit in a URL")?;
+    let url: Uri = call
+        .url
+        .parse()
+        .context("the model's name does not fit in a URL")?;
     // A redirect would take the key along, and a proxy would be given that of a local server.
-    let config = ureq::Agent::config_builder().max_redirects(0).http_status_as_error(false);
-    let config = if is_loopback(&url) { config.proxy(None) } else { config };
-    let config = config.tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-    let agent =
-        config.timeout_connect(Some(CONNECT_WITHIN)).timeout_global(Some(timeout)).build().new_agent();
-    let (host, mut retries) = (url.authority().map_or("", |authority| authority.as_str()), 0);
+    let config = ureq::Agent::config_builder()
+        .max_redirects(0)
+        .http_status_as_error(false);
+    let config = if is_loopback(&url) {
+        config.proxy(None)
+    } else {
+        config
+    };
+    let config = config.tls_config(
+        TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .build(),
+    );
+    let agent = config
+        .timeout_connect(Some(CONNECT_WITHIN))
+        .timeout_global(Some(timeout))
+        .build()
+        .new_agent();
+    let (host, mut retries) = (
+        url.authority().map_or("", |authority| authority.as_str()),
+        0,
+    );
     loop {
-        let request =
-            call.headers.iter().fold(agent.post(&url), |request, (name, value)| request.header(name, value));
-        let answer =
-            request.content_type("application/json").send(call.body.to_string()).and_then(|mut response| {
-                let body =
-                    worker.redact(&response.body_mut().with_config().limit(LARGEST_REPLY).read_to_vec()?);
-                Ok((response.status().as_u16(), std::mem::take(response.headers_mut()), body))
+        let request = call
+            .headers
+            .iter()
+            .fold(agent.post(&url), |request, (name, value)| {
+                request.header(name, value)
+            });
+        let answer = request
+            .content_type("application/json")
+            .send(call.body.to_string())
+            .and_then(|mut response| {
+                let body = worker.redact(
+                    &response
+                        .body_mut()
+                        .with_config()
+                        .limit(LARGEST_REPLY)
+                        .read_to_vec()?,
+                );
+                Ok((
+                    response.status().as_u16(),
+                    std::mem::take(response.headers_mut()),
+                    body,
+                ))
             });
         let rejection = match answer {
             Ok((status, headers, body)) => {
@@ -71,14 +105,30 @@ pub fn post(
                 } else {
                     format!("could not be reached: {error}")
                 };
-                Rejection { message, status: 0, may_retry: !is_slow, wait: None }
+                Rejection {
+                    message,
+                    status: 0,
+                    may_retry: !is_slow,
+                    wait: None,
+                }
             }
         };
-        let Rejection { message, status, may_retry, wait } = rejection;
+        let Rejection {
+            message,
+            status,
+            may_retry,
+            wait,
+        } = rejection;
         let lacks_schemas = matches!(status, 400 | 422)
-            && ["response_format", "schema"].iter().any(|word| message.contains(word));
+            && ["response_format", "schema"]
+                .iter()
+                .any(|word| message.contains(word));
         if lacks_schemas
-            && call.body.as_object_mut().and_then(|body| body.shift_remove("response_format")).is_some()
+            && call
+                .body
+                .as_object_mut()
+                .and_then(|body| body.shift_remove("response_format"))
+                .is_some()
         {
             continue;
         }
@@ -93,7 +143,10 @@ pub fn post(
             };
             bail!(Failure::new(format!("{host} {message}")).hint(hint));
         }
-        note(format_args!("{host} {message}; trying again in {:.1}s", wait.as_secs_f64()));
+        note(format_args!(
+            "{host} {message}; trying again in {:.1}s",
+            wait.as_secs_f64()
+        ));
         std::thread::sleep(wait);
         retries += 1;
     }
@@ -101,24 +154,32 @@ pub fn post(
 
 impl Rejection {
     fn read(status: u16, headers: &HeaderMap, reply: &Value, body: &str) -> Self {
-        let (error, header) =
-            (&reply["error"], |name| headers.get(name).and_then(|value| value.to_str().ok()));
+        let (error, header) = (&reply["error"], |name| {
+            headers.get(name).and_then(|value| value.to_str().ok())
+        });
         let status = error["code"]
             .as_u64()
             .filter(|_| status == 200)
             .and_then(|code| code.try_into().ok())
             .unwrap_or(status);
-        let said = error["message"].as_str().or(reply["message"].as_str()).unwrap_or(body);
+        let said = error["message"]
+            .as_str()
+            .or(reply["message"].as_str())
+            .unwrap_or(body);
         let seconds = |text: &str, scale: f64| {
             Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * scale).ok()
         };
-        let date =
-            |text| Some(Time::from(jiff::fmt::rfc2822::parse(text).ok()?.timestamp()).since(Time::now()));
+        let date = |text| {
+            Some(Time::from(jiff::fmt::rfc2822::parse(text).ok()?.timestamp()).since(Time::now()))
+        };
         let wait = (header("retry-after-ms").and_then(|text| seconds(text, 0.001)))
-            .or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))))
             .or_else(|| {
-                elements(&error["details"])
-                    .find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?, 1.0))
+                header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text)))
+            })
+            .or_else(|| {
+                elements(&error["details"]).find_map(|detail| {
+                    seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?, 1.0)
+                })
             });
         let signs = [
             "insufficient_quota",
@@ -129,8 +190,11 @@ impl Rejection {
             r#""quotaValue":"0""#,
         ];
         let is_quota = signs.iter().any(|sign| error.to_string().contains(sign))
-            || said.split([',', '\n']).any(|part| part.trim_end_matches('.').ends_with("limit: 0"));
-        let is_passing = matches!(status, 408 | 409 | 429 | 500..) || status == 402 && wait.is_some();
+            || said
+                .split([',', '\n'])
+                .any(|part| part.trim_end_matches('.').ends_with("limit: 0"));
+        let is_passing =
+            matches!(status, 408 | 409 | 429 | 500..) || status == 402 && wait.is_some();
         Self {
             message: format!(
                 "answered {status}{}: {}",
@@ -138,7 +202,8 @@ impl Rejection {
                 beginning(&one_line(said), 500)
             ),
             status,
-            may_retry: !is_quota && header("x-should-retry").map_or(is_passing, |should| should == "true"),
+            may_retry: !is_quota
+                && header("x-should-retry").map_or(is_passing, |should| should == "true"),
             wait,
         }
     }

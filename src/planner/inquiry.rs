@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::error::Failure;
-use crate::queue::{self, Answer};
+use crate::events::{Event, EventKind, Journal};
+use crate::queue::Answer;
 use crate::store::{Json, Sql, Workspace};
 use crate::text::{join, plural};
-use crate::watchdog::Event;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename = "question")]
@@ -38,12 +38,16 @@ pub struct Inquiry {
 impl Inquiry {
     pub fn pending(workspace: &Workspace) -> Result<Option<Self>> {
         let sql = "SELECT id, body FROM inquiry WHERE pending";
-        Ok(workspace.db.row(sql, [], |row| row.try_into())?.map(|(id, Json(inquiry))| Self { id, ..inquiry }))
+        Ok(workspace
+            .db
+            .row(sql, [], |row| row.try_into())?
+            .map(|(id, Json(inquiry))| Self { id, ..inquiry }))
     }
 
     pub fn require(workspace: &Workspace) -> Result<Self> {
-        Ok(Self::pending(workspace)?
-            .ok_or_else(|| Failure::new("no questions are waiting").hint("start with: cuer plan GOAL"))?)
+        Ok(Self::pending(workspace)?.ok_or_else(|| {
+            Failure::new("no questions are waiting").hint("start with: cuer plan GOAL")
+        })?)
     }
 
     /// Of every round.
@@ -54,7 +58,11 @@ impl Inquiry {
     pub fn unanswered(&self) -> Vec<Question> {
         self.questions
             .iter()
-            .filter(|question| self.latest_answers.iter().all(|answer| answer.id != question.id))
+            .filter(|question| {
+                self.latest_answers
+                    .iter()
+                    .all(|answer| answer.id != question.id)
+            })
             .cloned()
             .collect()
     }
@@ -63,13 +71,13 @@ impl Inquiry {
     pub fn answer(&mut self, workspace: &Workspace, given: &[(String, String)]) -> Result<()> {
         let mut answered = Vec::new();
         for question in &self.questions {
-            let Some((_, text)) = given
-                .iter()
-                .find(|(id, text)| id.trim().eq_ignore_ascii_case(&question.id) && !text.trim().is_empty())
-            else {
+            let Some((_, text)) = given.iter().find(|(id, text)| {
+                id.trim().eq_ignore_ascii_case(&question.id) && !text.trim().is_empty()
+            }) else {
                 continue;
             };
-            self.latest_answers.retain(|answer| answer.id != question.id);
+            self.latest_answers
+                .retain(|answer| answer.id != question.id);
             self.latest_answers.push(Answer {
                 id: question.id.clone(),
                 question: question.question.clone(),
@@ -81,28 +89,31 @@ impl Inquiry {
             return Ok(());
         }
         workspace.db.write(|| {
-            self.require_pending(
-                workspace
-                    .db
-                    .run("UPDATE inquiry SET body = ? WHERE id = ? AND pending", (Json(&self), self.id))?,
-            )?;
-            let event =
-                Event::new("planner.questions.answered", None, format!("answered {}", join(answered, ", ")));
-            queue::note(workspace, event.with(json!({ "goal": self.goal })))
+            self.require_pending(workspace.db.run(
+                "UPDATE inquiry SET body = ? WHERE id = ? AND pending",
+                (Json(&self), self.id),
+            )?)?;
+            let event = Event::new(
+                EventKind::PlannerQuestionsAnswered,
+                format!("answered {}", join(answered, ", ")),
+            );
+            Journal::append(workspace, &event.with(json!({ "goal": self.goal })))
         })
     }
 
     /// A new goal also sets aside an older one's questions.
     pub(super) fn close(&self, workspace: &Workspace) -> Result<()> {
-        self.require_pending(
-            workspace
-                .db
-                .run("UPDATE inquiry SET pending = 0 WHERE pending AND id = coalesce(?, id)", [self.id])?,
-        )
+        self.require_pending(workspace.db.run(
+            "UPDATE inquiry SET pending = 0 WHERE pending AND id = coalesce(?, id)",
+            [self.id],
+        )?)
     }
 
     fn require_pending(&self, changed: usize) -> Result<()> {
-        ensure!(self.id.is_none() || changed > 0, "another command has dealt with these questions meanwhile");
+        ensure!(
+            self.id.is_none() || changed > 0,
+            "another command has dealt with these questions meanwhile"
+        );
         Ok(())
     }
 
@@ -116,16 +127,24 @@ impl Inquiry {
         self.goal.get_or_insert(summary.clone());
         self.earlier_answers.append(&mut self.latest_answers);
         (self.summary, self.questions) = (summary, questions);
-        workspace.db.run("INSERT INTO inquiry (pending, body) VALUES (1, ?)", [Json(&self)])?;
+        workspace.db.run(
+            "INSERT INTO inquiry (pending, body) VALUES (1, ?)",
+            [Json(&self)],
+        )?;
         let id = Some(workspace.db.last_insert_rowid());
         let event = Event::new(
-            "planner.questions.generated",
-            None,
-            format!("{} asked {}", self.planner, plural(self.questions.len(), "question")),
+            EventKind::PlannerQuestionsGenerated,
+            format!(
+                "{} asked {}",
+                self.planner,
+                plural(self.questions.len(), "question")
+            ),
         );
-        queue::note(
+        Journal::append(
             workspace,
-            event.with(json!({ "goal": self.goal, "planner": self.planner, "summary": self.summary })),
+            &event.with(
+                json!({ "goal": self.goal, "planner": self.planner, "summary": self.summary }),
+            ),
         )?;
         Ok(Self { id, ..self })
     }
@@ -135,7 +154,10 @@ impl Inquiry {
         match goal.trim() {
             "" => bail!(Failure::usage("the goal is empty")),
             goal if goal.len() > LONGEST => {
-                bail!(Failure::usage(format!("the goal is longer than the limit of {} KB", LONGEST / 1000)))
+                bail!(Failure::usage(format!(
+                    "the goal is longer than the limit of {} KB",
+                    LONGEST / 1000
+                )))
             }
             goal => self.goal = Some(join(goal.lines(), "\n")),
         }

@@ -45,7 +45,9 @@ impl Response {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        Ok(Self(contract::read(text).map_err(contract::Faults::into_failure)?))
+        Ok(Self(
+            contract::read(text).map_err(contract::Faults::into_failure)?,
+        ))
     }
 
     /// Stores the plan and closes the inquiry, or keeps the inquiry with its new questions: wholly or not at all.
@@ -53,14 +55,16 @@ impl Response {
         workspace.db.write(|| {
             inquiry.close(workspace)?;
             match self.0 {
-                Reply::Questions { summary, questions } => {
-                    inquiry.ask(workspace, summary, questions).map(Planned::Questions)
-                }
+                Reply::Questions { summary, questions } => inquiry
+                    .ask(workspace, summary, questions)
+                    .map(Planned::Questions),
                 Reply::Plan(mut plan) => {
                     let body = &mut plan.body;
                     (body.answers, body.created) = (inquiry.answers(), Time::now());
-                    (body.goal, body.planner) =
-                        (inquiry.goal.unwrap_or_else(|| body.summary.clone()), inquiry.planner);
+                    (body.goal, body.planner) = (
+                        inquiry.goal.unwrap_or_else(|| body.summary.clone()),
+                        inquiry.planner,
+                    );
                     Ok(Planned::Plan(Queue::create(workspace, &plan)?))
                 }
             }

@@ -35,7 +35,11 @@ impl Request {
         // When not all fit, those nearest the top say the most.
         names.sort_by_cached_key(|name| name.matches('/').count());
         let (total, mut room) = (names.len(), FILE_NAME_BYTES);
-        names.retain(|name| room.checked_sub(name.len() + 8).inspect(|left| room = *left).is_some());
+        names.retain(|name| {
+            room.checked_sub(name.len() + 8)
+                .inspect(|left| room = *left)
+                .is_some()
+        });
         names.sort_unstable();
         let name = Workspace::name(root);
         let user = json!({
@@ -47,7 +51,10 @@ impl Request {
             "trackedFiles": names,
             "trackedFilesLeftOut": total - names.len(),
         });
-        Ok(Self { system: system.trim_end().to_owned(), user: serde_json::to_string_pretty(&user)? })
+        Ok(Self {
+            system: system.trim_end().to_owned(),
+            user: serde_json::to_string_pretty(&user)?,
+        })
     }
 }
 

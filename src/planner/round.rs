@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::model::Model;
 use super::{External, Inquiry, Planned};
-use crate::accounts::{Book, Capability, Consent};
+use crate::accounts::{Accounts, Capability, Consent};
 use crate::store::{Machine, Workspace};
 use crate::units::Period;
 use crate::watchdog::Watchdog;
@@ -25,11 +25,17 @@ impl<'a> Round<'a> {
     pub const USUAL_TIMEOUT: Period = Period(Duration::from_mins(10));
 
     /// Stores the external response, or else a model's.
-    pub fn play(&self, mut inquiry: Inquiry, external: Option<External>) -> Result<Planned<'a>> {
-        let Self { machine, workspace, .. } = *self;
+    pub fn run(&self, mut inquiry: Inquiry, external: Option<External>) -> Result<Planned<'a>> {
+        let Self {
+            machine, workspace, ..
+        } = *self;
         let response = match external {
             Some((response, name)) => {
-                Book { machine, workspace: Some(workspace) }.resolve(Capability::Planning, self.account)?;
+                Accounts {
+                    machine,
+                    workspace: Some(workspace),
+                }
+                .resolve(Capability::Planning, self.account)?;
                 let earlier = inquiry.id.map(|_| inquiry.planner.as_str());
                 inquiry.planner = self.planner.or(earlier).unwrap_or(name).to_owned();
                 response
@@ -39,7 +45,7 @@ impl<'a> Round<'a> {
                 let machine = Machine::open_for_guard(&machine.env)?;
                 let watchdog = Watchdog::open(&machine)?;
                 let account = self.account.or(inquiry.account.as_deref());
-                Model::engage(workspace, &watchdog, account, self.consent, self.timeout)?
+                Model::authorize(workspace, &watchdog, account, self.consent, self.timeout)?
                     .respond(&mut inquiry)?
             }
         };

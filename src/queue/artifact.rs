@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Outcome, Queue, Status, Task, TaskId, Trigger};
 use crate::error::Failure;
+use crate::events::EventKind;
 use crate::store::{Json, Sql, Workspace, files};
 use crate::units::Time;
 
@@ -39,7 +40,14 @@ pub struct Artifact {
 
 impl Update {
     pub fn new(status: Status, trigger: Trigger, reason: Option<String>) -> Self {
-        Self { status, trigger, reason, summary: None, commit: None, attempt: None }
+        Self {
+            status,
+            trigger,
+            reason,
+            summary: None,
+            commit: None,
+            attempt: None,
+        }
     }
 }
 
@@ -51,7 +59,8 @@ impl Artifact {
             .value("SELECT body FROM artifact WHERE id = ?", [number])?
             .map(|Json(artifact)| artifact);
         Ok(found.ok_or_else(|| {
-            Failure::new(format!("there is no artifact `{id}`")).hint("list them: cuer task-history")
+            Failure::new(format!("there is no artifact `{id}`"))
+                .hint("list them: cuer task-history")
         })?)
     }
 }
@@ -60,15 +69,21 @@ impl Queue<'_> {
     pub fn report(&self, id: TaskId, update: &Update) -> Result<Task> {
         self.db.write(|| {
             let task = self.task(id)?;
-            if update.attempt.is_some_and(|attempt| attempt != task.attempts) {
+            if update
+                .attempt
+                .is_some_and(|attempt| attempt != task.attempts)
+            {
                 bail!(Failure::refused(format!(
                     "that attempt at {id} was replaced by attempt {}",
                     task.attempts
                 )));
             }
             let generated = || format!("changed from {} to {}", task.status, update.status);
-            let reason =
-                update.reason.clone().or(update.summary.as_deref().map(first_line)).unwrap_or_else(generated);
+            let reason = update
+                .reason
+                .clone()
+                .or(update.summary.as_deref().map(first_line))
+                .unwrap_or_else(generated);
             self.transition(&task, update.status, update.trigger, &reason)?;
             if task.runner.is_none() && task.status == Status::Running {
                 let outcome = match update.status {
@@ -85,8 +100,15 @@ impl Queue<'_> {
 
     /// The file comes first, so that no record ever points at nothing.
     fn write_artifact(&self, task: &Task, update: &Update, reason: String) -> Result<()> {
-        let number = self.db.value("SELECT max(id) FROM artifact", [])?.unwrap_or(0i64) + 1;
-        let file = format!("artifacts/execution-results/{}-{}-A{number}.json", self.id, task.id);
+        let number = self
+            .db
+            .value("SELECT max(id) FROM artifact", [])?
+            .unwrap_or(0i64)
+            + 1;
+        let file = format!(
+            "artifacts/execution-results/{}-{}-A{number}.json",
+            self.id, task.id
+        );
         let artifact = Artifact {
             id: format!("A{number}"),
             plan: self.id.clone(),
@@ -106,16 +128,33 @@ impl Queue<'_> {
             "INSERT INTO artifact VALUES (?, ?, ?, ?)",
             (number, self.number, task.id, Json(&artifact)),
         )?;
-        let Artifact { id, path, previous_status, next_status, source, commit, .. } = &artifact;
+        let Artifact {
+            id,
+            path,
+            previous_status,
+            next_status,
+            source,
+            commit,
+            ..
+        } = &artifact;
         let details = json!({
             "artifact": id, "path": path, "previous_status": previous_status, "next_status": next_status, "source": source, "commit": commit,
         });
-        self.note("task.execution.reported", Some(task.id), format!("{} has artifact {id}", task.id), details)
+        self.note(
+            EventKind::TaskExecutionReported,
+            Some(task.id),
+            format!("{} has artifact {id}", task.id),
+            details,
+        )
     }
 
     /// Newest first.
     pub fn artifacts(&self, task: Option<TaskId>, limit: u32) -> Result<Vec<Artifact>> {
-        let which = if task.is_some() { "plan = ?1 AND task = ?2" } else { "+plan = ?1 AND ?2 IS NULL" };
+        let which = if task.is_some() {
+            "plan = ?1 AND task = ?2"
+        } else {
+            "+plan = ?1 AND ?2 IS NULL"
+        };
         self.bodies(
             &format!("SELECT body FROM artifact WHERE {which} ORDER BY id DESC LIMIT ?3"),
             (self.number, task, limit),
@@ -124,7 +163,10 @@ impl Queue<'_> {
 
     /// The latest of each task that has one.
     pub fn latest_artifacts(&self) -> Result<Vec<Artifact>> {
-        self.bodies("SELECT body, max(id) FROM artifact WHERE plan = ? GROUP BY task", [self.number])
+        self.bodies(
+            "SELECT body, max(id) FROM artifact WHERE plan = ? GROUP BY task",
+            [self.number],
+        )
     }
 
     /// Reports a task done because a commit says so. A commit counts once, even if the task is reopened.
@@ -137,10 +179,18 @@ impl Queue<'_> {
             if is_known || self.task(id)?.status == Status::Done {
                 return Ok(None);
             }
-            let update = Update::new(Status::Done, Trigger::Commit, Some(format!("commit {commit:.12}")));
+            let update = Update::new(
+                Status::Done,
+                Trigger::Commit,
+                Some(format!("commit {commit:.12}")),
+            );
             self.report(
                 id,
-                &Update { summary: Some(subject.to_owned()), commit: Some(commit.to_owned()), ..update },
+                &Update {
+                    summary: Some(subject.to_owned()),
+                    commit: Some(commit.to_owned()),
+                    ..update
+                },
             )
             .map(Some)
         })
@@ -151,7 +201,8 @@ impl Queue<'_> {
         sql: &str,
         params: impl rusqlite::Params,
     ) -> Result<Vec<T>> {
-        self.db.rows(sql, params, |row| row.get(0).map(|Json(body)| body))
+        self.db
+            .rows(sql, params, |row| row.get(0).map(|Json(body)| body))
     }
 }
 

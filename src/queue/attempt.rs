@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Queue, Status, Task, TaskId, Trigger, Update};
+use crate::events::EventKind;
+use crate::ids::SessionKey;
 use crate::meter::JobId;
 use crate::store::{Json, Sql, briefly, files, named_enum};
 use crate::units::Time;
@@ -60,7 +62,7 @@ pub struct Attempt {
     pub check_output: Option<String>,
     pub agent_seconds: f64,
     pub job: Option<JobId>,
-    pub session: Option<String>,
+    pub session: Option<SessionKey>,
     /// Its work. This is saved before it is put on the plan's branch, so that a crash leaves the truth to be found there.
     pub commit: Option<String>,
     /// Keeps its work, if that did not land.
@@ -72,7 +74,11 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn succeed(&mut self) {
-        let reason = if self.verified { "the check passed" } else { "unverified: no check is set" };
+        let reason = if self.verified {
+            "the check passed"
+        } else {
+            "unverified: no check is set"
+        };
         (self.outcome, self.reason) = (Some(Outcome::Done), Some(reason.into()));
     }
 
@@ -126,7 +132,7 @@ impl Queue<'_> {
             };
             self.save(&attempt)?;
             let details = json!({ "account": account, "attempt": number, "manual": runner.is_none(), "prompt": attempt.prompt });
-            self.note("task.run.dispatched", Some(id), format!("{id} was handed to {account}"), details)?;
+            self.note(EventKind::TaskRunDispatched, Some(id), format!("{id} was handed to {account}"), details)?;
             Ok(Some((task, attempt, prompt)))
         })
     }
@@ -150,13 +156,19 @@ impl Queue<'_> {
 
     /// The tasks whose runner has not settled its attempt.
     pub fn owned(&self) -> Result<Vec<Task>> {
-        self.select("rowid IN (SELECT rowid FROM task WHERE runner IS NOT NULL)", [self.number])
+        self.select(
+            "rowid IN (SELECT rowid FROM task WHERE runner IS NOT NULL)",
+            [self.number],
+        )
     }
 
     /// Whether nobody has taken the task away from this attempt.
     pub fn is_wanted(&self, attempt: &Attempt) -> Result<bool> {
         let sql = "SELECT status = 'running' AND attempts = ? FROM task WHERE plan = ? AND id = ?";
-        Ok(self.db.value(sql, (attempt.number, self.number, attempt.task))? == Some(true))
+        Ok(self
+            .db
+            .value(sql, (attempt.number, self.number, attempt.task))?
+            == Some(true))
     }
 
     /// The same, for a supervisor, which must not wait. A store that cannot be read takes nothing away.
@@ -165,10 +177,17 @@ impl Queue<'_> {
     }
 
     /// Ends a runner's attempt, which has its outcome. A task that has failed `allowed` times is not tried again.
-    pub fn settle(&self, mut attempt: Attempt, answer: Option<String>, allowed: u32) -> Result<Task> {
+    pub fn settle(
+        &self,
+        mut attempt: Attempt,
+        answer: Option<String>,
+        allowed: u32,
+    ) -> Result<Task> {
         self.db.write(|| {
-            let (task, outcome) =
-                (self.task(attempt.task)?, attempt.outcome.context("the attempt has no outcome")?);
+            let (task, outcome) = (
+                self.task(attempt.task)?,
+                attempt.outcome.context("the attempt has no outcome")?,
+            );
             let failures = task.failures + u32::from(outcome.counts());
             let status = match outcome {
                 Outcome::Done => Status::Done,
@@ -198,7 +217,11 @@ impl Queue<'_> {
     }
 
     pub(super) fn close_hand_off(&self, task: &Task, outcome: Outcome, reason: &str) -> Result<()> {
-        let Some(open) = self.attempts(task.id)?.pop().filter(|attempt| attempt.ended.is_none()) else {
+        let Some(open) = self
+            .attempts(task.id)?
+            .pop()
+            .filter(|attempt| attempt.ended.is_none())
+        else {
             return Ok(());
         };
         self.save(&Attempt {

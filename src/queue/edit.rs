@@ -6,6 +6,7 @@ use serde_json::json;
 use super::graph::Graph;
 use super::{Kind, NewTask, Queue, Spec, Status, Task, TaskId};
 use crate::error::Failure;
+use crate::events::EventKind;
 use crate::store::{Json, Sql};
 use crate::text::join;
 
@@ -52,18 +53,38 @@ pub struct Edit {
 impl Queue<'_> {
     pub fn add(&self, title: &str, edit: &Edit) -> Result<Task> {
         self.changing(|| {
-            let sql = "UPDATE plan SET last_task = last_task + 1 WHERE number = ? RETURNING last_task";
+            let sql =
+                "UPDATE plan SET last_task = last_task + 1 WHERE number = ? RETURNING last_task";
             let id = self.db.values(sql, [self.number])?[0];
-            self.insert(&NewTask::new(id, Spec::titled(title, Kind::Implementation), Vec::new()), 0)?;
-            self.note("task.added", Some(id), format!("{id} was added"), json!({}))?;
-            self.apply(self.task(id)?, &Edit { title: Some(title.to_owned()), ..edit.clone() })
+            self.insert(
+                &NewTask::new(id, Spec::titled(title, Kind::Implementation), Vec::new()),
+                0,
+            )?;
+            self.note(
+                EventKind::TaskAdded,
+                Some(id),
+                format!("{id} was added"),
+                json!({}),
+            )?;
+            self.apply(
+                self.task(id)?,
+                &Edit {
+                    title: Some(title.to_owned()),
+                    ..edit.clone()
+                },
+            )
         })
     }
 
     pub fn edit(&self, id: TaskId, edit: &Edit) -> Result<Task> {
         self.changing(|| {
             let task = self.unowned(id)?;
-            self.note("task.edited", Some(id), format!("{id} was edited"), json!({}))?;
+            self.note(
+                EventKind::TaskEdited,
+                Some(id),
+                format!("{id} was edited"),
+                json!({}),
+            )?;
             self.apply(task, edit)
         })
     }
@@ -77,9 +98,20 @@ impl Queue<'_> {
                 self.depend(dependent, &task.depends_on)?;
                 self.recount(dependent)?;
             }
-            self.db.run("DELETE FROM dependency WHERE plan = ? AND task = ?", (self.number, id))?;
-            self.db.run("DELETE FROM task WHERE plan = ? AND id = ?", (self.number, id))?;
-            self.note("task.dropped", Some(id), format!("{id} was dropped: {}", task.spec.title), json!({}))?;
+            self.db.run(
+                "DELETE FROM dependency WHERE plan = ? AND task = ?",
+                (self.number, id),
+            )?;
+            self.db.run(
+                "DELETE FROM task WHERE plan = ? AND id = ?",
+                (self.number, id),
+            )?;
+            self.note(
+                EventKind::TaskDropped,
+                Some(id),
+                format!("{id} was dropped: {}", task.spec.title),
+                json!({}),
+            )?;
             Ok(task)
         })
     }
@@ -89,16 +121,33 @@ impl Queue<'_> {
         let task = self.task(id)?;
         if task.runner.is_some() {
             bail!(
-                Failure::refused(format!("{id} belongs to a `cuer run`, so it cannot be changed now"))
-                    .hint("wait for its attempt to end")
+                Failure::refused(format!(
+                    "{id} belongs to a `cuer run`, so it cannot be changed now"
+                ))
+                .hint("wait for its attempt to end")
             );
         }
         Ok(task)
     }
 
-    fn apply(&self, Task { id, mut spec, status, priority, held, .. }: Task, edit: &Edit) -> Result<Task> {
+    fn apply(
+        &self,
+        Task {
+            id,
+            mut spec,
+            status,
+            priority,
+            held,
+            ..
+        }: Task,
+        edit: &Edit,
+    ) -> Result<Task> {
         for (name, field, text) in [
-            ("title", &mut spec.title, &edit.title.as_deref().map(crate::text::one_line)),
+            (
+                "title",
+                &mut spec.title,
+                &edit.title.as_deref().map(crate::text::one_line),
+            ),
             ("goal", &mut spec.goal, &edit.goal),
             ("input", &mut spec.input, &edit.input),
             ("action", &mut spec.action, &edit.action),
@@ -112,10 +161,16 @@ impl Queue<'_> {
             }
         }
         if edit.hold && !matches!(status, Status::Ready | Status::Blocked) {
-            bail!(Failure::new(format!("{id} is {status}; only a ready or blocked task can be held")));
+            bail!(Failure::new(format!(
+                "{id} is {status}; only a ready or blocked task can be held"
+            )));
         }
         spec.kind = edit.kind.unwrap_or(spec.kind);
-        spec.verify = edit.verify.clone().or(spec.verify).filter(|command| !command.trim().is_empty());
+        spec.verify = edit
+            .verify
+            .clone()
+            .or(spec.verify)
+            .filter(|command| !command.trim().is_empty());
         self.db.run(
             "UPDATE task SET spec = ?, priority = ?, held = ? WHERE plan = ? AND id = ?",
             (
@@ -127,11 +182,19 @@ impl Queue<'_> {
             ),
         )?;
         if let Some(needs) = &edit.depends_on {
-            needs.iter().try_for_each(|needed| self.task(*needed).map(drop))?;
-            self.db.run("DELETE FROM dependency WHERE plan = ? AND task = ?", (self.number, id))?;
+            needs
+                .iter()
+                .try_for_each(|needed| self.task(*needed).map(drop))?;
+            self.db.run(
+                "DELETE FROM dependency WHERE plan = ? AND task = ?",
+                (self.number, id),
+            )?;
             self.depend(id, needs)?;
             if let Err(cycle) = self.graph()?.order() {
-                bail!(Failure::new(format!("that would make a cycle: {}", join(cycle, " → "))));
+                bail!(Failure::new(format!(
+                    "that would make a cycle: {}",
+                    join(cycle, " → ")
+                )));
             }
         }
         self.recount(id)?;
@@ -149,13 +212,15 @@ impl Queue<'_> {
     }
 
     pub fn graph(&self) -> Result<Graph<TaskId>> {
-        let ids = self.db.values("SELECT id FROM task WHERE plan = ?", [self.number])?;
+        let ids = self
+            .db
+            .values("SELECT id FROM task WHERE plan = ?", [self.number])?;
         let mut graph = Graph(ids.into_iter().map(|id| (id, Vec::new())).collect());
-        for (task, needs) in
-            self.db.rows("SELECT task, needs FROM dependency WHERE plan = ?", [self.number], |row| {
-                row.try_into()
-            })?
-        {
+        for (task, needs) in self.db.rows(
+            "SELECT task, needs FROM dependency WHERE plan = ?",
+            [self.number],
+            |row| row.try_into(),
+        )? {
             graph.0.entry(task).or_default().push(needs);
         }
         Ok(graph)

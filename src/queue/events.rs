@@ -6,24 +6,22 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Queue, TaskId};
-use crate::store::Workspace;
-use crate::watchdog::{Event, Journal};
 
-pub fn note(workspace: &Workspace, event: Event) -> Result<()> {
-    Journal(&workspace.db).append(&event)
-}
+use crate::events::{Event, EventKind, Journal};
 
 impl Queue<'_> {
     pub(super) fn note(
         &self,
-        event: &str,
+        kind: EventKind,
         task: Option<TaskId>,
         message: impl Display,
         details: Value,
     ) -> Result<()> {
-        note(
+        Journal::append(
             self.workspace,
-            Event::new(event, None, message).with(json!({ "plan": self.id, "task": task })).with(details),
+            &Event::new(kind, message)
+                .with(json!({ "plan": self.id, "task": task }))
+                .with(details),
         )
     }
 }

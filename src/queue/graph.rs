@@ -32,10 +32,14 @@ impl<K: Copy + Ord> Graph<K> {
                     }
                     Some((_, Some(true))) => {}
                     None => order.extend(
-                        path.pop().map(|(node, _)| node).inspect(|node| _ = is_placed.insert(*node, true)),
+                        path.pop()
+                            .map(|(node, _)| node)
+                            .inspect(|node| _ = is_placed.insert(*node, true)),
                     ),
                 }
-                let Some((_, needs)) = path.last_mut() else { break };
+                let Some((_, needs)) = path.last_mut() else {
+                    break;
+                };
                 next = needs.next().copied();
             }
         }
@@ -59,7 +63,11 @@ impl<K: Copy + Ord> Graph<K> {
     pub fn downstream(&self, root: K) -> Vec<K> {
         let (mut order, mut reached) = (self.order().unwrap_or_default(), BTreeSet::new());
         order.retain(|&node| {
-            (node == root || self.needs(node).iter().any(|needed| reached.contains(needed)))
+            (node == root
+                || self
+                    .needs(node)
+                    .iter()
+                    .any(|needed| reached.contains(needed)))
                 && reached.insert(node)
         });
         order

@@ -15,24 +15,46 @@ const RESULT_BYTES: usize = 64_000;
 
 impl Queue<'_> {
     pub(super) fn prompt(&self, task: &Task, checks: &[&str]) -> Result<String> {
-        let (plan, Spec { title, kind, goal, input, action, output, validation, .. }) =
-            (self.body()?, &task.spec);
+        let (
+            plan,
+            Spec {
+                title,
+                kind,
+                goal,
+                input,
+                action,
+                output,
+                validation,
+                ..
+            },
+        ) = (self.body()?, &task.spec);
         let mut prompt = format!(
             "# Task {}: {title}\n\nThis is one task, of type {kind}, in a plan for the project {}. Do this task and no other.\n",
             task.id,
             Workspace::name(&self.workspace.root)
         );
         let mut section = |heading: &str, body: String| {
-            if body.is_empty() { Ok(()) } else { write!(prompt, "\n## {heading}\n\n{body}\n") }
+            if body.is_empty() {
+                Ok(())
+            } else {
+                write!(prompt, "\n## {heading}\n\n{body}\n")
+            }
         };
         section("The goal of the whole plan", plan.goal)?;
         section(
             "What the user has answered",
-            bullets(plan.answers.iter().map(|answer| format!("{} {}", answer.question, answer.answer))),
+            bullets(
+                plan.answers
+                    .iter()
+                    .map(|answer| format!("{} {}", answer.question, answer.answer)),
+            ),
         )?;
         section("Assumptions", bullets(plan.assumptions))?;
         section("What the tasks before it produced", self.results(task)?)?;
-        section("Notes from this project", skills::matching(self.workspace, &task.spec))?;
+        section(
+            "Notes from this project",
+            skills::matching(self.workspace, &task.spec),
+        )?;
         section(
             "The task",
             bullets(
@@ -49,7 +71,10 @@ impl Queue<'_> {
         section("What went wrong before", self.failures(task)?)?;
         section(
             "Checks that must pass",
-            join(task.checks(checks).iter().map(|check| fenced(check)), "\n\n"),
+            join(
+                task.checks(checks).iter().map(|check| fenced(check)),
+                "\n\n",
+            ),
         )?;
         section("When you finish", self.how_to_report(task))?;
         Ok(prompt)
@@ -62,8 +87,9 @@ impl Queue<'_> {
             let commit = artifact
                 .as_ref()
                 .and_then(|artifact| Some(format!(" (commit {:.12})", artifact.commit.as_ref()?)));
-            let summary = artifact
-                .map(|artifact| format!("\n\n{}", beginning(&artifact.summary, RESULT_BYTES / shown)));
+            let summary = artifact.map(|artifact| {
+                format!("\n\n{}", beginning(&artifact.summary, RESULT_BYTES / shown))
+            });
             let Spec { title, output, .. } = self.task(id)?.spec;
             results.push(format!(
                 "### {id}: {title}{}\n\nOutput: {output}{}",
@@ -72,7 +98,8 @@ impl Queue<'_> {
             ));
         }
         results.extend(
-            (shown < task.depends_on.len()).then(|| format!("And {} more.", task.depends_on.len() - shown)),
+            (shown < task.depends_on.len())
+                .then(|| format!("And {} more.", task.depends_on.len() - shown)),
         );
         Ok(results.join("\n\n"))
     }
@@ -82,12 +109,18 @@ impl Queue<'_> {
         let failed = attempts.iter().rev().filter(|attempt| {
             attempt.outcome.is_some_and(|outcome| {
                 outcome.counts()
-                    || matches!(outcome, Outcome::Failed | Outcome::Conflict | Outcome::OverBudget)
+                    || matches!(
+                        outcome,
+                        Outcome::Failed | Outcome::Conflict | Outcome::OverBudget
+                    )
             })
         });
         let mut failures: Vec<_> = (failed.take(MOST_FAILURES))
             .map(|attempt| {
-                let output = attempt.check_output.as_deref().map(|output| format!("\n\n{}", fenced(output)));
+                let output = attempt
+                    .check_output
+                    .as_deref()
+                    .map(|output| format!("\n\n{}", fenced(output)));
                 format!(
                     "Attempt {}: {}{}",
                     attempt.number,
@@ -101,7 +134,8 @@ impl Queue<'_> {
         let reopened = artifacts.filter(|artifact| {
             artifact.previous_status == Status::Done || artifact.source == Trigger::Review
         });
-        failures.extend(reopened.map(|artifact| format!("The user reopened it: {}", artifact.reason)));
+        failures
+            .extend(reopened.map(|artifact| format!("The user reopened it: {}", artifact.reason)));
         Ok(failures.join("\n\n"))
     }
 
@@ -149,5 +183,8 @@ fn bullets(items: impl IntoIterator<Item = String>) -> String {
 }
 
 fn fenced(text: &str) -> String {
-    join(text.trim_end().lines().map(|line| format!("    {line}")), "\n")
+    join(
+        text.trim_end().lines().map(|line| format!("    {line}")),
+        "\n",
+    )
 }

@@ -14,7 +14,7 @@ mod transition;
 pub use artifact::{Artifact, Update};
 pub use attempt::{Attempt, Outcome};
 pub use edit::Edit;
-pub use events::note;
+
 pub use plan::{Answer, NewPlan, NewTask, Plan, PlanBody, Progress, Queue};
 pub use task::{Kind, Search, Spec, Status, Task, TaskId, TaskRef};
 pub use transition::Trigger;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Spec, Status, TaskId};
 use crate::error::Failure;
+use crate::events::EventKind;
 use crate::random;
 use crate::store::{Json, Sql, Workspace, files};
 use crate::text::plural;
@@ -106,7 +107,14 @@ impl std::fmt::Display for Progress {
 
 impl NewTask {
     pub fn new(id: TaskId, spec: Spec, depends_on: Vec<TaskId>) -> Self {
-        Self { id, depends_on, spec, priority: id.0.into(), done: false, held: false }
+        Self {
+            id,
+            depends_on,
+            spec,
+            priority: id.0.into(),
+            done: false,
+            held: false,
+        }
     }
 }
 
@@ -114,7 +122,10 @@ impl<'a> Queue<'a> {
     /// Stores the plan and makes it the current one.
     pub fn create(workspace: &'a Workspace, plan: &NewPlan) -> Result<Self> {
         let (db, id) = (&workspace.db, format!("plan-{}", &random::id()[..8]));
-        files::replace(&workspace.file(&format!("plans/{id}.json"))?, serde_json::to_vec(plan)?)?;
+        files::replace(
+            &workspace.file(&format!("plans/{id}.json"))?,
+            serde_json::to_vec(plan)?,
+        )?;
         db.write(|| {
             db.run("INSERT INTO plan (id, last_task, body) VALUES (?, ?, ?)", (&id, plan.tasks.len(), Json(&plan.body)))?;
             let queue = Self { workspace, id, db, number: db.last_insert_rowid() };
@@ -124,13 +135,17 @@ impl<'a> Queue<'a> {
             }
             queue.make_current()?;
             let details = json!({ "goal": plan.body.goal, "planner": plan.body.planner, "task_count": plan.tasks.len() });
-            queue.note("plan.created", None, format!("{} has {}", queue.id, plural(plan.tasks.len(), "task")), details)?;
+            queue.note(EventKind::PlanCreated, None, format!("{} has {}", queue.id, plural(plan.tasks.len(), "task")), details)?;
             Ok(queue)
         })
     }
 
     pub(super) fn insert(&self, task: &NewTask, waiting: usize) -> Result<()> {
-        let status = if task.done { Status::Done } else { Status::settled(waiting > 0, task.held) };
+        let status = if task.done {
+            Status::Done
+        } else {
+            Status::settled(waiting > 0, task.held)
+        };
         self.db.run(
             "INSERT INTO task (plan, id, status, priority, waiting, held, spec) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (self.number, task.id, status, task.priority, waiting, task.held, Json(&task.spec)),
@@ -140,7 +155,9 @@ impl<'a> Queue<'a> {
 
     pub(super) fn depend(&self, task: TaskId, needs: &[TaskId]) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO dependency VALUES (?, ?, ?)";
-        needs.iter().try_for_each(|needed| self.db.run(sql, (self.number, task, needed)).map(drop))
+        needs
+            .iter()
+            .try_for_each(|needed| self.db.run(sql, (self.number, task, needed)).map(drop))
     }
 
     /// Oldest first.
@@ -160,8 +177,9 @@ impl<'a> Queue<'a> {
     /// The plan whose id, or branch, begins so; or else the current one.
     pub fn open(workspace: &'a Workspace, id: Option<&str>) -> Result<Self> {
         let Some(id) = id else {
-            return Ok(Self::current(workspace)?
-                .ok_or_else(|| Failure::new("there is no plan yet").hint("make one: cuer plan GOAL"))?);
+            return Ok(Self::current(workspace)?.ok_or_else(|| {
+                Failure::new("there is no plan yet").hint("make one: cuer plan GOAL")
+            })?);
         };
         let prefix = id.to_lowercase().replace("cuer/", "");
         let mut found = Self::select_plans(
@@ -172,28 +190,46 @@ impl<'a> Queue<'a> {
         match (found.pop(), found.is_empty()) {
             (Some(queue), true) => Ok(queue),
             (Some(_), false) => bail!(
-                Failure::usage(format!("several plans begin with `{id}`")).hint("list them: cuer plans")
+                Failure::usage(format!("several plans begin with `{id}`"))
+                    .hint("list them: cuer plans")
             ),
             (None, _) => {
-                bail!(Failure::new(format!("there is no plan `{id}`")).hint("list them: cuer plans"))
+                bail!(
+                    Failure::new(format!("there is no plan `{id}`")).hint("list them: cuer plans")
+                )
             }
         }
     }
 
     /// Like `open`, except that having no plan yet is no error.
     pub fn find(workspace: &'a Workspace, id: Option<&str>) -> Result<Option<Self>> {
-        if id.is_some() { Self::open(workspace, id).map(Some) } else { Self::current(workspace) }
+        if id.is_some() {
+            Self::open(workspace, id).map(Some)
+        } else {
+            Self::current(workspace)
+        }
     }
 
-    fn select_plans(workspace: &'a Workspace, condition: &str, value: Option<&str>) -> Result<Vec<Self>> {
+    fn select_plans(
+        workspace: &'a Workspace,
+        condition: &str,
+        value: Option<&str>,
+    ) -> Result<Vec<Self>> {
         let sql = format!("SELECT id, number FROM plan WHERE {condition} ORDER BY number");
         workspace.db.rows(&sql, [value], |row| {
-            Ok(Self { workspace, id: row.get(0)?, db: &workspace.db, number: row.get(1)? })
+            Ok(Self {
+                workspace,
+                id: row.get(0)?,
+                db: &workspace.db,
+                number: row.get(1)?,
+            })
         })
     }
 
     pub fn make_current(&self) -> Result<()> {
-        self.db.run("UPDATE workspace SET current_plan = ?", [self.number]).map(drop)
+        self.db
+            .run("UPDATE workspace SET current_plan = ?", [self.number])
+            .map(drop)
     }
 
     pub fn branch(&self) -> String {
@@ -201,17 +237,23 @@ impl<'a> Queue<'a> {
     }
 
     pub fn body(&self) -> Result<PlanBody> {
-        let body = self.db.value("SELECT body FROM plan WHERE number = ?", [self.number])?;
+        let body = self
+            .db
+            .value("SELECT body FROM plan WHERE number = ?", [self.number])?;
         Ok(body.map_or_else(PlanBody::default, |Json(body)| body))
     }
 
     pub fn status(&self) -> Result<Status> {
-        let meanings = [Status::Failed, Status::Running, Status::Ready].map(|status| (status, status));
-        for (found, meaning) in
-            meanings.into_iter().chain([(Status::Blocked, Status::Ready), (Status::Done, Status::Done)])
-        {
-            if self.db.value("SELECT 1 FROM task WHERE plan = ? AND status = ?", (self.number, found))?
-                == Some(true)
+        let meanings =
+            [Status::Failed, Status::Running, Status::Ready].map(|status| (status, status));
+        for (found, meaning) in meanings.into_iter().chain([
+            (Status::Blocked, Status::Ready),
+            (Status::Done, Status::Done),
+        ]) {
+            if self.db.value(
+                "SELECT 1 FROM task WHERE plan = ? AND status = ?",
+                (self.number, found),
+            )? == Some(true)
             {
                 return Ok(meaning);
             }
@@ -221,11 +263,22 @@ impl<'a> Queue<'a> {
 
     pub fn progress(&self) -> Result<Progress> {
         let sql = "SELECT status, count(*) FROM task WHERE plan = ? GROUP BY 1";
-        let counts: Vec<(Status, usize)> = self.db.rows(sql, [self.number], |row| row.try_into())?;
-        let count =
-            |wanted| counts.iter().find(|(status, _)| *status == wanted).map_or(0, |(_, count)| *count);
-        let [blocked, ready, running, done, failed] =
-            [Status::Blocked, Status::Ready, Status::Running, Status::Done, Status::Failed].map(count);
+        let counts: Vec<(Status, usize)> =
+            self.db.rows(sql, [self.number], |row| row.try_into())?;
+        let count = |wanted| {
+            counts
+                .iter()
+                .find(|(status, _)| *status == wanted)
+                .map_or(0, |(_, count)| *count)
+        };
+        let [blocked, ready, running, done, failed] = [
+            Status::Blocked,
+            Status::Ready,
+            Status::Running,
+            Status::Done,
+            Status::Failed,
+        ]
+        .map(count);
         Ok(Progress {
             tasks: counts.iter().map(|(_, count)| count).sum(),
             blocked,
@@ -237,10 +290,22 @@ impl<'a> Queue<'a> {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let PlanBody { goal, summary, planner, created, assumptions, unknowns, .. } = self.body()?;
+        let PlanBody {
+            goal,
+            summary,
+            planner,
+            created,
+            assumptions,
+            unknowns,
+            ..
+        } = self.body()?;
         let current = self.db.value("SELECT current_plan FROM workspace", [])? == Some(self.number);
-        let (id, status, branch, progress) =
-            (self.id.clone(), self.status()?, self.branch(), self.progress()?);
+        let (id, status, branch, progress) = (
+            self.id.clone(),
+            self.status()?,
+            self.branch(),
+            self.progress()?,
+        );
         Ok(Plan {
             id,
             status,

@@ -37,7 +37,10 @@ named_enum! {
 
 impl Kind {
     pub fn must_change_files(self) -> bool {
-        matches!(self, Self::Implementation | Self::Test | Self::Documentation)
+        matches!(
+            self,
+            Self::Implementation | Self::Test | Self::Documentation
+        )
     }
 }
 
@@ -98,9 +101,16 @@ pub struct Task {
 
 impl Task {
     pub fn not_ready(&self) -> Failure {
-        let state = if self.status == Status::Ready { "still being put back" } else { self.status.name() };
-        Failure::with(Exit::NothingToRun, format!("{} is {state}, not ready", self.id))
-            .hint(format!("see why: cuer show-task --task {}", self.id))
+        let state = if self.status == Status::Ready {
+            "still being put back"
+        } else {
+            self.status.name()
+        };
+        Failure::with(
+            Exit::NothingToRun,
+            format!("{} is {state}, not ready", self.id),
+        )
+        .hint(format!("see why: cuer show-task --task {}", self.id))
     }
 }
 
@@ -108,8 +118,12 @@ impl Spec {
     /// With every text that the planner's contract requires taken from the title.
     pub fn titled(title: &str, kind: Kind) -> Self {
         let [title, goal, action, intent] = [title; 4].map(crate::text::one_line);
-        let [input, output, validation] =
-            ["The repository.", "What the goal asks for.", "The goal is met."].map(String::from);
+        let [input, output, validation] = [
+            "The repository.",
+            "What the goal asks for.",
+            "The goal is met.",
+        ]
+        .map(String::from);
         Self {
             title,
             kind,
@@ -119,15 +133,22 @@ impl Spec {
             output,
             validation,
             verify: None,
-            search: Search { intent, ..Search::default() },
+            search: Search {
+                intent,
+                ..Search::default()
+            },
         }
     }
 }
 
 impl Queue<'_> {
     pub fn task(&self, id: TaskId) -> Result<Task> {
-        let missing = || Failure::new(format!("{} has no task {id}", self.id)).hint("list them: cuer tasks");
-        Ok(self.select("id = ?2", (self.number, id))?.pop().ok_or_else(missing)?)
+        let missing =
+            || Failure::new(format!("{} has no task {id}", self.id)).hint("list them: cuer tasks");
+        Ok(self
+            .select("id = ?2", (self.number, id))?
+            .pop()
+            .ok_or_else(missing)?)
     }
 
     pub fn tasks(&self) -> Result<Vec<Task>> {
@@ -143,7 +164,10 @@ impl Queue<'_> {
     }
 
     pub fn nothing_to_run(&self) -> Failure {
-        let progress = self.progress().map(|progress| format!(": {progress}")).unwrap_or_default();
+        let progress = self
+            .progress()
+            .map(|progress| format!(": {progress}"))
+            .unwrap_or_default();
         Failure::with(Exit::NothingToRun, format!("no task is ready{progress}"))
             .hint("see where they stand: cuer tasks")
     }
@@ -154,8 +178,11 @@ impl Queue<'_> {
             [only] => Ok(only),
             [] => bail!(Failure::usage("no task is running").hint("name one with --task")),
             ref several => bail!(
-                Failure::usage(format!("several tasks are running: {}", join(several, ", ")))
-                    .hint("name one with --task")
+                Failure::usage(format!(
+                    "several tasks are running: {}",
+                    join(several, ", ")
+                ))
+                .hint("name one with --task")
             ),
         }
     }
@@ -167,10 +194,38 @@ impl Queue<'_> {
              FROM task WHERE plan = ?1 AND {condition}"
         );
         self.db.rows(&sql, params, |row: &Row| {
-            let (id, status, needs, Json(spec), priority, held, attempts, reason, failures, runner, waiting): (_, _, Option<String>, _, _, _, _, _, _, _, _) =
-                row.try_into()?;
-            let depends_on = needs.iter().flat_map(|needs| needs.split(',')).flat_map(str::parse).collect();
-            Ok(Task { id, plan: self.id.clone(), status, depends_on, spec, priority, held, attempts, reason, failures, runner, waiting })
+            let (
+                id,
+                status,
+                needs,
+                Json(spec),
+                priority,
+                held,
+                attempts,
+                reason,
+                failures,
+                runner,
+                waiting,
+            ): (_, _, Option<String>, _, _, _, _, _, _, _, _) = row.try_into()?;
+            let depends_on = needs
+                .iter()
+                .flat_map(|needs| needs.split(','))
+                .flat_map(str::parse)
+                .collect();
+            Ok(Task {
+                id,
+                plan: self.id.clone(),
+                status,
+                depends_on,
+                spec,
+                priority,
+                held,
+                attempts,
+                reason,
+                failures,
+                runner,
+                waiting,
+            })
         })
     }
 }
@@ -186,7 +241,9 @@ impl FromStr for TaskId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let number = text.trim().strip_prefix(['T', 't']).unwrap_or(text).parse();
-        number.map(Self).map_err(|_| format!("`{text}` is not a task id such as T3"))
+        number
+            .map(Self)
+            .map_err(|_| format!("`{text}` is not a task id such as T3"))
     }
 }
 
@@ -195,7 +252,10 @@ impl FromStr for TaskRef {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (plan, task) = text.trim().rsplit_once(['/', ' ']).unzip();
-        Ok(Self { plan: plan.map(|plan| plan.trim().to_owned()), task: task.unwrap_or(text).parse()? })
+        Ok(Self {
+            plan: plan.map(|plan| plan.trim().to_owned()),
+            task: task.unwrap_or(text).parse()?,
+        })
     }
 }
 
@@ -207,7 +267,9 @@ impl Serialize for TaskId {
 
 impl<'de> Deserialize<'de> for TaskId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Queue, Status, Task, TaskId};
 use crate::error::Failure;
+use crate::events::EventKind;
 use crate::store::{Sql, named_enum};
 use crate::text::join;
 
@@ -33,13 +34,23 @@ impl Status {
 
     /// Of a task that is yet to be started.
     pub(super) fn settled(is_waiting: bool, held: bool) -> Self {
-        if is_waiting || held { Self::Blocked } else { Self::Ready }
+        if is_waiting || held {
+            Self::Blocked
+        } else {
+            Self::Ready
+        }
     }
 }
 
 impl Queue<'_> {
     /// Changes the task, the readiness of its dependents, and the events, together.
-    pub(super) fn transition(&self, task: &Task, to: Status, trigger: Trigger, reason: &str) -> Result<()> {
+    pub(super) fn transition(
+        &self,
+        task: &Task,
+        to: Status,
+        trigger: Trigger,
+        reason: &str,
+    ) -> Result<()> {
         let (id, from, held) = (task.id, task.status, to == Status::Blocked);
         self.permit(task, to, trigger)?;
         self.changing(|| {
@@ -51,7 +62,7 @@ impl Queue<'_> {
                 (self.number, id, to, held, reason, fresh_start),
             )?;
             let details = json!({ "from": from, "to": to, "trigger": trigger, "reason": reason });
-            self.note("task.status.changed", Some(id), format!("{id} is {to}: {reason}"), details)?;
+            self.note(EventKind::TaskStatusChanged, Some(id), format!("{id} is {to}: {reason}"), details)?;
             if from == Status::Done || to == Status::Done {
                 let sql = "UPDATE task SET waiting = waiting + ?3
                            WHERE plan = ?1 AND id IN (SELECT task FROM dependency WHERE plan = ?1 AND needs = ?2) RETURNING id";
@@ -64,7 +75,9 @@ impl Queue<'_> {
 
     fn permit(&self, task: &Task, to: Status, trigger: Trigger) -> Result<()> {
         let (id, from, allowed) = (task.id, task.status, task.status.successors(trigger));
-        if task.runner.is_some() && trigger != Trigger::Runner && matches!(to, Status::Done | Status::Running)
+        if task.runner.is_some()
+            && trigger != Trigger::Runner
+            && matches!(to, Status::Done | Status::Running)
         {
             let hint = "only the runner's check can finish it; if that run has died, `cuer run` takes over";
             bail!(Failure::refused(format!("{id} belongs to a `cuer run`")).hint(hint));
@@ -89,11 +102,21 @@ impl Queue<'_> {
             && !matches!(from, Status::Running | Status::Done)
             && matches!(to, Status::Ready | Status::Running)
         {
-            let sql = "SELECT needs FROM dependency d JOIN task ON task.plan = d.plan AND id = needs
+            let sql =
+                "SELECT needs FROM dependency d JOIN task ON task.plan = d.plan AND id = needs
                        WHERE d.plan = ? AND d.task = ? AND status != 'done' LIMIT 10";
             let unfinished = join(self.db.values::<TaskId>(sql, (self.number, id))?, ", ");
-            let hint = if task.held { "to lift only the hold, use --release" } else { "finish those first" };
-            bail!(Failure::new(format!("{id} cannot become {to}: it waits for {unfinished}")).hint(hint));
+            let hint = if task.held {
+                "to lift only the hold, use --release"
+            } else {
+                "finish those first"
+            };
+            bail!(
+                Failure::new(format!(
+                    "{id} cannot become {to}: it waits for {unfinished}"
+                ))
+                .hint(hint)
+            );
         }
         Ok(())
     }
@@ -101,16 +124,20 @@ impl Queue<'_> {
     /// Makes a task that has not started ready or blocked, as its dependencies and its hold now say.
     pub(super) fn sync(&self, id: TaskId) -> Result<()> {
         let sql = "SELECT status, waiting > 0, held FROM task WHERE plan = ? AND id = ? AND status IN ('ready', 'blocked')";
-        let Some((from, is_waiting, held)) =
-            self.db.row(sql, (self.number, id), |row| <(Status, _, _)>::try_from(row))?
+        let Some((from, is_waiting, held)) = self.db.row(sql, (self.number, id), |row| {
+            <(Status, _, _)>::try_from(row)
+        })?
         else {
             return Ok(());
         };
         let to = Status::settled(is_waiting, held);
         if to != from {
-            self.db.run("UPDATE task SET status = ? WHERE plan = ? AND id = ?", (to, self.number, id))?;
+            self.db.run(
+                "UPDATE task SET status = ? WHERE plan = ? AND id = ?",
+                (to, self.number, id),
+            )?;
             self.note(
-                "task.status.synced",
+                EventKind::TaskStatusSynced,
                 Some(id),
                 format!("{id} is {to}"),
                 json!({ "from": from, "to": to }),
@@ -125,7 +152,7 @@ impl Queue<'_> {
             let (from, result, to) = (self.status()?, work()?, self.status()?);
             if from != to {
                 self.note(
-                    "plan.status.changed",
+                    EventKind::PlanStatusChanged,
                     None,
                     format!("{} is {to}", self.id),
                     json!({ "from": from, "to": to }),

@@ -5,20 +5,22 @@ use anyhow::{Result, bail};
 use super::branch::Branch;
 use super::worktree::Worktree;
 use crate::error::Failure;
-use crate::process::output_of;
-use crate::queue::{self, Queue};
+use crate::events::{Event, EventKind, EventRecord, Journal};
+use crate::platform::output_of;
+use crate::queue::Queue;
 use crate::store::Machine;
 use crate::store::files::Lease;
-use crate::watchdog::Event;
 
 /// The merge is made aside, so a conflict leaves the user's checkout alone.
-pub fn accept(queue: &Queue, machine: &Machine) -> Result<Event> {
+pub fn accept(queue: &Queue, machine: &Machine) -> Result<EventRecord> {
     let Some(branch) = Branch::of(queue, machine)? else {
         bail!("this workspace is not in git, so its work is already in place")
     };
     let (git, name, tip) = (&branch.git, &branch.name, branch.tip()?);
-    let (head, current) =
-        (git.text(["rev-parse", "HEAD"])?, git.text(["rev-parse", "--abbrev-ref", "HEAD"])?);
+    let (head, current) = (
+        git.text(["rev-parse", "HEAD"])?,
+        git.text(["rev-parse", "--abbrev-ref", "HEAD"])?,
+    );
     let merged = if git.is_ancestor(&tip, &head)? {
         head
     } else if git.is_ancestor(&head, &tip)? {
@@ -36,8 +38,10 @@ pub fn accept(queue: &Queue, machine: &Machine) -> Result<Event> {
             &tip,
         ])?;
         merged.map_err(|files| {
-            Failure::new(format!("{name} conflicts with {current} in {files}; nothing was changed"))
-                .hint(format!("resolve it with: git merge {name}"))
+            Failure::new(format!(
+                "{name} conflicts with {current} in {files}; nothing was changed"
+            ))
+            .hint(format!("resolve it with: git merge {name}"))
         })?
     };
     let forward = output_of(&mut git.command([
@@ -52,8 +56,11 @@ pub fn accept(queue: &Queue, machine: &Machine) -> Result<Event> {
         Failure::new(format!("nothing was changed: {error}"))
             .hint("commit or stash your uncommitted work, and try again")
     })?;
-    let event = Event::new("plan.accepted", None, format!("{name} is merged into {current}"));
+    let event = Event::new(
+        EventKind::PlanAccepted,
+        format!("{name} is merged into {current}"),
+    );
     let event = event.with(serde_json::json!({ "plan": queue.id, "commit": merged }));
-    queue::note(queue.workspace, event.clone())?;
-    event.on(machine)
+    Journal::append(queue.workspace, &event)?;
+    Ok(event.into_record(&machine.id()?))
 }

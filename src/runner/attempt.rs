@@ -15,13 +15,13 @@ use crate::accounts::{Assignment, Worker};
 use crate::agents::{self, Refusal, Report};
 use crate::jobs::{AgentRun, Job, LogFollower};
 use crate::meter::{JobInfo, Spend};
-use crate::process::Ending;
+use crate::platform::Ending;
 use crate::queue::{Attempt, Outcome, Queue, Task};
-use crate::store::config::{Layer, Settings};
+use crate::settings::{Layer, Settings};
 use crate::store::{Env, Machine, Sql, Workspace, briefly};
 use crate::text::{self, join};
 use crate::units::Time;
-use crate::watchdog::{Breach, Budget, Directory, Line, Verdict, Watchdog};
+use crate::watchdog::{Breach, Budget, Directory, Threshold, Verdict, Watchdog};
 
 const ANSWER_BYTES: usize = 32_000;
 /// How much of an agent's time a `kill -9` can leave uncounted.
@@ -103,12 +103,20 @@ pub(super) struct Work<'a> {
 
 /// Runs on a thread of its own, and so has its own connections. Without a worktree, it works in place.
 pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settled> {
-    let (machine, workspace) = (Machine::open_for_guard(order.env)?, Workspace::open(order.root)?);
+    let (machine, workspace) = (
+        Machine::open_for_guard(order.env)?,
+        Workspace::open(order.root)?,
+    );
     let (watchdog, queue) = (
         Watchdog::with_flags(&machine, order.flags.clone())?,
         Queue::open(&workspace, Some(&order.task.plan))?,
     );
-    let (Attempt { plan, task, number, .. }, account) = (&order.attempt, &order.worker.account);
+    let (
+        Attempt {
+            plan, task, number, ..
+        },
+        account,
+    ) = (&order.attempt, &order.worker.account);
     let directory = match &worktree {
         Some(worktree) => Directory::private(&worktree.directory()),
         None if account.command.is_some() => Directory::shared(order.root),
@@ -123,11 +131,21 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
         account: &account.name,
         account_id: &account.id,
     };
-    let job = Job::open(&watchdog, order.follower, info, order.budget.clone(), directory)?;
+    let job = Job::open(
+        &watchdog,
+        order.follower,
+        info,
+        order.budget.clone(),
+        directory,
+    )?;
     let mut work = Work {
         order,
         queue: &queue,
-        attempt: Attempt { job: Some(job.id()), log: Some(format!(".cuer/{log}")), ..order.attempt.clone() },
+        attempt: Attempt {
+            job: Some(job.id()),
+            log: Some(format!(".cuer/{log}")),
+            ..order.attempt.clone()
+        },
         job,
         checks: order.task.checks(&[&order.settings.verify]),
         variables: [
@@ -150,12 +168,20 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
     let (task, fault) = match result.map_err(anyhow::Error::downcast) {
         Ok(task) => (task, None),
         Err(Ok(Setback(outcome, reason))) => (work.give_up(outcome, reason)?, None),
-        Err(Err(fault)) => (work.give_up(Outcome::Interrupted, format!("{fault:#}"))?, Some(fault)),
+        Err(Err(fault)) => (
+            work.give_up(Outcome::Interrupted, format!("{fault:#}"))?,
+            Some(fault),
+        ),
     };
-    let is_setup = work.attempt.outcome == Some(Outcome::SetupFailed) && work.health == Health::Unknown;
+    let is_setup =
+        work.attempt.outcome == Some(Outcome::SetupFailed) && work.health == Health::Unknown;
     Ok(Settled {
         task,
-        health: if is_setup { Health::Lifeless } else { work.health },
+        health: if is_setup {
+            Health::Lifeless
+        } else {
+            work.health
+        },
         spend: work.job.spend()?,
         is_spend_unknown: work.health == Health::Alive && !work.is_metered,
         attempt: work.attempt,
@@ -177,9 +203,14 @@ impl Work<'_> {
     fn in_worktree(&mut self, worktree: &mut Worktree) -> Result<Task> {
         let result = self.work_and_land(worktree);
         if let Some(commit) = self.attempt.commit.as_ref().filter(|_| result.is_err()) {
-            let Attempt { plan, task, number, .. } = &self.attempt;
+            let Attempt {
+                plan, task, number, ..
+            } = &self.attempt;
             let branch = format!("cuer-attempts/{plan}/{task}-{number}");
-            worktree.branch.git.bytes(["update-ref", &format!("refs/heads/{branch}"), commit])?;
+            worktree
+                .branch
+                .git
+                .bytes(["update-ref", &format!("refs/heads/{branch}"), commit])?;
             self.attempt.branch = Some(branch);
         }
         result
@@ -199,7 +230,9 @@ impl Work<'_> {
         self.judge(ending, committed != Ok(None))?;
         committed.map_err(|reason| Setback::of(Outcome::AgentFailed, reason))?;
         self.check_apart_from_its_output(worktree, changes)?;
-        let Some(mut commit) = self.attempt.commit.clone() else { return self.finish() };
+        let Some(mut commit) = self.attempt.commit.clone() else {
+            return self.finish();
+        };
 
         let (lock, tip) = (branch.lock()?, branch.tip()?);
         if tip != worktree.base {
@@ -218,18 +251,24 @@ impl Work<'_> {
             })?;
             self.attempt.commit = Some(commit.clone());
             if !self.checks.is_empty() {
-                let rechecked = self.set_up(&directory).and_then(|()| self.check(&directory));
+                let rechecked = self
+                    .set_up(&directory)
+                    .and_then(|()| self.check(&directory));
                 rechecked.map_err(|error| match error.downcast() {
-                    Ok(Setback(outcome, reason)) => {
-                        Setback::of(outcome, format!("with work that landed meanwhile, {reason}"))
-                    }
+                    Ok(Setback(outcome, reason)) => Setback::of(
+                        outcome,
+                        format!("with work that landed meanwhile, {reason}"),
+                    ),
                     Err(fault) => fault,
                 })?;
             }
         }
         self.queue.save(&self.attempt)?;
         self.queue.workspace.db.write(|| {
-            self.queue.is_wanted(&self.attempt)?.then_some(()).ok_or_else(Setback::interrupted)?;
+            self.queue
+                .is_wanted(&self.attempt)?
+                .then_some(())
+                .ok_or_else(Setback::interrupted)?;
             let task = self.finish()?;
             branch.advance(&lock, &tip, &commit).map(|()| task)
         })
@@ -237,8 +276,15 @@ impl Work<'_> {
 
     /// An agent that ran the check has left its output among the new files. Those are the ones that the check
     /// writes again, and also makes from nothing: a file that it only formats does not come back.
-    fn check_apart_from_its_output(&mut self, worktree: &Worktree, changes: Vec<Change>) -> Result<()> {
-        let before: Vec<_> = changes.iter().map(|change| worktree.stamp(&change.path)).collect();
+    fn check_apart_from_its_output(
+        &mut self,
+        worktree: &Worktree,
+        changes: Vec<Change>,
+    ) -> Result<()> {
+        let before: Vec<_> = changes
+            .iter()
+            .map(|change| worktree.stamp(&change.path))
+            .collect();
         self.check(&worktree.directory())?;
         let (mut before, passed) = (before.into_iter(), self.attempt.clone());
         let (output, work): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| {
@@ -249,21 +295,33 @@ impl Work<'_> {
             return Ok(());
         }
         if self.check(&worktree.directory()).is_err()
-            || output.iter().any(|change| worktree.stamp(&change.path).is_none())
+            || output
+                .iter()
+                .any(|change| worktree.stamp(&change.path).is_none())
         {
             self.attempt = passed;
             return Ok(());
         }
         let is_all = work.is_empty();
-        self.attempt.commit =
-            if is_all { None } else { Some(worktree.amend_without(&output, &self.commit_message())?) };
+        self.attempt.commit = if is_all {
+            None
+        } else {
+            Some(worktree.amend_without(&output, &self.commit_message())?)
+        };
         self.require_change(!is_all)
     }
 
     fn run_agent(&mut self, directory: &Path) -> Result<Ending<Verdict>> {
-        let job = agents::Job::Work { access: self.order.worker.account.access, checks: &self.checks };
-        let assignment =
-            Assignment { job, directory, prompt: self.order.prompt.clone(), variables: &self.variables };
+        let job = agents::Job::Work {
+            access: self.order.worker.account.access,
+            checks: &self.checks,
+        };
+        let assignment = Assignment {
+            job,
+            directory,
+            prompt: self.order.prompt.clone(),
+            variables: &self.variables,
+        };
         let began = Instant::now();
         let mut saved = None::<Instant>;
         let mut is_wanted = || {
@@ -275,7 +333,11 @@ impl Work<'_> {
             }
             self.queue.is_still_wanted(&self.attempt)
         };
-        let AgentRun { ending, report, is_metered } = self.job.run_agent(
+        let AgentRun {
+            ending,
+            report,
+            is_metered,
+        } = self.job.run_agent(
             self.order.worker,
             assignment,
             &mut |line| self.log.write(line),
@@ -291,20 +353,28 @@ impl Work<'_> {
     /// A process can pass the task's budget and exit before that is seen.
     pub fn require_own_budget(&self) -> Result<()> {
         let mut own = self.order.budget.clone();
-        own.limits.retain(|(line, _)| matches!(line, Line::TaskTokens | Line::TaskUsd));
-        own.breach(&self.watchdog.meter)?.map_or(Ok(()), |breach| Err(Setback::over(breach)))
+        own.limits
+            .retain(|(line, _)| matches!(line, Threshold::TaskTokens | Threshold::TaskUsd));
+        own.breach(&self.watchdog.meter)?
+            .map_or(Ok(()), |breach| Err(Setback::over(breach)))
     }
 
     /// Lets through only an agent that finished within its budget, and changed what it had to.
     fn judge(&mut self, ending: Ending<Verdict>, has_changed: bool) -> Result<()> {
         let is_alive = has_changed || self.report.finished || self.is_metered;
-        self.health = if is_alive { Health::Alive } else { Health::Unknown };
+        self.health = if is_alive {
+            Health::Alive
+        } else {
+            Health::Unknown
+        };
         let status = match ending {
             Ending::Exited(status) => status,
             Ending::Stopped(verdict) => return Err(Setback::stopped(verdict)),
         };
         self.require_own_budget()?;
-        let Some(error) = &self.report.error else { return self.require_change(has_changed) };
+        let Some(error) = &self.report.error else {
+            return self.require_change(has_changed);
+        };
         self.health = Health::after_failure(
             &self.order.worker.account,
             &self.report,
@@ -321,7 +391,10 @@ impl Work<'_> {
             _ if self.report.denied.is_empty() => (Outcome::AgentFailed, "the agent failed"),
             _ => (Outcome::PermissionRefused, "the agent gave up"),
         };
-        Err(Setback::of(outcome, format!("{what}: {}", text::beginning(&text::one_line(error), 2000))))
+        Err(Setback::of(
+            outcome,
+            format!("{what}: {}", text::beginning(&text::one_line(error), 2000)),
+        ))
     }
 
     fn require_change(&self, has_changed: bool) -> Result<()> {
@@ -329,7 +402,11 @@ impl Work<'_> {
             return Ok(());
         }
         Err(Setback::of(
-            if self.report.denied.is_empty() { Outcome::NoChange } else { Outcome::PermissionRefused },
+            if self.report.denied.is_empty() {
+                Outcome::NoChange
+            } else {
+                Outcome::PermissionRefused
+            },
             "the agent changed nothing",
         ))
     }
@@ -353,11 +430,18 @@ impl Work<'_> {
                 join(denied, ", ")
             );
         }
-        self.queue.settle(self.attempt.clone(), answer, self.order.settings.attempts.get())
+        self.queue.settle(
+            self.attempt.clone(),
+            answer,
+            self.order.settings.attempts.get(),
+        )
     }
 
     fn commit_message(&self) -> String {
         let Task { id, plan, spec, .. } = &self.order.task;
-        format!("{id}: {}\n\n{}\n\nCuer-Task: {plan}/{id}\n", spec.title, spec.goal)
+        format!(
+            "{id}: {}\n\n{}\n\nCuer-Task: {plan}/{id}\n",
+            spec.title, spec.goal
+        )
     }
 }

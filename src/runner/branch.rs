@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::error::Failure;
 use crate::git::Git;
-use crate::process::output_of;
+use crate::platform::output_of;
 use crate::queue::{Queue, Trigger};
 use crate::store::Machine;
 use crate::store::files::{self, Lease, Lock};
@@ -28,11 +28,23 @@ impl Branch {
     /// None outside git.
     pub fn of(queue: &Queue, machine: &Machine) -> Result<Option<Self>> {
         let workspace = queue.workspace;
-        let Some(mut git) = Git::around(&workspace.root)? else { return Ok(None) };
-        if git.ask(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"])?.is_none() {
+        let Some(mut git) = Git::around(&workspace.root)? else {
+            return Ok(None);
+        };
+        if git
+            .ask([
+                "-c",
+                "user.useConfigOnly=true",
+                "var",
+                "GIT_COMMITTER_IDENT",
+            ])?
+            .is_none()
+        {
             git = git.with(["-c", "user.name=cuer", "-c", "user.email=cuer@localhost"]);
         }
-        let id = workspace.id()?.replace(|c: char| !c.is_ascii_hexdigit(), "");
+        let id = workspace
+            .id()?
+            .replace(|c: char| !c.is_ascii_hexdigit(), "");
         Ok(Some(Self {
             prefix: workspace
                 .root
@@ -48,7 +60,10 @@ impl Branch {
                 "checkout.workers=0",
             ]),
             name: queue.branch(),
-            worktrees: machine.dir.canonicalize()?.join(format!("worktrees/{id:.12}")),
+            worktrees: machine
+                .dir
+                .canonicalize()?
+                .join(format!("worktrees/{id:.12}")),
             locks: workspace.locks(),
         }))
     }
@@ -63,8 +78,9 @@ impl Branch {
     }
 
     pub fn tip(&self) -> Result<String> {
-        let missing =
-            || Failure::new(format!("there is no branch {}", self.name)).hint("`cuer run` makes it");
+        let missing = || {
+            Failure::new(format!("there is no branch {}", self.name)).hint("`cuer run` makes it")
+        };
         Ok(self.git.commit_of(&self.reference())?.ok_or_else(missing)?)
     }
 
@@ -74,7 +90,10 @@ impl Branch {
             Failure::new("this repository has no commit to start from")
                 .hint("make one, or run with --in-place")
         };
-        let (head, lock) = (self.git.commit_of("HEAD")?.ok_or_else(unborn)?, self.lock()?);
+        let (head, lock) = (
+            self.git.commit_of("HEAD")?.ok_or_else(unborn)?,
+            self.lock()?,
+        );
         match self.git.commit_of(&self.reference())? {
             None => self.advance(&lock, "", &head),
             Some(tip) if tip != head && self.git.is_ancestor(&tip, &head)? => {
@@ -82,10 +101,15 @@ impl Branch {
             }
             Some(_) => self.require_unused(),
         }?;
-        for artifact in
-            queue.latest_artifacts()?.into_iter().filter(|artifact| artifact.source == Trigger::Commit)
+        for artifact in queue
+            .latest_artifacts()?
+            .into_iter()
+            .filter(|artifact| artifact.source == Trigger::Commit)
         {
-            if !self.git.is_ancestor(&artifact.commit.unwrap_or_default(), &self.reference())? {
+            if !self
+                .git
+                .is_ancestor(&artifact.commit.unwrap_or_default(), &self.reference())?
+            {
                 warn(format_args!(
                     "{} lacks your commit for {}, so agents will not see it; `cuer review --accept` joins the two",
                     self.name, artifact.task
@@ -99,7 +123,9 @@ impl Branch {
     pub fn advance(&self, lock: &Lock, from: &str, to: &str) -> Result<()> {
         self.require_unused()?;
         output_of(
-            self.git.hookless(["update-ref", "-m", "cuer", &self.reference(), to, from]).stdin(lock.share()?),
+            self.git
+                .hookless(["update-ref", "-m", "cuer", &self.reference(), to, from])
+                .stdin(lock.share()?),
         )
         .map(drop)
     }
@@ -107,7 +133,11 @@ impl Branch {
     /// Moving a branch under a checkout would make that checkout look changed.
     fn require_unused(&self) -> Result<()> {
         let _listing = self.lock_worktrees()?;
-        let checkout = self.git.text(["for-each-ref", "--format=%(worktreepath)", &self.reference()])?;
+        let checkout = self.git.text([
+            "for-each-ref",
+            "--format=%(worktreepath)",
+            &self.reference(),
+        ])?;
         if !checkout.is_empty() {
             bail!(
                 Failure::new(format!("{} is checked out in {checkout}", self.name))
@@ -125,15 +155,25 @@ impl Branch {
     pub fn add_worktree(&self, path: &Path, commit: &str) -> Result<()> {
         files::create_private_dir(&self.worktrees)?;
         let lock = self.lock_worktrees()?;
-        let mut add =
-            self.git.hookless(["worktree", "add", "--quiet", "--force", "--no-checkout", "--detach"]);
+        let mut add = self.git.hookless([
+            "worktree",
+            "add",
+            "--quiet",
+            "--force",
+            "--no-checkout",
+            "--detach",
+        ]);
         output_of(add.arg(path).arg(commit).stdin(lock.share()?)).map(drop)
     }
 
     fn remove_worktree(&self, path: &Path) -> Result<()> {
         // Some tools, such as Go, leave directories read-only.
         if fs::remove_dir_all(path).is_err() && path.exists() {
-            output_of(std::process::Command::new("chmod").args(["-R", "u+rwX"]).arg(path))?;
+            output_of(
+                std::process::Command::new("chmod")
+                    .args(["-R", "u+rwX"])
+                    .arg(path),
+            )?;
             fs::remove_dir_all(path)?;
         }
         let lock = self.lock_worktrees()?;
@@ -154,10 +194,18 @@ impl Branch {
 
     /// Removes those whose run has ended. Each is named `<lease>-<number>`.
     pub fn clear_worktrees(&self) -> Result<()> {
-        let listing =
-            self.lock_worktrees().and_then(|_listing| self.git.text(["worktree", "list", "--porcelain"]))?;
-        let known = listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(PathBuf::from);
-        let present = fs::read_dir(&self.worktrees).into_iter().flatten().flatten().map(|entry| entry.path());
+        let listing = self
+            .lock_worktrees()
+            .and_then(|_listing| self.git.text(["worktree", "list", "--porcelain"]))?;
+        let known = listing
+            .lines()
+            .filter_map(|line| line.strip_prefix("worktree "))
+            .map(PathBuf::from);
+        let present = fs::read_dir(&self.worktrees)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         for path in present.chain(known.filter(|path| path.parent() == Some(&self.worktrees))) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if !Lease::is_held(&self.locks, name.split('-').next().unwrap_or_default()) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::attempt::{Setback, Work};
 use crate::jobs::Script;
-use crate::process::{self, Ending};
+use crate::platform::{self, Ending};
 use crate::queue::Outcome;
 use crate::text::{Tail, beginning};
 use crate::watchdog::Verdict;
@@ -33,9 +33,15 @@ impl Work<'_> {
         Ok(())
     }
 
-    fn run_own(&mut self, script: &str, directory: &Path, what: &str, failure: Outcome) -> Result<()> {
-        let mut command = process::shell(script);
-        process::work_in(&mut command, directory).envs(self.variables.iter().cloned());
+    fn run_own(
+        &mut self,
+        script: &str,
+        directory: &Path,
+        what: &str,
+        failure: Outcome,
+    ) -> Result<()> {
+        let mut command = platform::shell(script);
+        platform::work_in(&mut command, directory).envs(self.variables.iter().cloned());
         self.log.write(&format!("\n--- {what}: {script}\n"));
         let mut output = Tail::new(OUTPUT_BYTES);
         let ending = self.job.run_script(Script {

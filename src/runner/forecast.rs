@@ -10,16 +10,28 @@ use crate::queue::{Queue, Status, Task};
 
 /// The tasks in the order that they would start, each with its wave, if all took equally long and none failed.
 pub fn forecast(queue: &Queue, scope: Scope, jobs: usize) -> Result<Vec<(usize, Task)>> {
-    let chains = if jobs > 1 { queue.graph()?.chains() } else { BTreeMap::new() };
-    let mut tasks: BTreeMap<_, _> = queue.tasks()?.into_iter().map(|task| (task.id, task)).collect();
+    let chains = if jobs > 1 {
+        queue.graph()?.chains()
+    } else {
+        BTreeMap::new()
+    };
+    let mut tasks: BTreeMap<_, _> = queue
+        .tasks()?
+        .into_iter()
+        .map(|task| (task.id, task))
+        .collect();
     let rank = |task: &Task| (Reverse(chains.get(&task.id)), task.priority, task.id);
     let mut dependents = BTreeMap::<_, Vec<_>>::new();
     tasks.values().for_each(|task| {
-        task.depends_on.iter().for_each(|needed| dependents.entry(*needed).or_default().push(task.id))
+        task.depends_on
+            .iter()
+            .for_each(|needed| dependents.entry(*needed).or_default().push(task.id))
     });
     let is_chosen = |task: &&Task| task.status == Status::Ready && scope.admits(task.id);
-    let (mut ready, mut order): (BTreeSet<_>, _) =
-        (tasks.values().filter(is_chosen).map(rank).collect(), Vec::new());
+    let (mut ready, mut order): (BTreeSet<_>, _) = (
+        tasks.values().filter(is_chosen).map(rank).collect(),
+        Vec::new(),
+    );
     for wave in 1.. {
         let started: Vec<_> = std::iter::from_fn(|| ready.pop_first())
             .take(jobs)
@@ -28,11 +40,16 @@ pub fn forecast(queue: &Queue, scope: Scope, jobs: usize) -> Result<Vec<(usize, 
         if started.is_empty() {
             break;
         }
-        for id in started.iter().flat_map(|task| dependents.get(&task.id)).flatten() {
+        for id in started
+            .iter()
+            .flat_map(|task| dependents.get(&task.id))
+            .flatten()
+        {
             if let Some(task) = tasks.get_mut(id) {
                 task.waiting -= 1;
                 ready.extend(
-                    (task.waiting == 0 && task.status == Status::Blocked && !task.held).then(|| rank(task)),
+                    (task.waiting == 0 && task.status == Status::Blocked && !task.held)
+                        .then(|| rank(task)),
                 );
             }
         }

@@ -11,7 +11,12 @@ pub type Stamp = [i64; 4];
 
 pub fn stamp(path: &Path) -> Option<Stamp> {
     let stat = path.symlink_metadata().ok()?;
-    Some([stat.len().cast_signed(), stat.ino().cast_signed(), stat.ctime(), stat.ctime_nsec()])
+    Some([
+        stat.len().cast_signed(),
+        stat.ino().cast_signed(),
+        stat.ctime(),
+        stat.ctime_nsec(),
+    ])
 }
 
 /// Every file that a `.gitignore` does not exclude.
@@ -21,6 +26,11 @@ pub fn snapshot(root: &Path) -> BTreeMap<PathBuf, Option<Stamp>> {
         .ignore(false)
         .require_git(false)
         .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != ".cuer");
-    let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    files.map(|file| (file.path().to_owned(), stamp(file.path()))).collect()
+    let files = walk
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files
+        .map(|file| (file.path().to_owned(), stamp(file.path())))
+        .collect()
 }

@@ -20,7 +20,11 @@ pub struct Log {
 
 impl Log {
     pub fn create(path: &Path) -> Result<Self> {
-        let file = File::options().create(true).append(true).mode(0o600).open(path);
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(path);
         Ok(Self {
             file: file.with_context(|| format!("cannot write {}", path.display()))?,
             room: BEGINNING,
@@ -31,7 +35,11 @@ impl Log {
     /// A log that cannot be written is no reason to waste the work.
     pub fn write(&mut self, text: &str) {
         let (written, rest) = text.split_at(text.floor_char_boundary(self.room));
-        self.room = if rest.is_empty() { self.room - written.len() } else { 0 };
+        self.room = if rest.is_empty() {
+            self.room - written.len()
+        } else {
+            0
+        };
         let _ = self.file.write_all(written.as_bytes());
         self.rest.push(rest);
     }

@@ -29,8 +29,8 @@ pub use schedule::Observer;
 
 use crate::accounts::{Account, Worker};
 use crate::queue::{Queue, TaskId};
-use crate::store::config::Settings;
-use crate::watchdog::{Budget, Line, Watchdog};
+use crate::settings::Settings;
+use crate::watchdog::{Budget, Threshold, Watchdog};
 
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
@@ -58,16 +58,33 @@ impl Scope {
 }
 
 /// Without a task, only the plan's and the account's limits.
-pub fn budget(queue: &Queue, settings: &Settings, account: &Account, task: Option<TaskId>) -> Result<Budget> {
-    let shared = Budget { plan: Some(queue.id.clone()), ..account.budget() }
-        .limit(Line::PlanUsd, settings.plan_usd.amount());
+pub fn budget(
+    queue: &Queue,
+    settings: &Settings,
+    account: &Account,
+    task: Option<TaskId>,
+) -> Result<Budget> {
+    let shared = Budget {
+        plan: Some(queue.id.clone()),
+        ..account.budget()
+    }
+    .limit(Threshold::PlanUsd, settings.plan_usd.amount());
     let Some(task) = task else { return Ok(shared) };
     let time_spent = Duration::from_secs_f64(
-        queue.attempts(task)?.iter().map(|attempt| attempt.agent_seconds).sum::<f64>().abs(),
+        queue
+            .attempts(task)?
+            .iter()
+            .map(|attempt| attempt.agent_seconds)
+            .sum::<f64>()
+            .abs(),
     );
-    let own = Budget { task: Some(task.to_string()), time_spent, ..shared };
+    let own = Budget {
+        task: Some(task.to_string()),
+        time_spent,
+        ..shared
+    };
     let own = own
-        .limit(Line::TaskTokens, settings.task_tokens.amount())
-        .limit(Line::TaskUsd, settings.task_usd.amount());
-    Ok(own.limit(Line::Timeout, settings.timeout.amount()))
+        .limit(Threshold::TaskTokens, settings.task_tokens.amount())
+        .limit(Threshold::TaskUsd, settings.task_usd.amount());
+    Ok(own.limit(Threshold::Timeout, settings.timeout.amount()))
 }

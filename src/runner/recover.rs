@@ -12,7 +12,9 @@ use crate::watchdog::Watchdog;
 pub fn recover(queue: &Queue, watchdog: &Watchdog) -> Result<Vec<Task>> {
     let mut abandoned = queue.owned()?;
     abandoned.retain(|task| {
-        task.runner.as_ref().is_some_and(|lease| !Lease::is_held(&queue.workspace.locks(), lease))
+        task.runner
+            .as_ref()
+            .is_some_and(|lease| !Lease::is_held(&queue.workspace.locks(), lease))
     });
     if abandoned.is_empty() {
         return Ok(abandoned);
@@ -39,5 +41,8 @@ pub fn recover(queue: &Queue, watchdog: &Watchdog) -> Result<Vec<Task>> {
         }
         queue.settle(attempt, None, u32::MAX).map(Some)
     };
-    abandoned.iter().filter_map(|task| queue.workspace.db.write(|| settle(task)).transpose()).collect()
+    abandoned
+        .iter()
+        .filter_map(|task| queue.workspace.db.write(|| settle(task)).transpose())
+        .collect()
 }

@@ -44,8 +44,13 @@ pub struct Changes {
 pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<Review>> {
     let (spends, mut reviews) = (meter.spend_by_task(&queue.id)?, Vec::new());
     for task in only.map_or_else(|| queue.tasks(), |id| Ok(vec![queue.task(id)?]))? {
-        let last = if task.attempts > 0 { queue.attempts(task.id)?.pop() } else { None };
-        let field = |get: fn(&Attempt) -> &Option<String>| last.as_ref().and_then(|last| get(last).clone());
+        let last = if task.attempts > 0 {
+            queue.attempts(task.id)?.pop()
+        } else {
+            None
+        };
+        let field =
+            |get: fn(&Attempt) -> &Option<String>| last.as_ref().and_then(|last| get(last).clone());
         reviews.push(Review {
             outcome: last.as_ref().and_then(|last| last.outcome),
             verified: last.as_ref().is_some_and(|last| last.verified),
@@ -53,7 +58,10 @@ pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<
             commit: field(|last| &last.commit),
             branch: field(|last| &last.branch),
             changes: Changes::default(),
-            spend: spends.get(&task.id.to_string()).copied().unwrap_or_default(),
+            spend: spends
+                .get(&task.id.to_string())
+                .copied()
+                .unwrap_or_default(),
             diff: None,
             id: task.id,
             plan: task.plan,
@@ -64,10 +72,15 @@ pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<
         });
     }
     let commits = join(
-        reviews.iter().filter_map(|review| review.commit.as_ref()).filter(|commit| is_hash(commit)),
+        reviews
+            .iter()
+            .filter_map(|review| review.commit.as_ref())
+            .filter(|commit| is_hash(commit)),
         "\n",
     );
-    let Some(Branch { git, .. }) = Branch::of(queue, meter.machine)?.filter(|_| !commits.is_empty()) else {
+    let Some(Branch { git, .. }) =
+        Branch::of(queue, meter.machine)?.filter(|_| !commits.is_empty())
+    else {
         return Ok(reviews);
     };
     let show = |format: &[&str]| {
@@ -81,7 +94,8 @@ pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<
             "--stdin",
         ];
         anyhow::Ok(
-            String::from_utf8_lossy(&git.feed([&log, format].concat(), commits.as_bytes())?).into_owned(),
+            String::from_utf8_lossy(&git.feed([&log, format].concat(), commits.as_bytes())?)
+                .into_owned(),
         )
     };
     let statistics = show(&["--format=%x00%H", "--numstat"])?;
@@ -91,8 +105,12 @@ pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<
         .map(|(commit, files)| (commit, sum(files)))
         .collect();
     for review in &mut reviews {
-        review.changes =
-            review.commit.as_deref().and_then(|commit| changes.get(commit)).copied().unwrap_or_default();
+        review.changes = review
+            .commit
+            .as_deref()
+            .and_then(|commit| changes.get(commit))
+            .copied()
+            .unwrap_or_default();
         review.diff = only.map(|_| show(&["--format=", "--patch"])).transpose()?;
     }
     Ok(reviews)

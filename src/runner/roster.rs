@@ -34,16 +34,24 @@ impl Health {
     ) -> Self {
         let (is_command, refusal) = (
             account.command.is_some(),
-            Refusal::read(report.error.as_deref().unwrap_or_default(), report.status, now),
+            Refusal::read(
+                report.error.as_deref().unwrap_or_default(),
+                report.status,
+                now,
+            ),
         );
         match refusal {
-            _ if report.limit_resets.is_some() => {
-                Self::Refused(Refusal::UsageLimit { resets: report.limit_resets })
-            }
+            _ if report.limit_resets.is_some() => Self::Refused(Refusal::UsageLimit {
+                resets: report.limit_resets,
+            }),
             Some(limit @ Refusal::UsageLimit { .. }) => Self::Refused(limit),
-            _ if is_command && exit == Some(TRY_LATER) => Self::Refused(Refusal::Busy { resets: None }),
+            _ if is_command && exit == Some(TRY_LATER) => {
+                Self::Refused(Refusal::Busy { resets: None })
+            }
             // Whatever else a command, or a crashing agent, prints may well be about the task.
-            Some(refusal) if !report.is_unexplained || !is_alive && !is_command => Self::Refused(refusal),
+            Some(refusal) if !report.is_unexplained || !is_alive && !is_command => {
+                Self::Refused(refusal)
+            }
             _ if is_alive => Self::Alive,
             _ if matches!(exit, Some(126 | 127)) || report.is_unexplained && !is_command => {
                 Self::NeverStarted
@@ -96,8 +104,12 @@ impl Standing {
                 } else {
                     None
                 };
-                let wait = health.patience().get(self.refusals).map(|seconds| Duration::from_secs(*seconds));
-                self.paused_until = (now + wait.unwrap_or_default()).max(resets.unwrap_or_default());
+                let wait = health
+                    .patience()
+                    .get(self.refusals)
+                    .map(|seconds| Duration::from_secs(*seconds));
+                self.paused_until =
+                    (now + wait.unwrap_or_default()).max(resets.unwrap_or_default());
                 self.given_up = wait.is_none() || self.paused_until > now + LONGEST_WAIT;
                 (self.last_refusal, self.refusals) = (now, self.refusals + 1);
             }

@@ -17,14 +17,14 @@ use super::worktree::Worktree;
 use super::{Run, Scope, budget, recover};
 use crate::accounts::Engine;
 use crate::error::{Exit, Failure};
+use crate::events::{Event, EventKind, Journal};
 use crate::jobs::LogFollower;
 use crate::meter::Reach;
-use crate::process::{self, Catcher};
-use crate::queue::{self, Outcome, Status, Task, TaskId};
+use crate::platform::{self, Catcher};
+use crate::queue::{Outcome, Status, Task, TaskId};
 use crate::store::Sql;
 use crate::store::files::{Lease, Lock};
 use crate::units::Time;
-use crate::watchdog::Event;
 
 /// How often the queue is looked at for what other processes have changed.
 const TICK: Duration = Duration::from_millis(100);
@@ -55,27 +55,41 @@ impl Run<'_> {
         let (queue, machine, began) = (self.queue, self.watchdog.machine, Instant::now());
         for worker in self.workers {
             if let Engine::Agent(agent) = worker.account.engine()
-                && !machine.env.has_program(agent.name)
+                && !machine.env.has_program(agent.program())
             {
                 bail!(
-                    Failure::new(format!("`{}` is not on the PATH", agent.name))
-                        .hint(format!("install {}, or choose another --account", agent.title))
+                    Failure::new(format!("`{}` is not on the PATH", agent.program())).hint(
+                        format!("install {}, or choose another --account", agent.title)
+                    )
                 );
             }
         }
-        let branch = if self.in_place { None } else { Branch::of(queue, machine)? };
-        let _alone =
-            branch.is_none().then(|| Lock::wait(&queue.workspace.locks().join("in-place"))).transpose()?;
+        let branch = if self.in_place {
+            None
+        } else {
+            Branch::of(queue, machine)?
+        };
+        let _alone = branch
+            .is_none()
+            .then(|| Lock::wait(&queue.workspace.locks().join("in-place")))
+            .transpose()?;
         self.watchdog.meter.refresh(&Reach::Recent)?;
         self.watchdog.keep_jobs()?;
-        recover(queue, self.watchdog)?.iter().try_for_each(|task| observer.changed(task))?;
-        branch.iter().try_for_each(|branch| branch.clear_worktrees().and_then(|()| branch.prepare(queue)))?;
+        recover(queue, self.watchdog)?
+            .iter()
+            .try_for_each(|task| observer.changed(task))?;
+        branch.iter().try_for_each(|branch| {
+            branch
+                .clear_worktrees()
+                .and_then(|()| branch.prepare(queue))
+        })?;
 
         let (lease, _catcher) = (Lease::take(&queue.workspace.locks())?, Catcher::new(|| ())?);
         let sites: Vec<_> = match &branch {
-            Some(branch) => {
-                (0..self.jobs).rev().map(|number| Some(Worktree::new(branch, &lease, number))).collect()
-            }
+            Some(branch) => (0..self.jobs)
+                .rev()
+                .map(|number| Some(Worktree::new(branch, &lease, number)))
+                .collect(),
             None => vec![None],
         };
         let follower = LogFollower::start(self.watchdog);
@@ -86,7 +100,11 @@ impl Run<'_> {
             is_blind: false,
             observer,
             scope: self.scope,
-            chains: if sites.len() > 1 { queue.graph()?.chains() } else { BTreeMap::new() },
+            chains: if sites.len() > 1 {
+                queue.graph()?.chains()
+            } else {
+                BTreeMap::new()
+            },
             standings: self.workers.iter().map(|_| Standing::default()).collect(),
             running: 0,
             summary: Summary {
@@ -113,7 +131,9 @@ impl<'a> Scheduler<'a> {
                     let (mut site, sender) = (sites.pop().flatten(), sender.clone());
                     let started = order.task.clone();
                     threads.spawn(move || {
-                        sender.send((account, carry_out(&order, site.as_mut()), site)).is_ok()
+                        sender
+                            .send((account, carry_out(&order, site.as_mut()), site))
+                            .is_ok()
                     });
                     self.running += 1;
                     self.observer.changed(&started)?;
@@ -128,7 +148,7 @@ impl<'a> Scheduler<'a> {
                 }
                 self.observer.tick()?;
             };
-            let worked: Result<()> = work().inspect_err(|_| process::shut_down());
+            let worked: Result<()> = work().inspect_err(|_| platform::shut_down());
 
             for site in sites.into_iter().flatten() {
                 threads.spawn(move || drop(site));
@@ -139,14 +159,24 @@ impl<'a> Scheduler<'a> {
 
     /// Claims the next task. If there is none now, `is_coming` says whether one is worth waiting for.
     fn next_order(&mut self, is_coming: &mut bool) -> Result<Option<(usize, Order<'a>)>> {
-        let Run { queue, watchdog, settings, workers, .. } = *self.run;
-        if process::shutting_down() || self.is_blind {
+        let Run {
+            queue,
+            watchdog,
+            settings,
+            workers,
+            ..
+        } = *self.run;
+        if platform::shutting_down() || self.is_blind {
             return Ok(None);
         }
-        recover(queue, watchdog)?.iter().try_for_each(|task| self.observer.changed(task))?;
+        recover(queue, watchdog)?
+            .iter()
+            .try_for_each(|task| self.observer.changed(task))?;
         // One view: between two, another runner could settle its last task and ready the next.
-        let (is_ready, is_shared) =
-            queue.workspace.db.snapshot(|| Ok((self.pick()?.is_some(), !queue.owned()?.is_empty())))?;
+        let (is_ready, is_shared) = queue
+            .workspace
+            .db
+            .snapshot(|| Ok((self.pick()?.is_some(), !queue.owned()?.is_empty())))?;
         if !is_ready {
             *is_coming = self.scope == Scope::All && is_shared;
             return Ok(None);
@@ -157,20 +187,32 @@ impl<'a> Scheduler<'a> {
                 .enumerate()
                 .filter(|(_, standing)| !standing.is_lost(settings.attempts.get()))
         };
-        let Some((index, _)) = usable().find(|(_, standing)| standing.paused_until <= Time::now()) else {
+        let Some((index, _)) = usable().find(|(_, standing)| standing.paused_until <= Time::now())
+        else {
             *is_coming = usable().next().is_some();
             return Ok(None);
         };
         let worker = &workers[index];
         self.follower.bring_up_to_date(&watchdog.meter)?;
-        if let Some(breach) = budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter)? {
-            (self.summary.stopped, self.summary.exit) = (Some(breach.with_flag()), Some(Exit::Refused));
+        if let Some(breach) =
+            budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter)?
+        {
+            (self.summary.stopped, self.summary.exit) =
+                (Some(breach.with_flag()), Some(Exit::Refused));
             return Ok(None);
         }
-        let claim =
-            |id| queue.claim(Some(id), &worker.account.name, Some(&self.lease.name), &[&settings.verify]);
-        let Some((task, attempt, prompt)) =
-            queue.workspace.db.write(|| self.pick()?.map_or(Ok(None), claim))?
+        let claim = |id| {
+            queue.claim(
+                Some(id),
+                &worker.account.name,
+                Some(&self.lease.name),
+                &[&settings.verify],
+            )
+        };
+        let Some((task, attempt, prompt)) = queue
+            .workspace
+            .db
+            .write(|| self.pick()?.map_or(Ok(None), claim))?
         else {
             *is_coming = true;
             return Ok(None);
@@ -199,11 +241,20 @@ impl<'a> Scheduler<'a> {
     /// By priority; with several jobs, the longest chain first.
     fn pick(&self) -> Result<Option<TaskId>> {
         let ready = self.run.queue.ids_in(Status::Ready, None)?.into_iter();
-        Ok(ready.filter(|id| self.scope.admits(*id)).min_by_key(|id| Reverse(self.chains.get(id))))
+        Ok(ready
+            .filter(|id| self.scope.admits(*id))
+            .min_by_key(|id| Reverse(self.chains.get(id))))
     }
 
     fn absorb(&mut self, index: usize, settled: Settled) -> Result<()> {
-        let Settled { task, attempt, health, spend, is_spend_unknown, fault } = settled;
+        let Settled {
+            task,
+            attempt,
+            health,
+            spend,
+            is_spend_unknown,
+            fault,
+        } = settled;
         if is_spend_unknown {
             self.note_unknown_spend(index, task.id)?;
         }
@@ -212,15 +263,22 @@ impl<'a> Scheduler<'a> {
         summary.unverified += usize::from(task.status == Status::Done && !attempt.verified);
         summary.spend += spend;
         if attempt.outcome == Some(Outcome::OverBudget) {
-            (summary.stopped, summary.exit) =
-                (attempt.reason.as_ref().map(|reason| format!("{}: {reason}", task.id)), Some(Exit::Refused));
+            (summary.stopped, summary.exit) = (
+                attempt
+                    .reason
+                    .as_ref()
+                    .map(|reason| format!("{}: {reason}", task.id)),
+                Some(Exit::Refused),
+            );
         }
         let was_paused_until = standing.paused_until;
         standing.learn(health, &attempt, now);
         self.observer.changed(&task)?;
         if standing.paused_until > was_paused_until.max(now) && !standing.is_lost(u32::MAX) {
-            self.observer
-                .note(&format!("account `{}` rests until {}", attempt.account, standing.paused_until));
+            self.observer.note(&format!(
+                "account `{}` rests until {}",
+                attempt.account, standing.paused_until
+            ));
         }
         fault.map_or(Ok(()), Err)
     }
@@ -228,9 +286,16 @@ impl<'a> Scheduler<'a> {
     /// A command need not report its spend. For an agent, silence means that no budget can be kept.
     fn note_unknown_spend(&mut self, worker: usize, task: TaskId) -> Result<()> {
         self.summary.unknown_spend += 1;
-        let Run { queue, settings, workers, .. } = *self.run;
+        let Run {
+            queue,
+            settings,
+            workers,
+            ..
+        } = *self.run;
         let account = &workers[worker].account;
-        let Engine::Agent(agent) = account.engine() else { return Ok(()) };
+        let Engine::Agent(agent) = account.engine() else {
+            return Ok(());
+        };
         if budget(queue, settings, account, Some(task))?.limits_spend() {
             self.is_blind = true;
             self.summary.exit = Some(Exit::Refused);
@@ -244,33 +309,46 @@ impl<'a> Scheduler<'a> {
     }
 
     fn conclude(mut self, elapsed: Duration) -> Result<Summary> {
-        let (Run { queue, watchdog, settings, workers, .. }, summary) = (*self.run, &mut self.summary);
-        (summary.progress, summary.seconds) = (queue.progress()?, elapsed.as_millis() as f64 / 1000.0);
+        let (
+            Run {
+                queue,
+                watchdog,
+                settings,
+                workers,
+                ..
+            },
+            summary,
+        ) = (*self.run, &mut self.summary);
+        (summary.progress, summary.seconds) =
+            (queue.progress()?, elapsed.as_millis() as f64 / 1000.0);
         let lost = self
             .standings
             .iter()
             .zip(workers)
             .rfind(|(standing, _)| standing.is_lost(settings.attempts.get()));
         let lost = lost.map(|(standing, worker)| {
-            format!("account `{}` was given up: {}", worker.account.name, standing.complaint)
+            format!(
+                "account `{}` was given up: {}",
+                worker.account.name, standing.complaint
+            )
         });
         let is_done = match self.scope {
             Scope::All => summary.progress.done == summary.progress.tasks,
             Scope::Task(id) if summary.attempts > 0 => queue.task(id)?.status == Status::Done,
-            _ if summary.stopped.is_some() || process::shutting_down() => false,
+            _ if summary.stopped.is_some() || platform::shutting_down() => false,
             Scope::Task(id) => bail!(queue.task(id)?.not_ready()),
             Scope::Next => bail!(queue.nothing_to_run()),
         };
-        summary.stopped = process::shutting_down()
+        summary.stopped = platform::shutting_down()
             .then(|| "cuer was interrupted".to_owned())
             .or(summary.stopped.take())
             .or(lost)
             .filter(|_| !is_done);
         summary.exit = (!is_done).then_some(summary.exit.unwrap_or(Exit::Failed));
         if summary.attempts > 0 {
-            let event = Event::new("run.finished", None, &summary).with(&summary);
-            queue::note(queue.workspace, event.clone())?;
-            watchdog.announce(&[event.on(watchdog.machine)?]);
+            let event = Event::new(EventKind::RunFinished, &summary).with(&summary);
+            Journal::append(queue.workspace, &event)?;
+            watchdog.announce(&[event]);
         }
         Ok(self.summary)
     }

@@ -36,7 +36,9 @@ impl Display for Summary {
         let attempts = plural(self.attempts, "attempt");
         match self.unknown_spend {
             0 => write!(f, "{attempts} in this run spent {}", self.spend)?,
-            _ if self.spend.requests == 0 => write!(f, "the spend of {attempts} in this run is unknown")?,
+            _ if self.spend.requests == 0 => {
+                write!(f, "the spend of {attempts} in this run is unknown")?
+            }
             unknown => write!(
                 f,
                 "{attempts} in this run spent at least {}: the spend of {unknown} is unknown",
@@ -46,6 +48,8 @@ impl Display for Summary {
         if self.unverified > 0 {
             write!(f, "; {} unverified", self.unverified)?;
         }
-        self.stopped.iter().try_for_each(|reason| write!(f, "; {reason}"))
+        self.stopped
+            .iter()
+            .try_for_each(|reason| write!(f, "; {reason}"))
     }
 }

@@ -35,7 +35,13 @@ pub struct Change {
 impl<'a> Worktree<'a> {
     pub fn new(branch: &'a Branch, lease: &Lease, number: usize) -> Self {
         let path = branch.worktrees.join(format!("{}-{number}", lease.name));
-        Self { branch, path, private: None, base: String::new(), setup: None }
+        Self {
+            branch,
+            path,
+            private: None,
+            base: String::new(),
+            setup: None,
+        }
     }
 
     /// Where the task is done.
@@ -67,8 +73,12 @@ impl<'a> Worktree<'a> {
     }
 
     fn check_out(&mut self, commit: &str) -> Result<()> {
-        anyhow::ensure!(self.path.join(".git").is_file(), "the worktree has lost its .git");
-        self.git().bytes(["checkout", "--quiet", "--force", "--detach", commit])?;
+        anyhow::ensure!(
+            self.path.join(".git").is_file(),
+            "the worktree has lost its .git"
+        );
+        self.git()
+            .bytes(["checkout", "--quiet", "--force", "--detach", commit])?;
         self.git().bytes(["clean", "-ffdq"])?;
         commit.clone_into(&mut self.base);
         self.setup = None;
@@ -76,7 +86,11 @@ impl<'a> Worktree<'a> {
     }
 
     pub fn note_setup(&mut self) -> Result<()> {
-        self.setup = Some(SetupOutput::read(self.git(), &self.base, self.differences()?)?);
+        self.setup = Some(SetupOutput::read(
+            self.git(),
+            &self.base,
+            self.differences()?,
+        )?);
         Ok(())
     }
 
@@ -112,11 +126,16 @@ impl<'a> Worktree<'a> {
             ])
         };
         let untouched = format!("# branch.oid {}\0# branch.head (detached)\0", self.base);
-        let is_staged = |entry: &[u8]| !matches!(entry, [] | [b'#' | b'?', ..] | [b'1', b' ', b'.', ..]);
+        let is_staged =
+            |entry: &[u8]| !matches!(entry, [] | [b'#' | b'?', ..] | [b'1', b' ', b'.', ..]);
         // Nothing runs here any more, but an agent that was stopped may have been in the middle of a git command.
-        self.private.iter().for_each(|private| drop(fs::remove_file(private.join("index.lock"))));
+        self.private
+            .iter()
+            .for_each(|private| drop(fs::remove_file(private.join("index.lock"))));
         let mut listing = status()?;
-        if !listing.starts_with(untouched.as_bytes()) || listing.split(|byte| *byte == 0).any(is_staged) {
+        if !listing.starts_with(untouched.as_bytes())
+            || listing.split(|byte| *byte == 0).any(is_staged)
+        {
             self.unstage()?;
             listing = status()?;
         }
@@ -126,22 +145,35 @@ impl<'a> Worktree<'a> {
                 [b'1', ..] => (entry.splitn(9, |byte| *byte == b' ').last()?, false),
                 _ => return None,
             };
-            Some(Change { path: OsStr::from_bytes(path).into(), is_new })
+            Some(Change {
+                path: OsStr::from_bytes(path).into(),
+                is_new,
+            })
         };
-        Ok(listing.split(|byte| *byte == 0).filter_map(change).collect())
+        Ok(listing
+            .split(|byte| *byte == 0)
+            .filter_map(change)
+            .collect())
     }
 
     /// Undoes commits, staging and any switch of branch, and keeps the files.
     fn unstage(&self) -> Result<()> {
-        self.git().bytes(["update-ref", "--no-deref", "HEAD", &self.base])?;
+        self.git()
+            .bytes(["update-ref", "--no-deref", "HEAD", &self.base])?;
         self.git().bytes(["reset", "--quiet"]).map(drop)
     }
 
     /// Makes one commit on the base, with nothing in it that the setup wrote. Returns the commit, which is None if
     /// there are no changes, or else the reason why the agent's work cannot be committed without the setup's.
-    pub fn commit(&self, changes: &[Change], message: &str) -> Result<Result<Option<String>, String>> {
+    pub fn commit(
+        &self,
+        changes: &[Change],
+        message: &str,
+    ) -> Result<Result<Option<String>, String>> {
         // Git lists a repository inside this one as `name/`.
-        if let Some(nested) = changes.iter().find(|change| change.path.as_os_str().as_bytes().ends_with(b"/"))
+        if let Some(nested) = changes
+            .iter()
+            .find(|change| change.path.as_os_str().as_bytes().ends_with(b"/"))
         {
             fs::remove_dir_all(self.path.join(&nested.path).join(".git"))
                 .or_else(|_| self.delete(&nested.path.join(".git")))?;
@@ -150,11 +182,17 @@ impl<'a> Worktree<'a> {
         let mut whole = Vec::new();
         let mut parts = Vec::new();
         for change in changes {
-            match self.setup.as_ref().map_or(Ok(Share::Whole), |setup| setup.agents_share(change))? {
+            match self
+                .setup
+                .as_ref()
+                .map_or(Ok(Share::Whole), |setup| setup.agents_share(change))?
+            {
                 Share::Whole => whole.push(change.clone()),
                 Share::Part(content) => parts.push((&change.path, content)),
                 Share::Nothing => {}
-                Share::MixedWith(source) => return Ok(Err(mixed_with_setup(&change.path, &source))),
+                Share::MixedWith(source) => {
+                    return Ok(Err(mixed_with_setup(&change.path, &source)));
+                }
             }
         }
         if whole.is_empty() && parts.is_empty() {
@@ -178,7 +216,15 @@ impl<'a> Worktree<'a> {
             0 => "100644",
             _ => "100755",
         };
-        let stage = ["update-index", "--add", "--replace", "--cacheinfo", mode, id.trim()].map(Path::new);
+        let stage = [
+            "update-index",
+            "--add",
+            "--replace",
+            "--cacheinfo",
+            mode,
+            id.trim(),
+        ]
+        .map(Path::new);
         git.bytes(stage.into_iter().chain([path])).map(drop)
     }
 
@@ -190,9 +236,16 @@ impl<'a> Worktree<'a> {
     }
 
     fn stage(&self, how: &[&str], changes: &[Change]) -> Result<()> {
-        let paths: Vec<_> =
-            changes.iter().flat_map(|change| [change.path.as_os_str().as_bytes(), b"\0"]).collect();
-        self.git().feed([&["update-index"], how, &["-z", "--stdin"]].concat(), &paths.concat()).map(drop)
+        let paths: Vec<_> = changes
+            .iter()
+            .flat_map(|change| [change.path.as_os_str().as_bytes(), b"\0"])
+            .collect();
+        self.git()
+            .feed(
+                [&["update-index"], how, &["-z", "--stdin"]].concat(),
+                &paths.concat(),
+            )
+            .map(drop)
     }
 
     pub fn commit_index(&self, message: &str) -> Result<String> {
@@ -215,7 +268,11 @@ impl<'a> Worktree<'a> {
         }
         let conflicts = git.text(["diff", "--name-only", "--diff-filter=U"])?;
         if conflicts.is_empty() {
-            bail!("git {} failed: {}", arguments[0], one_line(&String::from_utf8_lossy(&output.stderr)));
+            bail!(
+                "git {} failed: {}",
+                arguments[0],
+                one_line(&String::from_utf8_lossy(&output.stderr))
+            );
         }
         git.bytes(["reset", "--quiet", "--hard"])?;
         Ok(Err(crate::text::join(conflicts.lines().take(20), ", ")))
@@ -229,7 +286,11 @@ impl<'a> Worktree<'a> {
 }
 
 fn mixed_with_setup(file: &Path, source: &Path) -> String {
-    let place = if file == source { "it".to_owned() } else { source.display().to_string() };
+    let place = if file == source {
+        "it".to_owned()
+    } else {
+        source.display().to_string()
+    };
     format!(
         "the change to {} cannot be told apart from what the setup wrote into {place}, which may be a secret and \
          never lands; leave the setup's lines as they are, and copy them nowhere",

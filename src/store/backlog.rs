@@ -34,7 +34,11 @@ pub struct Statement {
 impl Statement {
     /// An object or an array among the values is bound as its JSON text.
     pub fn new<const N: usize>(sql: &str, values: [Value; N]) -> Self {
-        Self { at: Time::now(), sql: sql.to_owned(), values: values.into() }
+        Self {
+            at: Time::now(),
+            sql: sql.to_owned(),
+            values: values.into(),
+        }
     }
 
     pub(super) fn run(&self, db: &Connection) -> Result<()> {
@@ -42,7 +46,9 @@ impl Statement {
             Value::Null => SqlValue::Null,
             Value::Bool(flag) => SqlValue::Integer((*flag).into()),
             Value::String(text) => SqlValue::Text(text.clone()),
-            other => other.as_i64().map_or_else(|| SqlValue::Text(other.to_string()), SqlValue::Integer),
+            other => other
+                .as_i64()
+                .map_or_else(|| SqlValue::Text(other.to_string()), SqlValue::Integer),
         };
         db.run(&self.sql, params_from_iter(self.values.iter().map(bind)))?;
         Ok(())
@@ -56,12 +62,20 @@ impl Backlog {
     pub fn of(directory: &Path) -> Self {
         let store = xxh3_64(directory.as_os_str().as_encoded_bytes());
         let name = format!("cuer-{}-{store:016x}", rustix::process::getuid().as_raw());
-        Self([directory.join("backlog"), Path::new("/dev/shm").join(&name), Path::new("/tmp").join(&name)])
+        Self([
+            directory.join("backlog"),
+            Path::new("/dev/shm").join(&name),
+            Path::new("/tmp").join(&name),
+        ])
     }
 
     /// In bytes, so it changes whenever a statement is added.
     pub fn size(&self) -> u64 {
-        let own = self.0.iter().filter_map(|path| path.symlink_metadata().ok()).filter(is_private);
+        let own = self
+            .0
+            .iter()
+            .filter_map(|path| path.symlink_metadata().ok())
+            .filter(is_private);
         own.map(|stat| stat.len()).sum()
     }
 
@@ -76,7 +90,11 @@ impl Backlog {
 
     /// Runs them on a copy of the store, and leaves them waiting.
     pub fn replay(&self, db: &Connection) -> Result<()> {
-        let files: Vec<_> = self.0.iter().filter_map(|path| open(path, false).ok()).collect();
+        let files: Vec<_> = self
+            .0
+            .iter()
+            .filter_map(|path| open(path, false).ok())
+            .collect();
         run_all(&files, db)
     }
 
@@ -84,10 +102,16 @@ impl Backlog {
     pub fn drain(&self, db: &Connection) -> Result<()> {
         // The store's lock comes first, so that a wait for it keeps nobody from adding to the files.
         let (paths, _locked) = db.write(|| {
-            let found = self.0.iter().filter_map(|path| Some((path, open(path, false).ok()?)));
+            let found = self
+                .0
+                .iter()
+                .filter_map(|path| Some((path, open(path, false).ok()?)));
             let (paths, files): (Vec<_>, Vec<_>) = found.unzip();
             for file in &files {
-                ensure!(lock::try_for(file, PATIENCE)?, "another process holds the backlog");
+                ensure!(
+                    lock::try_for(file, PATIENCE)?,
+                    "another process holds the backlog"
+                );
             }
             run_all(&files, db)?;
             Ok((paths, files))
@@ -113,12 +137,19 @@ fn open(path: &Path, create: bool) -> io::Result<File> {
         .mode(0o600)
         .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     let file = options.open(path)?;
-    if is_private(&file.metadata()?) { Ok(file) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    if is_private(&file.metadata()?) {
+        Ok(file)
+    } else {
+        Err(io::ErrorKind::PermissionDenied.into())
+    }
 }
 
 fn append(path: &Path, line: &str) -> Result<()> {
     let mut file = open(path, true)?;
-    ensure!(lock::try_for(&file, PATIENCE)? && !is_drained(&file), "it is being emptied");
+    ensure!(
+        lock::try_for(&file, PATIENCE)? && !is_drained(&file),
+        "it is being emptied"
+    );
     Ok(file.write_all(line.as_bytes())?)
 }
 
@@ -133,10 +164,16 @@ fn run_all(files: &[File], db: &Connection) -> Result<()> {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let lines = bytes.split(|byte| *byte == b'\n');
-        statements.extend(lines.filter_map(|line| serde_json::from_slice::<Vec<_>>(line).ok()).flatten());
+        statements.extend(
+            lines
+                .filter_map(|line| serde_json::from_slice::<Vec<_>>(line).ok())
+                .flatten(),
+        );
     }
     statements.sort_by_key(|statement| statement.at);
     // One that another release wrote for other tables must not hold up the rest for ever.
-    let mut valid = statements.iter().filter(|statement| db.prepare_cached(&statement.sql).is_ok());
+    let mut valid = statements
+        .iter()
+        .filter(|statement| db.prepare_cached(&statement.sql).is_ok());
     db.write(|| valid.try_for_each(|statement| statement.run(db)))
 }

@@ -13,7 +13,16 @@ use super::database::MACHINE;
 /// After this long the file is tried again.
 const LIFETIME: Duration = Duration::from_secs(5);
 /// The small tables that no log can refill.
-const IRREPLACEABLE: [&str; 8] = ["machine", "workspace", "memory", "ack", "host", "job", "binding", "ward"];
+const IRREPLACEABLE: [&str; 8] = [
+    "machine",
+    "workspace",
+    "memory",
+    "ack",
+    "host",
+    "job",
+    "binding",
+    "ward",
+];
 
 /// The copy. What is read from the logs into it is lost with it, and read again.
 pub struct Copy {
@@ -74,8 +83,16 @@ struct Stamp([Option<[i64; 4]>; 2]);
 impl Stamp {
     fn of(directory: &Path) -> Self {
         let marks = |suffix| {
-            let stat = directory.join(format!("{}{suffix}", MACHINE.file)).metadata().ok()?;
-            let marks = [stat.ino().cast_signed(), stat.len().cast_signed(), stat.mtime(), stat.mtime_nsec()];
+            let stat = directory
+                .join(format!("{}{suffix}", MACHINE.file))
+                .metadata()
+                .ok()?;
+            let marks = [
+                stat.ino().cast_signed(),
+                stat.len().cast_signed(),
+                stat.mtime(),
+                stat.mtime_nsec(),
+            ];
             (stat.len() > 0).then_some(marks)
         };
         Self(["", "-wal"].map(marks))

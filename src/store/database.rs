@@ -13,7 +13,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter};
 use super::patience::Patience;
 use super::{Sql, lock};
 use crate::error::Failure;
-use crate::process;
+use crate::platform;
 
 /// One of the two kinds of store.
 pub struct Schema {
@@ -49,13 +49,21 @@ pub const WORKSPACE: Schema = Schema {
 
 /// Whether the error is that another process holds the store.
 pub fn is_busy(error: &anyhow::Error) -> bool {
-    matches!(code_of(error), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+    matches!(
+        code_of(error),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)
+    )
 }
 
 fn cannot_make_index(error: &anyhow::Error) -> bool {
     matches!(
         code_of(error),
-        Some(ErrorCode::SystemIoFailure | ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::ReadOnly)
+        Some(
+            ErrorCode::SystemIoFailure
+                | ErrorCode::DiskFull
+                | ErrorCode::CannotOpen
+                | ErrorCode::ReadOnly
+        )
     )
 }
 
@@ -66,7 +74,8 @@ fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
 impl Schema {
     pub fn open(&self, directory: &Path, patience: Patience) -> Result<Connection> {
         let path = directory.join(self.file);
-        self.connect(directory, &path, patience).with_context(|| format!("cannot open {}", path.display()))
+        self.connect(directory, &path, patience)
+            .with_context(|| format!("cannot open {}", path.display()))
     }
 
     fn connect(&self, directory: &Path, path: &Path, patience: Patience) -> Result<Connection> {
@@ -76,16 +85,29 @@ impl Schema {
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = self.version(&db)?;
         // Folding the write-ahead log into the store takes more syncs than a short command takes time, so it waits.
-        let log = path.with_extension("db-wal").metadata().map_or(0, |log| log.len());
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log < self.unfolded)?;
+        let log = path
+            .with_extension("db-wal")
+            .metadata()
+            .map_or(0, |log| log.len());
+        db.set_db_config(
+            DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+            log < self.unfolded,
+        )?;
         db.execute_batch(self.pragmas)?;
         // A write-ahead log needs shared memory, which a network file system does not keep in step.
-        let journal = if process::is_remote(directory) { "delete" } else { "wal" };
+        let journal = if platform::is_remote(directory) {
+            "delete"
+        } else {
+            "wal"
+        };
         if db.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? != journal {
             // The switch fails at once, without waiting, when another process does the same.
             let turn = File::open(directory)?;
             let _ = lock::try_for(&turn, patience.limit());
-            match db.pragma_update(None, "journal_mode", journal).map_err(Into::into) {
+            match db
+                .pragma_update(None, "journal_mode", journal)
+                .map_err(Into::into)
+            {
                 // It needs the store to itself, so it is left to a later command.
                 Err(error) if is_busy(&error) => {}
                 switched => switched?,
@@ -120,14 +142,20 @@ impl Schema {
 
     /// Copies whichever rows of those tables can still be read from a damaged file.
     pub fn salvage(&self, directory: &Path, tables: &[&str], copy: &Connection) {
-        let Ok(damaged) = self.reader(directory) else { return };
+        let Ok(damaged) = self.reader(directory) else {
+            return;
+        };
         for table in tables {
             let _ = damaged.rows(&format!("SELECT * FROM {table}"), [], |row| {
                 let columns = 0..row.as_ref().column_count();
-                let values: Vec<rusqlite::types::Value> =
-                    columns.map(|column| row.get(column)).collect::<Result<_, _>>()?;
+                let values: Vec<rusqlite::types::Value> = columns
+                    .map(|column| row.get(column))
+                    .collect::<Result<_, _>>()?;
                 let places = vec!["?"; values.len()].join(", ");
-                copy.execute(&format!("REPLACE INTO {table} VALUES ({places})"), params_from_iter(values))
+                copy.execute(
+                    &format!("REPLACE INTO {table} VALUES ({places})"),
+                    params_from_iter(values),
+                )
             });
         }
     }
@@ -137,7 +165,11 @@ impl Schema {
     fn reader(&self, directory: &Path) -> Result<Connection> {
         let path = directory.join(self.file);
         let open = |system: &str, locking: &str| {
-            let db = Connection::open_with_flags_and_vfs(&path, OpenFlags::SQLITE_OPEN_READ_ONLY, system)?;
+            let db = Connection::open_with_flags_and_vfs(
+                &path,
+                OpenFlags::SQLITE_OPEN_READ_ONLY,
+                system,
+            )?;
             db.busy_timeout(Duration::ZERO)?;
             db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
             db.pragma_update(None, "locking_mode", locking)?;
@@ -146,7 +178,9 @@ impl Schema {
         };
         match open("unix", "normal") {
             // Only then, since closing such a connection would drop any lock that this process had on the file.
-            Err(error) if is_busy(&error) || cannot_make_index(&error) => open("unix-none", "exclusive"),
+            Err(error) if is_busy(&error) || cannot_make_index(&error) => {
+                open("unix-none", "exclusive")
+            }
             opened => opened,
         }
     }
@@ -161,15 +195,17 @@ impl Schema {
 
     fn version(&self, db: &Connection) -> Result<usize> {
         db.snapshot(|| {
-            let application: i32 = db.pragma_query_value(None, "application_id", |row| row.get(0))?;
+            let application: i32 =
+                db.pragma_query_value(None, "application_id", |row| row.get(0))?;
             let version: usize = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
             if application != self.application {
                 refuse_unless_empty(db)?;
             }
             let known = self.migrations.len();
             if version > known {
-                let message =
-                    format!("a newer release of cuer wrote it (format {version}; this one knows {known})");
+                let message = format!(
+                    "a newer release of cuer wrote it (format {version}; this one knows {known})"
+                );
                 bail!(Failure::new(message).hint("upgrade cuer; the store was left untouched"));
             }
             Ok(version)

@@ -3,23 +3,42 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{Access, access};
 
+use crate::warnings::Warnings;
+
+/// What a piece of work starts from: the process's variables, and the way back for its warnings.
 #[derive(Clone)]
-pub struct Env(HashMap<OsString, OsString>);
+pub struct Env {
+    variables: Arc<HashMap<OsString, OsString>>,
+    pub warnings: Warnings,
+}
 
 impl Env {
-    pub fn read() -> Self {
-        Self(std::env::vars_os().filter(|(_, value)| !value.is_empty()).collect())
+    /// A variable that is empty counts as unset.
+    pub fn read(warnings: Warnings) -> Self {
+        let variables = std::env::vars_os().filter(|(_, value)| !value.is_empty());
+        Self {
+            variables: Arc::new(variables.collect()),
+            warnings,
+        }
+    }
+
+    pub fn with_warnings(&self, warnings: Warnings) -> Self {
+        Self {
+            warnings,
+            ..self.clone()
+        }
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(OsStr::new(name))?.to_str()
+        self.variables.get(OsStr::new(name))?.to_str()
     }
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.expand(Path::new(self.0.get(OsStr::new(name))?))
+        self.expand(Path::new(self.variables.get(OsStr::new(name))?))
     }
 
     /// The path in the variable `name`, or else `default` under the home directory.
@@ -28,7 +47,7 @@ impl Env {
     }
 
     pub fn home(&self) -> Option<&Path> {
-        self.0.get(OsStr::new("HOME")).map(Path::new)
+        self.variables.get(OsStr::new("HOME")).map(Path::new)
     }
 
     /// Makes a path absolute, reading a leading `~` as the home directory.
@@ -40,8 +59,14 @@ impl Env {
     }
 
     pub fn has_program(&self, name: &str) -> bool {
-        let directories = self.0.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
-        directories.map(|dir| dir.join(name)).any(|path| is_program(&path))
+        let directories = self
+            .variables
+            .get(OsStr::new("PATH"))
+            .into_iter()
+            .flat_map(std::env::split_paths);
+        directories
+            .map(|dir| dir.join(name))
+            .any(|path| is_program(&path))
     }
 }
 

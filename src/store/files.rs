@@ -14,7 +14,11 @@ const LARGEST_INPUT_MB: u64 = 64;
 
 /// The text of a file, or of stdin for `-`.
 pub fn read_input(path: &Path) -> Result<String> {
-    if path == "-" { decode(io::stdin()).context("cannot read stdin") } else { read_text(path) }
+    if path == "-" {
+        decode(io::stdin()).context("cannot read stdin")
+    } else {
+        read_text(path)
+    }
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
@@ -27,7 +31,12 @@ pub fn read_text(path: &Path) -> Result<String> {
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
     // A link that leads nowhere, or a directory that cannot be entered, is a fault and not an absence.
     match path.symlink_metadata() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Ok(None)
         }
         _ => read_text(path).map(Some),
@@ -36,7 +45,9 @@ pub fn read_if_present(path: &Path) -> Result<Option<String>> {
 
 fn decode(source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    source.take((LARGEST_INPUT_MB << 20) + 1).read_to_end(&mut bytes)?;
+    source
+        .take((LARGEST_INPUT_MB << 20) + 1)
+        .read_to_end(&mut bytes)?;
     ensure!(
         bytes.len() as u64 <= LARGEST_INPUT_MB << 20,
         "it is larger than the limit of {LARGEST_INPUT_MB} MB"
@@ -58,8 +69,9 @@ pub fn replace_with_mode(path: &Path, contents: &[u8], mode: Option<u32>) -> Res
         fs::create_dir_all(directory)?;
         let mut draft = tempfile::NamedTempFile::new_in(directory)?;
         draft.write_all(contents)?;
-        if let Some(permissions) =
-            mode.map(fs::Permissions::from_mode).or(target.metadata().ok().map(|old| old.permissions()))
+        if let Some(permissions) = mode
+            .map(fs::Permissions::from_mode)
+            .or(target.metadata().ok().map(|old| old.permissions()))
         {
             draft.as_file().set_permissions(permissions)?;
         }
@@ -81,7 +93,11 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
 
 /// Notes the present time in an empty file, which takes no room on a full disk.
 pub fn touch(path: &Path) -> io::Result<()> {
-    File::options().create(true).append(true).open(path)?.set_modified(SystemTime::now())
+    File::options()
+        .create(true)
+        .append(true)
+        .open(path)?
+        .set_modified(SystemTime::now())
 }
 
 /// When the file was last touched, or written.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::files::create_private_dir;
-use crate::process::LockHolder;
+use crate::platform::LockHolder;
 use crate::text::note;
 
 /// A wait that lasts this long is explained to the user.
@@ -34,7 +34,11 @@ impl Lock {
     pub fn wait(path: &Path) -> Result<Self> {
         let file = Self::open(path)?;
         if !try_for(&file, LONG_WAIT)? {
-            note(format_args!("waiting for {}, which {}", path.display(), held_by(LockHolder::of(path))));
+            note(format_args!(
+                "waiting for {}, which {}",
+                path.display(),
+                held_by(LockHolder::of(path))
+            ));
             file.lock()?;
         }
         Ok(Self(file))
@@ -42,7 +46,9 @@ impl Lock {
 
     /// For a lock that only keeps work from being done twice. Whatever the outcome, the caller goes on.
     pub fn wait_at_most(path: &Path, patience: Duration) -> Turn {
-        let Ok(file) = Self::open(path) else { return Turn::Stalled };
+        let Ok(file) = Self::open(path) else {
+            return Turn::Stalled;
+        };
         let began = Instant::now();
         let mut has_explained = false;
         loop {
@@ -55,7 +61,11 @@ impl Lock {
                 return Turn::Busy;
             }
             if began.elapsed() >= 3 * LONG_WAIT && !has_explained {
-                note(format_args!("waiting for {}, which {}", path.display(), held_by(LockHolder::of(path))));
+                note(format_args!(
+                    "waiting for {}, which {}",
+                    path.display(),
+                    held_by(LockHolder::of(path))
+                ));
                 has_explained = true;
             }
         }
@@ -88,7 +98,9 @@ pub(super) fn try_for(file: &File, patience: Duration) -> std::io::Result<bool> 
 
 /// Such as "is held by process 12, which is suspended".
 pub(super) fn held_by(holder: Option<LockHolder>) -> String {
-    holder.map_or("is held by another process".into(), |holder| format!("is held by {holder}"))
+    holder.map_or("is held by another process".into(), |holder| {
+        format!("is held by {holder}")
+    })
 }
 
 /// A sign of life that any process can check, from any container, and that a `kill -9` or a reboot takes away.
@@ -102,13 +114,19 @@ impl Lease {
     pub fn take(directory: &Path) -> Result<Self> {
         let name = crate::random::id();
         let path = directory.join(&name);
-        Ok(Self { _held: Lock::wait(&path)?, name, path })
+        Ok(Self {
+            _held: Lock::wait(&path)?,
+            name,
+            path,
+        })
     }
 
     /// A lease that cannot be examined counts as held, since its holder may well be alive. The file of a lease
     /// that has ended is deleted.
     pub fn is_held(directory: &Path, name: &str) -> bool {
-        let Some(name) = Path::new(name).file_name() else { return false };
+        let Some(name) = Path::new(name).file_name() else {
+            return false;
+        };
         let path = directory.join(name);
         let file = match File::open(&path) {
             Ok(file) => file,

@@ -14,7 +14,7 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use super::backlog::{Backlog, Statement};
-use super::config::{Config, Layer, Origin};
+
 use super::copy::Copy;
 use super::database::{self, MACHINE};
 use super::patience::{self, Patience};
@@ -37,7 +37,10 @@ pub struct Machine {
 
 /// What `Machine::db` is connected to.
 enum Backing {
-    File { db: Rc<Connection>, inode: Option<u64> },
+    File {
+        db: Rc<Connection>,
+        inode: Option<u64>,
+    },
     Copy(Copy),
 }
 
@@ -87,21 +90,37 @@ impl Machine {
     }
 
     pub fn fault(&self) -> Option<StoreFault> {
-        let Backing::Copy(copy) = &*self.backing.borrow() else { return None };
+        let Backing::Copy(copy) = &*self.backing.borrow() else {
+            return None;
+        };
         let is_lock = database::is_busy(&copy.cause);
         let path = self.dir.join(MACHINE.file);
         let message = if is_lock {
-            format!("{} {}", path.display(), lock::held_by(patience::writer_of(&path)))
+            format!(
+                "{} {}",
+                path.display(),
+                lock::held_by(patience::writer_of(&path))
+            )
         } else {
-            format!("{} cannot be used: {}", path.display(), root_cause(&copy.cause))
+            format!(
+                "{} cannot be used: {}",
+                path.display(),
+                root_cause(&copy.cause)
+            )
         };
-        Some(StoreFault { message, is_lock, has_history: copy.has_history })
+        Some(StoreFault {
+            message,
+            is_lock,
+            has_history: copy.has_history,
+        })
     }
 
     /// Fails on a copy that lacks what was spent before, from which any total would be too low.
     pub fn require_history(&self) -> Result<()> {
         match self.fault().filter(|fault| !fault.has_history) {
-            Some(fault) => Err(Failure::new(fault.message).hint("see what to do: cuer doctor").into()),
+            Some(fault) => Err(Failure::new(fault.message)
+                .hint("see what to do: cuer doctor")
+                .into()),
             None => Ok(()),
         }
     }
@@ -120,8 +139,10 @@ impl Machine {
         };
         if is_outdated {
             // Closing must not fold an old write-ahead log into whichever store now has the path.
-            self.db().set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-            self.backing.replace(Backing::open(&self.dir, self.patience)?);
+            self.db()
+                .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            self.backing
+                .replace(Backing::open(&self.dir, self.patience)?);
             let unsaved = self.unsaved.take();
             self.save(&unsaved)?;
         }
@@ -149,7 +170,11 @@ impl Machine {
         self.catch_up()?;
         self.persevere(|| {
             let db = self.db();
-            db.write(|| statements.iter().try_for_each(|statement| statement.run(&db)))
+            db.write(|| {
+                statements
+                    .iter()
+                    .try_for_each(|statement| statement.run(&db))
+            })
         })?;
         if self.is_on_copy() && !self.backlog.add(statements) {
             self.unsaved.borrow_mut().extend_from_slice(statements);
@@ -164,12 +189,17 @@ impl Machine {
         }
         let copy = match &*self.backing.borrow() {
             Backing::File { .. } => Copy::whole(&self.dir, error)?,
-            Backing::Copy(Copy { has_history: true, .. }) => Copy::without_history(&self.dir, error)?,
+            Backing::Copy(Copy {
+                has_history: true, ..
+            }) => Copy::without_history(&self.dir, error)?,
             Backing::Copy(_) => return Err(error),
         };
         self.backing.replace(Backing::Copy(copy));
         self.catch_up()?;
-        self.unsaved.borrow().iter().try_for_each(|statement| statement.run(&self.db()))
+        self.unsaved
+            .borrow()
+            .iter()
+            .try_for_each(|statement| statement.run(&self.db()))
     }
 
     /// Runs what is waiting in the backlog.
@@ -199,8 +229,10 @@ impl Machine {
     }
 
     pub fn directory(env: &Env) -> Result<PathBuf> {
-        let unset =
-            || Failure::new("HOME is not set").hint("set HOME, or name cuer's directory with CUER_HOME");
+        let unset = || {
+            Failure::new("HOME is not set")
+                .hint("set HOME, or name cuer's directory with CUER_HOME")
+        };
         Ok(env.path_or_home("CUER_HOME", ".cuer").ok_or_else(unset)?)
     }
 
@@ -214,11 +246,6 @@ impl Machine {
         self.dir.join("config.json")
     }
 
-    /// The user's configuration.
-    pub fn config(&self) -> Result<Config> {
-        Ok(Config::default().with(Layer::read(Origin::User, &self.config_file())?))
-    }
-
     pub fn locks(&self) -> PathBuf {
         self.dir.join("locks")
     }
@@ -229,18 +256,29 @@ impl Machine {
 
     /// The roots of the workspaces that the user has initialised and that still exist, innermost first.
     pub fn workspaces(&self) -> Result<Vec<PathBuf>> {
-        let roots: Vec<String> =
-            self.db().values("SELECT root FROM workspace ORDER BY length(root) DESC", [])?;
-        Ok(roots.into_iter().map(PathBuf::from).filter(|root| super::workspace::exists_at(root)).collect())
+        let roots: Vec<String> = self
+            .db()
+            .values("SELECT root FROM workspace ORDER BY length(root) DESC", [])?;
+        Ok(roots
+            .into_iter()
+            .map(PathBuf::from)
+            .filter(|root| super::workspace::exists_at(root))
+            .collect())
     }
 }
 
 impl Backing {
     fn open(directory: &Path, patience: Patience) -> Result<Self> {
-        let opened = files::create_private_dir(directory).and_then(|()| MACHINE.open(directory, patience));
+        let opened =
+            files::create_private_dir(directory).and_then(|()| MACHINE.open(directory, patience));
         match opened {
-            Ok(db) => Ok(Self::File { db: Rc::new(db), inode: inode_of(directory) }),
-            Err(error) if patience == Patience::Brief => Ok(Self::Copy(Copy::whole(directory, error)?)),
+            Ok(db) => Ok(Self::File {
+                db: Rc::new(db),
+                inode: inode_of(directory),
+            }),
+            Err(error) if patience == Patience::Brief => {
+                Ok(Self::Copy(Copy::whole(directory, error)?))
+            }
             Err(error) => Err(error),
         }
     }
@@ -258,13 +296,24 @@ fn root_cause(error: &anyhow::Error) -> String {
 
 /// Differs once the store has been deleted or restored.
 fn inode_of(directory: &Path) -> Option<u64> {
-    directory.join(MACHINE.file).metadata().ok().map(|stat| stat.ino())
+    directory
+        .join(MACHINE.file)
+        .metadata()
+        .ok()
+        .map(|stat| stat.ino())
 }
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        if self.dir.join(MACHINE.file).metadata().is_ok_and(|stat| stat.len() < SMALL_STORE) {
-            let _ = self.db().set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
+        if self
+            .dir
+            .join(MACHINE.file)
+            .metadata()
+            .is_ok_and(|stat| stat.len() < SMALL_STORE)
+        {
+            let _ = self
+                .db()
+                .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
         }
     }
 }

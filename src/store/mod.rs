@@ -1,7 +1,7 @@
-//! Where state lives: the machine's store, each workspace's store, and their configuration.
+//! Where state lives: the machine's store, each workspace's store, and files and locks beside them.
 
 mod backlog;
-pub mod config;
+
 mod copy;
 mod database;
 mod env;

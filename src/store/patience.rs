@@ -9,7 +9,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 
 use super::lock::LONG_WAIT;
-use crate::process::LockHolder;
+use crate::platform::LockHolder;
 use crate::text::note;
 
 /// SQLite's own handler backs off to 100 ms, and so misses the gaps between another writer's batches.
@@ -67,8 +67,13 @@ pub fn briefly<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn describe_busy_store() -> String {
-    let describe =
-        |path: &PathBuf| Some(format!("{}, which is held by {}", path.display(), writer_of(path)?));
+    let describe = |path: &PathBuf| {
+        Some(format!(
+            "{}, which is held by {}",
+            path.display(),
+            writer_of(path)?
+        ))
+    };
     let described = OPENED.with_borrow(|paths| paths.iter().find_map(describe));
     described.unwrap_or("another process to finish writing cuer's store".into())
 }

@@ -47,7 +47,10 @@ impl Sql for Connection {
         params: impl Params,
         map: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.prepare_cached(sql)?.query_map(params, map)?.collect::<Result<_, _>>()?)
+        Ok(self
+            .prepare_cached(sql)?
+            .query_map(params, map)?
+            .collect::<Result<_, _>>()?)
     }
 
     fn row<T>(
@@ -56,7 +59,10 @@ impl Sql for Connection {
         params: impl Params,
         map: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.prepare_cached(sql)?.query_row(params, map).optional()?)
+        Ok(self
+            .prepare_cached(sql)?
+            .query_row(params, map)
+            .optional()?)
     }
 
     fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -96,7 +102,9 @@ impl<T: Serialize> ToSql for Json<T> {
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_slice(value.as_bytes()?).map(Self).map_err(FromSqlError::other)
+        serde_json::from_slice(value.as_bytes()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
     }
 }
 

@@ -11,7 +11,6 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use super::config::{Config, Layer, Origin};
 use super::patience::Patience;
 use super::{Machine, Sql, database, files};
 use crate::error::Failure;
@@ -27,21 +26,31 @@ pub struct Workspace {
 impl Workspace {
     /// The root of the workspace that `start` belongs to.
     pub fn locate(start: &Path) -> Option<PathBuf> {
-        Self::in_main_checkout(start).ancestors().find(|dir| exists_at(dir)).map(Path::to_owned)
+        Self::in_main_checkout(start)
+            .ancestors()
+            .find(|dir| exists_at(dir))
+            .map(Path::to_owned)
     }
 
     pub fn find(start: &Path) -> Result<Option<Self>> {
-        Self::locate(start).map(|root| Self::open(&root)).transpose()
+        Self::locate(start)
+            .map(|root| Self::open(&root))
+            .transpose()
     }
 
     pub fn require(start: &Path) -> Result<Self> {
         let missing = || format!("there is no workspace in or above {}", start.display());
-        Ok(Self::find(start)?.ok_or_else(|| Failure::new(missing()).hint("create one: cuer init"))?)
+        Ok(Self::find(start)?
+            .ok_or_else(|| Failure::new(missing()).hint("create one: cuer init"))?)
     }
 
     pub fn open(root: &Path) -> Result<Self> {
         let dir = root.join(DIRECTORY);
-        Ok(Self { root: root.to_owned(), db: database::WORKSPACE.open(&dir, Patience::Long)?.into(), dir })
+        Ok(Self {
+            root: root.to_owned(),
+            db: database::WORKSPACE.open(&dir, Patience::Long)?.into(),
+            dir,
+        })
     }
 
     /// Creates or adopts the workspace at `root`, and trusts it.
@@ -56,18 +65,25 @@ impl Workspace {
         let _creating = files::Lock::wait(&machine.lock_file("create"))?;
         match Self::find(start)? {
             Some(workspace) => Ok(workspace),
-            None if Self::in_main_checkout(start).join(DIRECTORY).exists() => Self::create(start, machine),
+            None if Self::in_main_checkout(start).join(DIRECTORY).exists() => {
+                Self::create(start, machine)
+            }
             None => Self::init(start, machine),
         }
     }
 
     fn create(root: &Path, machine: &Machine) -> Result<Self> {
         let root = Self::in_main_checkout(
-            &root.canonicalize().with_context(|| format!("cannot use {}", root.display()))?,
+            &root
+                .canonicalize()
+                .with_context(|| format!("cannot use {}", root.display()))?,
         );
         let dir = root.join(DIRECTORY);
         if dir.canonicalize().ok() == machine.dir.canonicalize().ok() {
-            let message = format!("{} holds this machine's meter and cannot be a workspace", dir.display());
+            let message = format!(
+                "{} holds this machine's meter and cannot be a workspace",
+                dir.display()
+            );
             bail!(Failure::usage(message).hint(
                 "run this in a project's directory; accounts and settings for every project take --global"
             ));
@@ -86,13 +102,16 @@ impl Workspace {
 
     /// Random, so that a store from elsewhere cannot pass for one that the user initialised.
     pub fn id(&self) -> Result<String> {
-        self.db.value("SELECT id FROM workspace", [])?.context("the store has no workspace id")
+        self.db
+            .value("SELECT id FROM workspace", [])?
+            .context("the store has no workspace id")
     }
 
     /// Whether the user initialised this workspace, here or before moving it.
     pub fn is_trusted(&self, machine: &Machine) -> Result<bool> {
-        let roots: Vec<String> =
-            machine.db().values("SELECT root FROM workspace WHERE id = ?", [self.id()?])?;
+        let roots: Vec<String> = machine
+            .db()
+            .values("SELECT root FROM workspace WHERE id = ?", [self.id()?])?;
         if !roots.is_empty() && !roots.iter().any(|root| self.root == *root) {
             self.remember(machine)?;
         }
@@ -125,11 +144,6 @@ impl Workspace {
         root.join(DIRECTORY).join("config.json")
     }
 
-    /// The user's configuration under that of the workspace at `root`.
-    pub fn config(root: &Path, user: Config) -> Result<Config> {
-        Ok(user.with(Layer::read(Origin::Workspace, &Self::config_file(root))?))
-    }
-
     /// Maps a path in a linked git worktree to the same place in the main checkout.
     pub fn in_main_checkout(path: &Path) -> PathBuf {
         let mapped = || {
@@ -149,22 +163,20 @@ impl Workspace {
     /// The path of a file in `.cuer/`, with its directory made. A link that leads elsewhere may be a stranger's.
     pub fn file(&self, relative: &str) -> Result<PathBuf> {
         let path = self.dir.join(relative);
-        let nearest = path.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(&self.dir);
+        let nearest = path
+            .ancestors()
+            .find(|path| path.symlink_metadata().is_ok())
+            .unwrap_or(&self.dir);
         let is_inside = nearest
             .canonicalize()
             .is_ok_and(|real| real.starts_with(self.dir.canonicalize().unwrap_or_default()));
-        ensure!(is_inside && !relative.contains(".."), "{} leads out of the workspace", path.display());
+        ensure!(
+            is_inside && !relative.contains(".."),
+            "{} leads out of the workspace",
+            path.display()
+        );
         files::create_private_dir(path.parent().unwrap_or(&self.dir))?;
         Ok(path)
-    }
-
-    /// What is in force in that directory, whether or not it is in a workspace.
-    pub fn config_at(directory: &Path, machine: &Machine) -> Result<Config> {
-        let user = machine.config()?;
-        match Self::locate(directory) {
-            Some(root) => Self::config(&root, user),
-            None => Ok(user),
-        }
     }
 
     pub fn locks(&self) -> PathBuf {
@@ -172,7 +184,8 @@ impl Workspace {
     }
 
     pub fn name(root: &Path) -> Cow<'_, str> {
-        root.file_name().map_or("project".into(), OsStr::to_string_lossy)
+        root.file_name()
+            .map_or("project".into(), OsStr::to_string_lossy)
     }
 
     pub fn record(root: &Path) -> Value {
@@ -181,5 +194,7 @@ impl Workspace {
 }
 
 pub(super) fn exists_at(root: &Path) -> bool {
-    root.join(DIRECTORY).join(database::WORKSPACE.file).is_file()
+    root.join(DIRECTORY)
+        .join(database::WORKSPACE.file)
+        .is_file()
 }

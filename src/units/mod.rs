@@ -6,6 +6,7 @@ mod zone;
 use std::fmt::{self, Display};
 use std::ops::{Add, Sub};
 use std::str::FromStr;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
@@ -26,7 +27,14 @@ impl Time {
     pub const MAX: Self = Self(253_370_764_800_000);
 
     pub fn now() -> Self {
-        SystemTime::now().into()
+        Self::set_by_test().unwrap_or_else(|| SystemTime::now().into())
+    }
+
+    /// Only a debug build heeds `CUER_TEST_TIME`: on a stopped clock, no grace period would end.
+    fn set_by_test() -> Option<Self> {
+        static STOPPED: LazyLock<Option<Timestamp>> =
+            LazyLock::new(|| std::env::var("CUER_TEST_TIME").ok()?.parse().ok());
+        cfg!(debug_assertions).then(|| *STOPPED)?.map(Self::from)
     }
 
     /// How long ago `earlier` was; zero if it is later.
@@ -43,11 +51,16 @@ impl Time {
     }
 
     pub fn start_of_day(self) -> Self {
-        self.local().start_of_day().map_or(self, |start| start.timestamp().into())
+        self.local()
+            .start_of_day()
+            .map_or(self, |start| start.timestamp().into())
     }
 
     pub fn start_of_month(self) -> Self {
-        self.local().first_of_month().map_or(self, |first| first.timestamp().into()).start_of_day()
+        self.local()
+            .first_of_month()
+            .map_or(self, |first| first.timestamp().into())
+            .start_of_day()
     }
 
     fn timestamp(self) -> Timestamp {
@@ -63,7 +76,10 @@ impl From<Timestamp> for Time {
 
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Self {
-        Self::MIN + time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+        Self::MIN
+            + time
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default()
     }
 }
 
@@ -71,7 +87,10 @@ impl Add<Duration> for Time {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX)))
+        Self(
+            self.0
+                .saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX)),
+        )
     }
 }
 
@@ -127,15 +146,25 @@ impl FromStr for Period {
                 .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
                 .and_then(|signed| signed.try_into().ok()),
         };
-        duration.map(Self).ok_or_else(|| format!("`{text}` is not a duration such as 10s, 30m or 7d"))
+        duration
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a duration such as 10s, 30m or 7d"))
     }
 }
 
 impl Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let millis = self.0.as_millis();
-        let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
-        match units.into_iter().find(|&(size, _)| millis >= size && millis.is_multiple_of(size)) {
+        let units = [
+            (86_400_000, "d"),
+            (3_600_000, "h"),
+            (60_000, "m"),
+            (1000, "s"),
+        ];
+        match units
+            .into_iter()
+            .find(|&(size, _)| millis >= size && millis.is_multiple_of(size))
+        {
             Some((size, unit)) => write!(f, "{}{unit}", millis / size),
             None => write!(f, "{}s", self.0.as_secs_f64()),
         }
@@ -160,14 +189,17 @@ impl FromStr for Count {
     fn from_str(text: &str) -> Result<Self, String> {
         let scaled = SCALES.into_iter().find_map(|(scale, suffix)| {
             Some((
-                text.trim().strip_suffix([suffix.to_ascii_lowercase(), suffix.to_ascii_uppercase()])?,
+                text.trim()
+                    .strip_suffix([suffix.to_ascii_lowercase(), suffix.to_ascii_uppercase()])?,
                 scale,
             ))
         });
         let (digits, scale) = scaled.unwrap_or((text, 1.0));
         match digits.trim().parse::<f64>().map(|number| number * scale) {
             Ok(count) if (1.0..1e18).contains(&count) => Ok(Self(count.round() as u64)),
-            _ => Err(format!("`{text}` is not a count above zero such as 1500, 500k or 3M")),
+            _ => Err(format!(
+                "`{text}` is not a count above zero such as 1500, 500k or 3M"
+            )),
         }
     }
 }
@@ -175,7 +207,10 @@ impl FromStr for Count {
 impl Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let count = self.0 as f64;
-        let Some((scale, suffix)) = SCALES.into_iter().find(|&(scale, _)| count >= scale * 0.9995) else {
+        let Some((scale, suffix)) = SCALES
+            .into_iter()
+            .find(|&(scale, _)| count >= scale * 0.9995)
+        else {
             return self.0.fmt(f);
         };
         let scaled = count / scale;
@@ -197,7 +232,9 @@ impl FromStr for Usd {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.trim().trim_start_matches('$').parse::<f64>() {
             Ok(dollars) if dollars.is_finite() && dollars >= 0.0 => Ok(Self(dollars)),
-            _ => Err(format!("`{text}` is not an amount of dollars such as 25 or 0.50")),
+            _ => Err(format!(
+                "`{text}` is not an amount of dollars such as 25 or 0.50"
+            )),
         }
     }
 }
@@ -256,7 +293,11 @@ impl<T: FromStr<Err = String>> FromStr for Limit<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.eq_ignore_ascii_case("off") { Ok(Self::Off) } else { text.parse().map(Self::At) }
+        if text.eq_ignore_ascii_case("off") {
+            Ok(Self::Off)
+        } else {
+            text.parse().map(Self::At)
+        }
     }
 }
 
@@ -279,9 +320,14 @@ impl<T: Serialize> Serialize for Limit<T> {
 }
 
 /// In JSON, a quantity is a number or the text that a flag would take.
-fn as_typed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(deserializer: D) -> Result<T, D::Error> {
+fn as_typed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     let value = serde_json::Value::deserialize(deserializer)?;
-    value.as_str().map_or_else(|| value.to_string().parse(), str::parse).map_err(D::Error::custom)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string().parse(), str::parse)
+        .map_err(D::Error::custom)
 }
 
 impl<'de> Deserialize<'de> for Period {

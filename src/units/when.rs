@@ -32,7 +32,12 @@ impl FromStr for When {
                 text.parse().ok().map(Self::Day)
             }
         };
-        let parsed = text.parse().ok().map(Self::Ago).or(text.parse().ok().map(Self::At)).or_else(civil);
+        let parsed = text
+            .parse()
+            .ok()
+            .map(Self::Ago)
+            .or(text.parse().ok().map(Self::At))
+            .or_else(civil);
         parsed.ok_or_else(|| {
             format!(
                 "`{text}` is neither a duration such as 7d nor a time such as 2027-01-31 or 2027-01-31T09:00"
@@ -59,15 +64,33 @@ impl When {
 
     /// A date is taken in whole.
     fn end(self, zone: &Zone) -> Result<Time> {
-        if let Self::Day(date) = self { Self::Day(date.saturating_add(1.day())) } else { self }.start(zone)
+        if let Self::Day(date) = self {
+            Self::Day(date.saturating_add(1.day()))
+        } else {
+            self
+        }
+        .start(zone)
     }
 
     /// Without `since`, the week before `until`, or all that came before it.
-    pub fn period(since: Option<Self>, until: Option<Self>, all: bool, zone: &Zone) -> Result<Range<Time>> {
+    pub fn period(
+        since: Option<Self>,
+        until: Option<Self>,
+        all: bool,
+        zone: &Zone,
+    ) -> Result<Range<Time>> {
         let until = until.map(|until| until.end(zone)).transpose()?;
-        let default = if all { Time::MIN } else { (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN) };
-        let period = since.map_or(Ok(default), |since| since.start(zone))?..until.unwrap_or(Time::MAX);
-        ensure!(period.start <= period.end, Failure::usage("--since is after --until"));
+        let default = if all {
+            Time::MIN
+        } else {
+            (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN)
+        };
+        let period =
+            since.map_or(Ok(default), |since| since.start(zone))?..until.unwrap_or(Time::MAX);
+        ensure!(
+            period.start <= period.end,
+            Failure::usage("--since is after --until")
+        );
         Ok(period)
     }
 }

@@ -6,8 +6,10 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::policy::Memory;
-use super::{Event, Watchdog, remember};
+use super::{Watchdog, remember};
 use crate::error::Failure;
+use crate::events::{Event, EventKind};
+use crate::ids::SessionKey;
 use crate::meter::{Reach, Session};
 use crate::store::{Sql, Statement};
 use crate::text::join;
@@ -21,26 +23,41 @@ impl Watchdog<'_> {
     /// The one session whose key, or id, begins so.
     pub fn find(&self, prefix: &str) -> Result<Session> {
         let prefix = prefix.trim_end_matches('…');
-        ensure!(!prefix.is_empty(), Failure::usage("the session's key is empty"));
+        ensure!(
+            !prefix.is_empty(),
+            Failure::usage("the session's key is empty")
+        );
         let mut keys = self.meter.keys_starting(prefix)?;
         // A whole key that is known needs no log read, and so waits for nobody.
-        if keys != [prefix] {
+        if !keys.iter().any(|key| key.as_str() == prefix) {
             self.meter.refresh(&Reach::Urgent)?;
             keys = self.meter.keys_starting(prefix)?;
         }
         if keys.len() > 1 {
-            let message =
-                format!("`{prefix}` begins {} sessions: {}", keys.len(), join(keys.iter().take(5), ", "));
+            let message = format!(
+                "`{prefix}` begins {} sessions: {}",
+                keys.len(),
+                join(keys.iter().take(5), ", ")
+            );
             bail!(Failure::usage(message).hint("type more of the key"));
         }
-        let session = keys.first().map(|key| self.meter.session(key)).transpose()?.flatten();
+        let session = keys
+            .first()
+            .map(|key| self.meter.session(key))
+            .transpose()?
+            .flatten();
         Ok(session.ok_or_else(|| {
             Failure::new(format!("no session begins with `{prefix}`")).hint("list them: cuer scan")
         })?)
     }
 
     /// Keeps the sessions from being stopped for that long from now. Warnings go on.
-    pub fn ack(&self, sessions: &[String], period: Period, reason: Option<&str>) -> Result<Vec<Event>> {
+    pub fn ack(
+        &self,
+        sessions: &[SessionKey],
+        period: Period,
+        reason: Option<&str>,
+    ) -> Result<Vec<Event>> {
         if period > LONGEST {
             bail!(
                 Failure::usage(format!("an ack lasts at most {LONGEST}"))
@@ -51,11 +68,23 @@ impl Watchdog<'_> {
         let mut changes = Vec::new();
         let mut events = Vec::new();
         for key in sessions {
-            changes.push(Statement::new("REPLACE INTO ack VALUES (?, ?)", [json!(key), json!(until.0)]));
+            changes.push(Statement::new(
+                "REPLACE INTO ack VALUES (?, ?)",
+                [json!(key), json!(until.0)],
+            ));
             // So that a new grace period follows it, even if no pass sees the ack itself.
-            changes.push(remember(key, &Memory { grace_began: None, ..self.recall(key)? }));
-            let event =
-                Event::new("session.acked", Some(key), format!("{key} will not be stopped for {period}"));
+            changes.push(remember(
+                key.as_str(),
+                &Memory {
+                    grace_began: None,
+                    ..self.recall(key.as_str())?
+                },
+            ));
+            let event = Event::new(
+                EventKind::SessionAcked,
+                format!("{key} will not be stopped for {period}"),
+            )
+            .about(key);
             events.push(event.with(json!({ "until": until, "reason": reason })));
         }
         let events = self.record_all(events, &changes)?;
@@ -67,13 +96,18 @@ impl Watchdog<'_> {
     }
 
     /// Whether it has an ack that ends, or ended, after that moment.
-    pub(super) fn was_acked_since(&self, key: &str, moment: Time) -> Result<bool> {
-        let until: Option<Time> =
-            self.machine.db().value("SELECT until FROM ack WHERE session = ?", [key])?;
+    pub(super) fn was_acked_since(&self, key: &SessionKey, moment: Time) -> Result<bool> {
+        let until: Option<Time> = self
+            .machine
+            .db()
+            .value("SELECT until FROM ack WHERE session = ?", [key])?;
         Ok(until > Some(moment))
     }
 
-    pub(super) fn acked_until(&self, key: &str) -> Result<Option<Time>> {
-        self.machine.db().value("SELECT until FROM ack WHERE session = ? AND until > ?", (key, Time::now()))
+    pub(super) fn acked_until(&self, key: &SessionKey) -> Result<Option<Time>> {
+        self.machine.db().value(
+            "SELECT until FROM ack WHERE session = ? AND until > ?",
+            (key, Time::now()),
+        )
     }
 }

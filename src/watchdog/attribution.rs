@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::evidence::Processes;
 use super::{RunningJob, Watchdog};
 use crate::agents;
+use crate::ids::SessionKey;
 use crate::meter::{Session, Unclaimed};
-use crate::process::Process;
+use crate::platform::Process;
 use crate::units::Time;
 
 /// Reading the process table is slow, so a session that stays unproven is looked at less and less often.
@@ -55,7 +56,7 @@ enum Tie {
 
 /// What has been found out so far about the sessions that were at work during one job.
 #[derive(Default)]
-pub struct Attribution(HashMap<String, Examined>);
+pub struct Attribution(HashMap<SessionKey, Examined>);
 
 struct Examined {
     tie: Tie,
@@ -67,7 +68,9 @@ struct Examined {
 impl Attribution {
     /// As `update`, but with no pause, for when there will be no later chance.
     pub fn conclude(&mut self, watchdog: &Watchdog, running: &RunningJob) -> Result<()> {
-        self.0.values_mut().for_each(|examined| examined.pause = Duration::ZERO);
+        self.0
+            .values_mut()
+            .for_each(|examined| examined.pause = Duration::ZERO);
         self.update(watchdog, running)
     }
 
@@ -82,25 +85,41 @@ impl Attribution {
             }) {
                 continue;
             }
-            let Some(session) = meter.session(&unclaimed.key)? else { continue };
+            let Some(session) = meter.session(&unclaimed.key)? else {
+                continue;
+            };
             let tie = match watchdog.tie(&session, &unclaimed, running, &processes)? {
                 // A process that has exited since is no reason to think again.
-                Tie::Placed | Tie::Unknown if before.is_some_and(|before| before.tie == Tie::Foreign) => {
+                Tie::Placed | Tie::Unknown
+                    if before.is_some_and(|before| before.tie == Tie::Foreign) =>
+                {
                     Tie::Foreign
                 }
                 tie => tie,
             };
             match (tie, unclaimed.placed_with) {
-                (Tie::Proof, _) => meter.bind(&unclaimed.binding(running.job, running.start, true))?,
-                (Tie::Placed, None) => meter.bind(&unclaimed.binding(running.job, running.start, false))?,
-                (Tie::Foreign, Some(job)) if job == running.job => meter.unbind(&unclaimed.key, job)?,
+                (Tie::Proof, _) => {
+                    meter.bind(&unclaimed.binding(running.job, running.start, true))?
+                }
+                (Tie::Placed, None) => {
+                    meter.bind(&unclaimed.binding(running.job, running.start, false))?
+                }
+                (Tie::Foreign, Some(job)) if job == running.job => {
+                    meter.unbind(&unclaimed.key, job)?
+                }
                 _ => {}
             }
-            let pause =
-                before.map_or(FIRST_PAUSE, |before| (2 * before.pause).clamp(FIRST_PAUSE, LONGEST_PAUSE));
+            let pause = before.map_or(FIRST_PAUSE, |before| {
+                (2 * before.pause).clamp(FIRST_PAUSE, LONGEST_PAUSE)
+            });
             self.0.insert(
                 unclaimed.key,
-                Examined { tie, last_active: unclaimed.last_active, at: Instant::now(), pause },
+                Examined {
+                    tie,
+                    last_active: unclaimed.last_active,
+                    at: Instant::now(),
+                    pause,
+                },
             );
         }
         Ok(())
@@ -115,9 +134,16 @@ impl Watchdog<'_> {
         running: &RunningJob,
         processes: &Processes,
     ) -> Result<Tie> {
-        let Some(agent) = agents::named(session.agent()) else { return Ok(Tie::Unknown) };
+        let Some(agent) = agents::named(session.key.agent()) else {
+            return Ok(Tie::Unknown);
+        };
         let is_jobs = |process: &Process| running.started(processes.table().lineage(process));
-        let is_within = |directory: &str| session.cwd.as_ref().is_some_and(|cwd| cwd.starts_with(directory));
+        let is_within = |directory: &str| {
+            session
+                .cwd
+                .as_ref()
+                .is_some_and(|cwd| cwd.starts_with(directory))
+        };
 
         let host = self.own_link(session, processes)?.map(|link| link.process);
         if host.is_some_and(is_jobs) {
@@ -134,9 +160,12 @@ impl Watchdog<'_> {
         // With no process of its own to go by, the agent's processes in its directory are the next best thing.
         let mut neighbours = self.processes_of(agent, processes);
         neighbours.retain(|process| {
-            process.cwd.is_some() && process.cwd == session.cwd && !(agent.presence.is_server)(process)
+            process.cwd.is_some()
+                && process.cwd == session.cwd
+                && !(agent.presence.is_server)(process)
         });
-        let (ours, theirs): (Vec<_>, Vec<_>) = neighbours.into_iter().partition(|process| is_jobs(process));
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            neighbours.into_iter().partition(|process| is_jobs(process));
         let may_be_ours = unclaimed.is_new || unclaimed.had_earlier_job;
         // The processes of other agents would have been linked to the session, had it been theirs.
         let may_be_theirs = !theirs.is_empty() && agent.presence.needs_hook;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Breach, Line};
+use super::{Breach, Threshold};
 use crate::meter::{Charged, Meter, Spend};
 use crate::units::Time;
 
@@ -14,41 +14,49 @@ pub struct Budget {
     pub account_id: String,
     pub plan: Option<String>,
     pub task: Option<String>,
-    pub limits: Vec<(Line, f64)>,
+    pub limits: Vec<(Threshold, f64)>,
     /// By earlier attempts.
     pub time_spent: Duration,
 }
 
 impl Budget {
-    pub fn limit(mut self, line: Line, limit: Option<f64>) -> Self {
+    pub fn limit(mut self, line: Threshold, limit: Option<f64>) -> Self {
         self.limits.extend(limit.map(|limit| (line, limit)));
         self
     }
 
     /// Whether any of its limits is on tokens or dollars.
     pub fn limits_spend(&self) -> bool {
-        self.limits.iter().any(|(line, _)| *line != Line::Timeout)
+        self.limits
+            .iter()
+            .any(|(line, _)| *line != Threshold::Timeout)
     }
 
     /// The first limit that has been reached before a job begins.
     pub fn breach(&self, meter: &Meter) -> Result<Option<Breach>> {
-        Ok(self.overspend(meter, Spend::default())?.or(self.overtime(Duration::ZERO)))
+        Ok(self
+            .overspend(meter, Spend::default())?
+            .or(self.overtime(Duration::ZERO)))
     }
 
     /// The first limit on tokens or dollars that is reached, with `unlogged` added to what the meter has.
     pub fn overspend(&self, meter: &Meter, unlogged: Spend) -> Result<Option<Breach>> {
-        let (plan, task) =
-            (self.plan.as_deref().unwrap_or_default(), self.task.as_deref().unwrap_or_default());
+        let (plan, task) = (
+            self.plan.as_deref().unwrap_or_default(),
+            self.task.as_deref().unwrap_or_default(),
+        );
         for &(line, limit) in &self.limits {
             let charged = match line {
-                Line::TaskTokens | Line::TaskUsd => Charged::Task { plan, task },
-                Line::PlanUsd => Charged::Plan(plan),
-                Line::DailyUsd => {
-                    Charged::Account { id: &self.account_id, since: Time::now().start_of_day() }
-                }
-                Line::MonthlyUsd => {
-                    Charged::Account { id: &self.account_id, since: Time::now().start_of_month() }
-                }
+                Threshold::TaskTokens | Threshold::TaskUsd => Charged::Task { plan, task },
+                Threshold::PlanUsd => Charged::Plan(plan),
+                Threshold::DailyUsd => Charged::Account {
+                    id: &self.account_id,
+                    since: Time::now().start_of_day(),
+                },
+                Threshold::MonthlyUsd => Charged::Account {
+                    id: &self.account_id,
+                    since: Time::now().start_of_month(),
+                },
                 _ => continue,
             };
             let mut spend = meter.charged(&charged)?;
@@ -62,8 +70,16 @@ impl Budget {
 
     pub fn overtime(&self, elapsed: Duration) -> Option<Breach> {
         let spent = (self.time_spent + elapsed).as_secs_f64();
-        let &(line, limit) =
-            self.limits.iter().find(|(line, limit)| *line == Line::Timeout && spent >= *limit)?;
-        Some(Breach { line, spent, limit, stand_in_rate: false, carried_over: false })
+        let &(line, limit) = self
+            .limits
+            .iter()
+            .find(|(line, limit)| *line == Threshold::Timeout && spent >= *limit)?;
+        Some(Breach {
+            line,
+            spent,
+            limit,
+            stand_in_rate: false,
+            carried_over: false,
+        })
     }
 }

@@ -10,8 +10,9 @@ use serde_json::json;
 
 use super::Watchdog;
 use crate::agents::{self, Agent, Evidence, Link, PidFiles, Search};
+use crate::ids::{AgentId, SessionKey};
 use crate::meter::Session;
-use crate::process::{Identity, Process, Table};
+use crate::platform::{Identity, Process, Table};
 use crate::store::{Sql, Statement};
 
 /// The machine's processes, read when first needed and then shared by all the sessions of one look.
@@ -20,7 +21,7 @@ pub struct Processes {
     table: OnceCell<Table>,
     pid_files: PidFiles,
     /// The pids that run each agent's program.
-    programs: RefCell<HashMap<&'static str, Rc<[u32]>>>,
+    programs: RefCell<HashMap<AgentId, Rc<[u32]>>>,
 }
 
 impl Processes {
@@ -30,15 +31,24 @@ impl Processes {
 
     /// The process, if it is still the one that was named.
     fn named(&self, identity: &Identity, evidence: Evidence) -> Option<Link<'_>> {
-        let process = self.table().get(identity.pid).filter(|_| identity.is_alive())?;
+        let process = self
+            .table()
+            .get(identity.pid)
+            .filter(|_| identity.is_alive())?;
         Some(Link::new(process, evidence))
     }
 }
 
 impl Watchdog<'_> {
     /// The process to stop for this session: for one of a job's, whatever that job is running.
-    pub(super) fn link<'p>(&self, session: &Session, processes: &'p Processes) -> Result<Option<Link<'p>>> {
-        let Some(job) = session.job else { return self.own_link(session, processes) };
+    pub(super) fn link<'p>(
+        &self,
+        session: &Session,
+        processes: &'p Processes,
+    ) -> Result<Option<Link<'p>>> {
+        let Some(job) = session.job else {
+            return self.own_link(session, processes);
+        };
         let worker = self.running_job(job)?.and_then(|job| job.worker);
         Ok(worker.and_then(|worker| processes.named(&worker, Evidence::Started)))
     }
@@ -49,12 +59,14 @@ impl Watchdog<'_> {
         session: &Session,
         processes: &'p Processes,
     ) -> Result<Option<Link<'p>>> {
-        let Some(agent) = agents::named(session.agent()) else { return Ok(None) };
+        let Some(agent) = agents::named(session.key.agent()) else {
+            return Ok(None);
+        };
         let search = Search {
             table: processes.table(),
             pid_files: &processes.pid_files,
             candidates: &self.processes_of(agent, processes),
-            session: session.name(),
+            session: session.key.id(),
             log: session.log.as_deref(),
             root: self.root(session),
         };
@@ -63,10 +75,16 @@ impl Watchdog<'_> {
         if own.is_some_and(|link| link.evidence != Evidence::Arguments) {
             return Ok(own);
         }
-        let hosts: Vec<String> =
-            self.machine.db().values("SELECT process FROM host WHERE session = ?", [&session.key])?;
-        let hosts = hosts.iter().filter_map(|host| serde_json::from_str(host).ok());
-        let hosts: Vec<_> = hosts.filter_map(|host| processes.named(&host, Evidence::Hook)).collect();
+        let hosts: Vec<String> = self
+            .machine
+            .db()
+            .values("SELECT process FROM host WHERE session = ?", [&session.key])?;
+        let hosts = hosts
+            .iter()
+            .filter_map(|host| serde_json::from_str(host).ok());
+        let hosts: Vec<_> = hosts
+            .filter_map(|host| processes.named(&host, Evidence::Hook))
+            .collect();
         Ok(match hosts[..] {
             [] => own,
             [host] => Some(host),
@@ -82,25 +100,43 @@ impl Watchdog<'_> {
     ) -> Vec<&'p Process> {
         let table = processes.table();
         let find = || {
-            let own = table.all().filter(|process| self.is_program(agent.name, agent.name, process));
+            let own = table
+                .all()
+                .filter(|process| self.is_program(agent.id.0, agent.program(), process));
             own.map(|process| process.pid).collect()
         };
-        let pids = Rc::clone(processes.programs.borrow_mut().entry(agent.name).or_insert_with(find));
+        let pids = Rc::clone(
+            processes
+                .programs
+                .borrow_mut()
+                .entry(agent.id)
+                .or_insert_with(find),
+        );
         pids.iter().filter_map(|pid| table.get(*pid)).collect()
     }
 
     /// The agent's directory that holds the session's log.
     pub(super) fn root(&self, session: &Session) -> Option<&Path> {
         let log = session.log.as_ref()?;
-        let sources = self.meter.sources.iter().filter(|source| source.agent.name == session.agent());
-        sources.map(|source| &*source.root).find(|root| log.starts_with(root) && root.is_dir())
+        let sources = self
+            .meter
+            .sources
+            .iter()
+            .filter(|source| source.agent.id.0 == session.key.agent());
+        sources
+            .map(|source| &*source.root)
+            .find(|root| log.starts_with(root) && root.is_dir())
     }
 
     /// Whether it runs the agent's program, or one that the user's `matchers` name for that agent.
     pub(super) fn is_program(&self, agent: &str, program: &str, process: &Process) -> bool {
-        let is_for_agent = |key: &str| agents::named(key).map_or(key, |known| known.name) == agent;
-        let mut matchers =
-            self.settings.matchers.iter().filter(|(key, _)| is_for_agent(key)).flat_map(|(_, names)| names);
+        let is_for_agent = |key: &str| agents::named(key).map_or(key, |known| known.id.0) == agent;
+        let mut matchers = self
+            .settings
+            .matchers
+            .iter()
+            .filter(|(key, _)| is_for_agent(key))
+            .flat_map(|(_, names)| names);
         process.runs(program) || matchers.any(|name| process.runs(name))
     }
 
@@ -108,21 +144,28 @@ impl Watchdog<'_> {
     pub(super) fn caller(&self, agent: &Agent, pid: Option<u32>) -> Option<Process> {
         let is_caller = |process: &Process| match pid {
             Some(pid) => process.pid == pid,
-            None => self.is_program(agent.name, agent.name, process),
+            None => self.is_program(agent.id.0, agent.program(), process),
         };
         // An agent runs its hook directly or through a shell. Further up there may be another agent.
         Process::own_ancestors().take(3).find(is_caller)
     }
 
     /// Notes that the process now hosts the session.
-    pub(super) fn note_host(&self, host: &Process, session: &str) -> Result<()> {
-        let Some(host) = Identity::of(host.pid) else { return Ok(()) };
+    pub(super) fn note_host(&self, host: &Process, session: &SessionKey) -> Result<()> {
+        let Some(host) = Identity::of(host.pid) else {
+            return Ok(());
+        };
         let host = serde_json::to_string(&host)?;
-        let known: Option<String> =
-            self.machine.db().value("SELECT session FROM host WHERE process = ?", [&host])?;
-        if known.as_deref() == Some(session) {
+        let known: Option<SessionKey> = self
+            .machine
+            .db()
+            .value("SELECT session FROM host WHERE process = ?", [&host])?;
+        if known.as_ref() == Some(session) {
             return Ok(());
         }
-        self.machine.save(&[Statement::new("REPLACE INTO host VALUES (?, ?)", [json!(host), json!(session)])])
+        self.machine.save(&[Statement::new(
+            "REPLACE INTO host VALUES (?, ?)",
+            [json!(host), json!(session)],
+        )])
     }
 }

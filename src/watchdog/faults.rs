@@ -7,12 +7,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::lines::Alert;
 use super::scan::HOUR;
-use super::{Event, Watchdog, remember};
+use super::thresholds::Alert;
+use super::{Watchdog, remember};
+use crate::events::{Event, EventKind};
 use crate::meter::Source;
-use crate::process;
-use crate::text::warn;
+use crate::platform;
 use crate::units::Time;
 
 /// A fault that lasts is announced again after this long.
@@ -30,26 +30,38 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(subject: impl Display, message: impl Display) -> Self {
-        Self { subject: subject.to_string(), message: message.to_string(), since: None }
+        Self {
+            subject: subject.to_string(),
+            message: message.to_string(),
+            since: None,
+        }
     }
 
     pub fn since(self, since: Option<SystemTime>) -> Self {
-        Self { since: since.map(Time::from), ..self }
+        Self {
+            since: since.map(Time::from),
+            ..self
+        }
     }
 }
 
 impl Watchdog<'_> {
     /// Says it on stderr now. It becomes an alert when `report_faults` is next called.
     pub(super) fn note_fault(&self, fault: Fault) {
-        warn(&fault.message);
+        self.machine.env.warnings.warn(&fault.message);
         self.faults.borrow_mut().push(fault);
     }
 
     /// Notes it if the store is not in use. A lock passes by itself and loses nothing, so that is no alert.
     pub fn note_store_fault(&self) {
-        let Some(fault) = self.machine.fault() else { return };
+        let Some(fault) = self.machine.fault() else {
+            return;
+        };
         if fault.is_lock {
-            return warn(format_args!("{}; cuer goes on without writing to it", fault.message));
+            return self.machine.env.warnings.warn(format_args!(
+                "{}; cuer goes on without writing to it",
+                fault.message
+            ));
         }
         let remedy = if fault.has_history {
             "guards go on without it, and the ledger will catch up"
@@ -61,7 +73,7 @@ impl Watchdog<'_> {
 
     /// An agent that cannot write its log spends unseen.
     pub(super) fn note_full_disks<'s>(&self, sources: impl Iterator<Item = &'s Source>) {
-        for Source { agent, root, .. } in sources.filter(|source| process::is_full(&source.root)) {
+        for Source { agent, root, .. } in sources.filter(|source| platform::is_full(&source.root)) {
             let message = format!(
                 "the disk that holds {} is full, so {} cannot log what it spends, and a runaway would not be seen",
                 root.display(),
@@ -80,7 +92,11 @@ impl Watchdog<'_> {
     /// Records the faults that are news, and returns their events for the caller to announce.
     pub fn report_faults(&self) -> Vec<Event> {
         self.note_store_fault();
-        self.faults.take().iter().filter_map(|fault| self.report_fault(fault)).collect()
+        self.faults
+            .take()
+            .iter()
+            .filter_map(|fault| self.report_fault(fault))
+            .collect()
     }
 
     fn report_fault(&self, fault: &Fault) -> Option<Event> {
@@ -89,10 +105,13 @@ impl Watchdog<'_> {
         if reported == *fault && Time::now().since(at) < REMINDER {
             return None;
         }
-        let event =
-            Event::new("guard.degraded", None, &fault.message).with(json!({ "subject": fault.subject }));
+        let event = Event::new(EventKind::GuardDegraded, &fault.message)
+            .with(json!({ "subject": fault.subject }));
         // The user is told even if nothing can be recorded.
-        Some(self.record_with(event.clone(), &[remember(&subject, &(fault, Time::now()))]).unwrap_or(event))
+        Some(
+            self.record_with(event.clone(), &[remember(&subject, &(fault, Time::now()))])
+                .unwrap_or(event),
+        )
     }
 
     /// One event for each live log that has newly gone blind.
@@ -102,9 +121,8 @@ impl Watchdog<'_> {
             let subject = format!("log {}", log.path.display());
             if self.recall::<String>(&subject)? != log.reason {
                 let message = format!("cuer is blind to {}: {}", log.path.display(), log.reason);
-                let details =
-                    json!({ "alert": Alert::Blind, "agent": log.agent, "log": log.path.to_string_lossy() });
-                let event = Event::new("session.blind", None, message).with(details);
+                let details = json!({ "alert": Alert::Blind, "agent": log.agent, "log": log.path.to_string_lossy() });
+                let event = Event::new(EventKind::SessionBlind, message).with(details);
                 events.push(self.record_with(event, &[remember(&subject, &log.reason)])?);
             }
         }

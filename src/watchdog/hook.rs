@@ -7,15 +7,17 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Watchdog;
 use super::faults::Fault;
-use super::lines::Excess;
 use super::restart::Startup;
 use super::stop::Order;
-use super::{Event, Watchdog};
+use super::thresholds::Excess;
 use crate::agents::{self, Agent, Evidence, Hook};
+use crate::events::{Event, EventKind};
+use crate::ids::SessionKey;
 use crate::meter::{Binding, Reach, Session, session_paths};
-use crate::process::{self, Process};
-use crate::store::config::Mode;
+use crate::platform::{self, Process};
+use crate::settings::Mode;
 use crate::units::Time;
 
 /// What an agent asks.
@@ -44,19 +46,20 @@ impl HookCall {
     /// A hook that does not name its agent is known by the name of its event.
     pub fn parse(input: &[u8], agent: Option<&'static Agent>) -> Result<Self> {
         // serde's message could quote the tool's input.
-        let input: Input =
-            serde_json::from_slice(input).ok().context("stdin is not the JSON of an agent's hook")?;
+        let input: Input = serde_json::from_slice(input)
+            .ok()
+            .context("stdin is not the JSON of an agent's hook")?;
         let candidates = agents::ALL
             .into_iter()
-            .filter(|candidate| agent.is_none_or(|agent| agent.name == candidate.name));
+            .filter(|candidate| agent.is_none_or(|agent| agent.id == candidate.id));
         let mut hooks = candidates.filter_map(|agent| Some((agent, agent.hook.as_ref()?)));
         let found = hooks.find(|(_, hook)| hook.events().contains(&input.hook_event_name.as_str()));
         let (agent, hook) = found.context("this hook is for before a tool call or a prompt")?;
         Ok(Self { agent, hook, input })
     }
 
-    fn key(&self) -> String {
-        format!("{}:{}", self.agent.name, self.input.session_id)
+    fn key(&self) -> SessionKey {
+        SessionKey::new(self.agent.id, &self.input.session_id)
     }
 
     fn is_for_tool(&self) -> bool {
@@ -65,7 +68,11 @@ impl HookCall {
 
     fn halt(&self, excess: Excess, advice: &str) -> Value {
         let reason = format!("Halted by cuer: {}. {advice}", excess.breach);
-        if self.is_for_tool() { (self.hook.halt)(&reason) } else { agents::refuse_prompt(&reason) }
+        if self.is_for_tool() {
+            (self.hook.halt)(&reason)
+        } else {
+            agents::refuse_prompt(&reason)
+        }
     }
 }
 
@@ -73,14 +80,25 @@ impl Watchdog<'_> {
     /// The answer that halts the agent, if it must halt. There is no grace: the conversation stays open.
     pub fn answer_hook(&self, call: &HookCall) -> Result<Option<Value>> {
         let answer = self.read_store(|| self.judge_call(call));
-        self.note_full_disks(self.meter.sources.iter().filter(|source| source.agent.name == call.agent.name));
+        self.note_full_disks(
+            self.meter
+                .sources
+                .iter()
+                .filter(|source| source.agent.id == call.agent.id),
+        );
         self.announce(&self.report_faults());
         answer
     }
 
     fn judge_call(&self, call: &HookCall) -> Result<Option<Value>> {
-        let session = if call.is_for_tool() { self.read_session(call)? } else { None };
-        let key = session.as_ref().map_or_else(|| call.key(), |session| session.key.clone());
+        let session = if call.is_for_tool() {
+            self.read_session(call)?
+        } else {
+            None
+        };
+        let key = session
+            .as_ref()
+            .map_or_else(|| call.key(), |session| session.key.clone());
         let caller = self.caller(call.agent, call.input.pid);
         if let Some(caller) = caller.as_ref().filter(|_| call.is_for_tool()) {
             self.note_host(caller, &key)?;
@@ -94,15 +112,22 @@ impl Watchdog<'_> {
             };
             caller.iter().flat_map(above).collect::<Vec<_>>()
         });
-        if self.bind_to_job(&key, session.as_ref(), || &lineage)? || self.settings.mode != Mode::Enforce {
+        if self.bind_to_job(&key, session.as_ref(), || &lineage)?
+            || self.settings.mode != Mode::Enforce
+        {
             return Ok(None);
         }
 
-        let is_typed = session.as_ref().is_some_and(|session| session.typed == Some(true));
-        let startup =
-            || Startup::of(call.agent, lineage.iter(), call.input.is_attended).filter(|_| !is_typed);
-        let directory =
-            session.as_ref().and_then(|session| session.cwd.as_deref()).or(call.input.cwd.as_deref());
+        let is_typed = session
+            .as_ref()
+            .is_some_and(|session| session.typed == Some(true));
+        let startup = || {
+            Startup::of(call.agent, lineage.iter(), call.input.is_attended).filter(|_| !is_typed)
+        };
+        let directory = session
+            .as_ref()
+            .and_then(|session| session.cwd.as_deref())
+            .or(call.input.cwd.as_deref());
         if let Some(directory) = directory
             && !self.halts(call.agent, directory)?.is_empty()
             && let Some(startup) = startup()
@@ -111,15 +136,23 @@ impl Watchdog<'_> {
             return Ok(Some(answer));
         }
 
-        let Some(session) = &session else { return Ok(None) };
+        let Some(session) = &session else {
+            return Ok(None);
+        };
         let (state, memory) = self.assess(session, self.hour()?)?;
-        let Some(excess) = state.offence(Time::now()) else { return Ok(None) };
+        let Some(excess) = state.offence(Time::now()) else {
+            return Ok(None);
+        };
         if memory.stopped.is_none() {
-            let order = Order { session, excess: Some(excess) };
+            let order = Order {
+                session,
+                excess: Some(excess),
+            };
             let details = json!({ "method": "hook", "evidence": Evidence::Hook });
             self.announce(&[self.note_stop(&order, startup(), details)?]);
         }
-        let advice = format!("To let it go on, run `cuer ack {key} --extend 30m`, then send a message.");
+        let advice =
+            format!("To let it go on, run `cuer ack {key} --extend 30m`, then send a message.");
         Ok(Some(call.halt(excess, &advice)))
     }
 
@@ -138,7 +171,10 @@ impl Watchdog<'_> {
             self.meter.refresh(&Reach::Urgent)?;
             session = self.meter.session(&call.key())?;
         }
-        if session.as_ref().is_none_or(|session| session.blind.is_some()) {
+        if session
+            .as_ref()
+            .is_none_or(|session| session.blind.is_some())
+        {
             self.announce(&self.warn_of_blindness()?);
         }
         if let Some(log) = log.filter(|_| session.is_none()) {
@@ -159,46 +195,68 @@ impl Watchdog<'_> {
                 agent.title,
                 log.parent().unwrap_or(log).display()
             );
-            self.note_fault(Fault::new(format_args!("{} logs", agent.name), message));
+            self.note_fault(Fault::new(format_args!("{} logs", agent.id), message));
         }
     }
 
     /// Returns whether a job started the caller, which then obeys that job's budget instead of the lines.
     fn bind_to_job<'p>(
         &self,
-        key: &str,
+        key: &SessionKey,
         session: Option<&Session>,
         lineage: impl Fn() -> &'p Vec<Process>,
     ) -> Result<bool> {
         if session.is_some_and(|session| session.job.is_some()) {
             return Ok(true);
         }
-        let Some(running) = self.running_jobs()?.into_iter().find(|running| running.started(lineage()))
+        let Some(running) = self
+            .running_jobs()?
+            .into_iter()
+            .find(|running| running.started(lineage()))
         else {
             return Ok(false);
         };
         if self.meter.session(key)?.is_none() {
-            self.meter.bind(&Binding { session: key, job: running.job, since: Time::MIN, is_proof: true })?;
+            self.meter.bind(&Binding {
+                session: key,
+                job: running.job,
+                since: Time::MIN,
+                is_proof: true,
+            })?;
         }
-        if let Some(unclaimed) =
-            self.meter.unclaimed_since(running.start)?.iter().find(|unclaimed| unclaimed.key == key)
+        if let Some(unclaimed) = self
+            .meter
+            .unclaimed_since(running.start)?
+            .iter()
+            .find(|unclaimed| unclaimed.key == *key)
         {
-            self.meter.bind(&unclaimed.binding(running.job, running.start, true))?;
+            self.meter
+                .bind(&unclaimed.binding(running.job, running.start, true))?;
         }
         Ok(true)
     }
 
     /// A halted agent exits 0, so a loop would go round for ever. A restart is therefore ended with a signal too.
-    fn end_restart(&self, call: &HookCall, directory: &Path, startup: &Startup) -> Result<Option<Value>> {
+    fn end_restart(
+        &self,
+        call: &HookCall,
+        directory: &Path,
+        startup: &Startup,
+    ) -> Result<Option<Value>> {
         let key = call.key();
-        let Some((halt, excess)) = self.inherit(call.agent, directory, startup)? else { return Ok(None) };
+        let Some((halt, excess)) = self.inherit(call.agent, directory, startup)? else {
+            return Ok(None);
+        };
         if self.acked_until(&key)?.is_some() {
             return Ok(None);
         }
         let advice = format!("To let the loop go on, run `cuer ack {}`.", halt.session);
         if halt.is_first_retry() {
-            let message =
-                format!("{key} in {}: {}; it was stopped. {advice}", directory.display(), excess.breach);
+            let message = format!(
+                "{key} in {}: {}; it was stopped. {advice}",
+                directory.display(),
+                excess.breach
+            );
             let details = json!({
                 "cwd": directory.to_string_lossy(),
                 "came_back": true,
@@ -206,13 +264,16 @@ impl Watchdog<'_> {
                 "method": "signal",
                 "evidence": Evidence::Hook,
             });
-            let event = Event::new("session.stopped", Some(&key), message).with(excess).with(details);
+            let event = Event::new(EventKind::SessionStopped, message)
+                .about(&key)
+                .with(excess)
+                .with(details);
             self.announce(&[self.record(event)?]);
             // The agent may take its hook with it.
             self.finish_deliveries();
         }
         // If it cannot be signalled, the answer still halts it.
-        let _ = process::terminate_caller(startup.agent());
+        let _ = platform::terminate_caller(startup.agent());
         Ok(Some(call.halt(excess, &advice)))
     }
 }

@@ -6,13 +6,12 @@
 mod ack;
 mod attribution;
 mod budget;
-mod event;
+
 mod evidence;
 mod faults;
 mod hook;
 mod last_good;
 mod ledger;
-mod lines;
 mod notify;
 mod pass;
 mod policy;
@@ -20,6 +19,7 @@ mod restart;
 mod running;
 mod scan;
 mod stop;
+mod thresholds;
 mod watcher;
 
 use std::cell::{OnceCell, RefCell};
@@ -33,16 +33,16 @@ use serde_json::json;
 
 pub use attribution::{Attribution, Directory};
 pub use budget::Budget;
-pub use event::{Event, Journal};
+
 pub use hook::HookCall;
-pub use lines::{Alert, Breach, Line};
 pub use pass::LastPass;
 pub use running::{RunningJob, Verdict};
-pub use scan::{Activity, Sighting, Standing};
+pub use scan::{Activity, SessionStatus, Standing};
+pub use thresholds::{Alert, Breach, Threshold};
 pub use watcher::Watcher;
 
 use crate::meter::{Meter, Reach};
-use crate::store::config::{Config, Layer, Origin, Settings};
+use crate::settings::{Config, Layer, Origin, Settings};
 use crate::store::{Machine, Sql, Statement, Workspace};
 use faults::Fault;
 
@@ -89,7 +89,9 @@ impl<'a> Watchdog<'a> {
             faults: RefCell::default(),
             deliveries: RefCell::default(),
         };
-        fault.into_iter().for_each(|fault| watchdog.note_fault(fault));
+        fault
+            .into_iter()
+            .for_each(|fault| watchdog.note_fault(fault));
         Ok(watchdog)
     }
 
@@ -108,8 +110,14 @@ impl<'a> Watchdog<'a> {
 
     /// The configuration that guards obey in the workspace at `root`, or outside any.
     pub fn config_in(&self, root: Option<&Path>) -> Config {
-        let Some(root) = root else { return self.user.clone() };
-        let (layer, fault) = last_good::read(self.machine, Origin::Workspace, &Workspace::config_file(root));
+        let Some(root) = root else {
+            return self.user.clone();
+        };
+        let (layer, fault) = last_good::read(
+            self.machine,
+            Origin::Workspace,
+            &Workspace::config_file(root),
+        );
         fault.into_iter().for_each(|fault| self.note_fault(fault));
         self.user.clone().with(layer)
     }
@@ -123,19 +131,29 @@ impl<'a> Watchdog<'a> {
             let settings = self.config_in(Some(root)).with(self.flags()).settings();
             settings.map_or_else(|_| Rc::clone(&self.settings), Rc::new)
         };
-        Rc::clone(self.local_settings.borrow_mut().entry(root).or_insert_with_key(read))
+        Rc::clone(
+            self.local_settings
+                .borrow_mut()
+                .entry(root)
+                .or_insert_with_key(read),
+        )
     }
 
     /// The nearest workspace that the user has initialised.
     fn workspace_of(&self, directory: &Path) -> Option<PathBuf> {
-        let known = self.known_workspaces.get_or_init(|| self.machine.workspaces().unwrap_or_default());
+        let known = self
+            .known_workspaces
+            .get_or_init(|| self.machine.workspaces().unwrap_or_default());
         if known.is_empty() {
             // The list may have been lost with the store, and a project's higher lines must still hold.
             let is_lost = self.machine.fault().is_some_and(|fault| !fault.has_history);
             return is_lost.then(|| Workspace::locate(directory)).flatten();
         }
         let directory = Workspace::in_main_checkout(directory);
-        known.iter().find(|root| directory.starts_with(root)).cloned()
+        known
+            .iter()
+            .find(|root| directory.starts_with(root))
+            .cloned()
     }
 
     /// Reads from the store. If one of its rows is damaged, the answer comes from the recent logs instead.
@@ -152,13 +170,20 @@ impl<'a> Watchdog<'a> {
 
     /// What was last remembered about a subject. A note that cannot be understood is as good as none.
     fn recall<T: Default + DeserializeOwned>(&self, subject: &str) -> Result<T> {
-        let note: Option<String> =
-            self.machine.db().value("SELECT state FROM memory WHERE subject = ?", [subject])?;
-        Ok(note.and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default())
+        let note: Option<String> = self
+            .machine
+            .db()
+            .value("SELECT state FROM memory WHERE subject = ?", [subject])?;
+        Ok(note
+            .and_then(|note| serde_json::from_str(&note).ok())
+            .unwrap_or_default())
     }
 }
 
 /// The write that `Watchdog::recall` reads back.
 fn remember(subject: &str, state: &impl Serialize) -> Statement {
-    Statement::new("REPLACE INTO memory VALUES (?, ?)", [json!(subject), json!(json!(state).to_string())])
+    Statement::new(
+        "REPLACE INTO memory VALUES (?, ?)",
+        [json!(subject), json!(json!(state).to_string())],
+    )
 }

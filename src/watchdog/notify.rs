@@ -9,39 +9,38 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Event, Watchdog, ledger};
-use crate::process;
+use super::Watchdog;
+use crate::events::{Event, EventKind, EventRecord, Journal};
+use crate::platform;
 use crate::store::Machine;
 use crate::text::printable;
 
+/// How long a channel gets for one event.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Those under way, which are waited for before cuer exits.
+/// The notifications that are under way. They are waited for before cuer exits.
 #[derive(Default)]
 pub struct Deliveries(Vec<JoinHandle<()>>);
 
 impl Drop for Deliveries {
     fn drop(&mut self) {
-        self.0.drain(..).for_each(|delivery| drop(delivery.join()));
+        for delivery in self.0.drain(..) {
+            let _ = delivery.join();
+        }
     }
 }
 
 impl Watchdog<'_> {
     /// The command gets every event. The desktop gets only the last about each session.
     pub fn announce(&self, events: &[Event]) {
-        let is_last = |(index, event): &(usize, &Event)| {
-            event.session.is_none() || events[index + 1..].iter().all(|later| later.session != event.session)
-        };
         if self.settings.desktop_notifications {
-            self.deliver(
-                "desktop",
-                events.iter().enumerate().filter(is_last).map(|(_, event)| event.clone()).collect(),
-                show,
-            );
+            self.deliver("desktop", last_about_each_session(events), show);
         }
         let command = self.settings.notify_command.clone();
         if !command.is_empty() {
-            self.deliver("command", events.to_vec(), move |event| pipe(event, &command));
+            self.deliver("command", events.to_vec(), move |event| {
+                pipe(event, &command)
+            });
         }
     }
 
@@ -49,18 +48,23 @@ impl Watchdog<'_> {
         &self,
         channel: &'static str,
         events: Vec<Event>,
-        send: impl Fn(&Event) -> Result<()> + Send + 'static,
+        send: impl Fn(&EventRecord) -> Result<()> + Send + 'static,
     ) {
         if events.is_empty() {
             return;
         }
         let env = self.machine.env.clone();
+        // An alert about a damaged store must go out even without the id.
+        let machine_id = self.machine.id().unwrap_or_default();
         let delivery = thread::spawn(move || {
-            for (event, error) in events.iter().filter_map(|event| Some((event, send(event).err()?))) {
-                let message = format!("the {channel} notification of {} failed: {error:#}", event.event);
-                let failure = Event::new("notification.failed", event.session.as_deref(), message)
-                    .with(json!({ "channel": channel }));
-                let _ = Machine::open_for_guard(&env).and_then(|machine| ledger::append(&machine, &failure));
+            for event in events {
+                let record = event.into_record(&machine_id);
+                if let Err(error) = send(&record)
+                    && let Ok(machine) = Machine::open_for_guard(&env)
+                {
+                    let failure = failure_of(record, channel, &error);
+                    let _ = machine.save(&[Journal::ledger_entry(&failure)]);
+                }
             }
         });
         let deliveries = &mut self.deliveries.borrow_mut().0;
@@ -75,26 +79,56 @@ impl Watchdog<'_> {
 
     /// Whether anything on the desktop would show a notification.
     pub fn check_desktop() -> Result<()> {
-        patiently(process::notification_service)
+        with_timeout(platform::notification_service)
     }
 }
 
-fn show(event: &Event) -> Result<()> {
-    let title = format!("cuer: {}", event.event.replace(['.', '_'], " "));
+fn last_about_each_session(events: &[Event]) -> Vec<Event> {
+    let mut last = Vec::<Event>::new();
+    for event in events {
+        last.retain(|earlier| event.session.is_none() || earlier.session != event.session);
+        last.push(event.clone());
+    }
+    last
+}
+
+fn failure_of(event: EventRecord, channel: &str, error: &anyhow::Error) -> Event {
+    let message = format!(
+        "the {channel} notification of {} failed: {error:#}",
+        event.kind
+    );
+    let failure =
+        Event::new(EventKind::NotificationFailed, message).with(json!({ "channel": channel }));
+    Event {
+        session: event.session,
+        ..failure
+    }
+}
+
+fn show(event: &EventRecord) -> Result<()> {
+    let title = format!("cuer: {}", event.kind.name().replace(['.', '_'], " "));
     let body = printable(&event.message).into_owned();
-    patiently(move || process::notify(&title, &body))
+    with_timeout(move || platform::notify(&title, &body))
 }
 
-fn pipe(event: &Event, command: &str) -> Result<()> {
-    let mut child =
-        process::shell(command).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    // It need not read the event.
-    child.stdin.take().map(|mut stdin| stdin.write_all(format!("{}\n", json!(event)).as_bytes()));
-    process::await_briefly(&mut child, PATIENCE)
+fn pipe(event: &EventRecord, script: &str) -> Result<()> {
+    let mut command = platform::shell(script);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut child = command.spawn()?;
+    if let Some(mut stdin) = child.stdin.take() {
+        // It need not read the event.
+        let _ = stdin.write_all(format!("{}\n", json!(event)).as_bytes());
+    }
+    platform::await_briefly(&mut child, PATIENCE)
 }
 
-fn patiently(call: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+fn with_timeout(call: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
     let (sender, outcome) = mpsc::channel();
     thread::spawn(move || sender.send(call()));
-    outcome.recv_timeout(PATIENCE).context("the notification service did not answer")?
+    outcome
+        .recv_timeout(PATIENCE)
+        .context("the notification service did not answer")?
 }

@@ -7,15 +7,16 @@ use serde_json::json;
 
 use super::evidence::Processes;
 use super::faults::Fault;
-use super::lines::{Alert, Excess, Level};
 use super::policy::{Clock, State, Step, decide};
 use super::restart::Startup;
 use super::scan::HOUR;
 use super::stop::Order;
-use super::{Event, Watchdog, remember};
+use super::thresholds::{Alert, Excess, Level};
+use super::{Watchdog, remember};
 use crate::agents;
+use crate::events::{Event, EventKind};
 use crate::meter::Session;
-use crate::store::config::Mode;
+use crate::settings::Mode;
 use crate::store::files::{self, Lock};
 use crate::store::{Machine, Turn};
 use crate::units::{Period, Time};
@@ -51,13 +52,17 @@ impl LastPass {
 
     pub fn read(machine: &Machine) -> Self {
         let touched = |name| files::touched(&machine.dir.join(name)).map(Time::from);
-        Self { at: touched(WATCHED), guarded_at: touched(GUARDED) }
+        Self {
+            at: touched(WATCHED),
+            guarded_at: touched(GUARDED),
+        }
     }
 
     /// Whether passes can be taken to be coming still.
     pub fn is_recent(self) -> bool {
-        self.guarded_at
-            .is_some_and(|at| Time::now().since(at) < Self::RECENT && at < Time::now() + Self::RECENT)
+        self.guarded_at.is_some_and(|at| {
+            Time::now().since(at) < Self::RECENT && at < Time::now() + Self::RECENT
+        })
     }
 }
 
@@ -70,27 +75,36 @@ impl Watchdog<'_> {
             let revision = self.meter.revision()?;
             let hour = self.hour()?;
             let is_hour_over = hour.is_some_and(|hour| hour.alert == Alert::Kill);
-            let sessions = match changed_after.filter(|earlier| *earlier <= revision && !is_hour_over) {
-                Some(earlier) => self.meter.sessions_changed(Time::now() - HOUR, earlier)?,
-                None => self.meter.sessions(Time::now() - HOUR)?,
-            };
+            let sessions =
+                match changed_after.filter(|earlier| *earlier <= revision && !is_hour_over) {
+                    Some(earlier) => self.meter.sessions_changed(Time::now() - HOUR, earlier)?,
+                    None => self.meter.sessions(Time::now() - HOUR)?,
+                };
             Ok((revision, hour, sessions))
         })?;
 
-        let mut pass = Pass { events: Vec::new(), grace_left: None, ack_left: None, revision };
+        let mut pass = Pass {
+            events: Vec::new(),
+            grace_left: None,
+            ack_left: None,
+            revision,
+        };
         if changed_after.is_none() {
             self.isolate("the ledger", self.note_policies());
             self.note_full_disks(self.meter.sources.iter());
         }
-        pass.events.extend(self.isolate("running jobs", self.keep_jobs()));
-        pass.events.extend(self.isolate("the hourly line", self.warn_of_hour(hour, sessions.last())));
-        pass.events.extend(self.isolate("blind logs", self.warn_of_blindness()));
+        pass.events
+            .extend(self.isolate("running jobs", self.keep_jobs()));
+        pass.events
+            .extend(self.isolate("the hourly line", self.warn_of_hour(hour, sessions.last())));
+        pass.events
+            .extend(self.isolate("blind logs", self.warn_of_blindness()));
 
         let processes = Processes::default();
         let mut orders = Vec::new();
         for session in &sessions {
             let order = self.apply_policy(session, hour, &processes, &mut pass);
-            orders.extend(self.isolate(&session.key, order));
+            orders.extend(self.isolate(session.key.as_str(), order));
         }
         if !orders.is_empty() {
             pass.events.extend(self.carry_out(&orders, &processes));
@@ -118,7 +132,8 @@ impl Watchdog<'_> {
     }
 
     fn note_pass(&self) {
-        let is_held_back = self.settings.mode == Mode::Watch && self.flags.values.contains_key("mode");
+        let is_held_back =
+            self.settings.mode == Mode::Watch && self.flags.values.contains_key("mode");
         // Without these, status says that nothing guards, which errs on the safe side.
         let _ = files::touch(&self.machine.dir.join(WATCHED));
         if !is_held_back {
@@ -139,19 +154,30 @@ impl Watchdog<'_> {
         let now = Clock::now();
         let (memory, steps) = decide(&state, before, now);
 
-        let sooner = |known: Option<Duration>, left: Option<Duration>| known.into_iter().chain(left).min();
-        pass.ack_left = sooner(pass.ack_left, state.acked_until.map(|until| until.since(now.wall)));
-        let about = |excess| Order { session, excess: Some(excess) };
+        let sooner =
+            |known: Option<Duration>, left: Option<Duration>| known.into_iter().chain(left).min();
+        pass.ack_left = sooner(
+            pass.ack_left,
+            state.acked_until.map(|until| until.since(now.wall)),
+        );
+        let about = |excess| Order {
+            session,
+            excess: Some(excess),
+        };
         let mut events = Vec::new();
         let mut order = None;
         for step in steps {
             match step {
-                Step::Warn(excess) => events.push(about(excess).event("session.warned", "")),
+                Step::Warn(excess) => {
+                    events.push(about(excess).event(EventKind::SessionWarned, ""))
+                }
                 Step::BeginGrace(excess) => {
                     let grace = Period(state.grace);
-                    let advice =
-                        format!("; it will be stopped in {grace} unless you run: cuer ack {}", session.key);
-                    let event = about(excess).event("session.stop_pending", &advice);
+                    let advice = format!(
+                        "; it will be stopped in {grace} unless you run: cuer ack {}",
+                        session.key
+                    );
+                    let event = about(excess).event(EventKind::SessionStopPending, &advice);
                     events.push(event.with(json!({ "stop_at": now.wall + state.grace })));
                 }
                 Step::Wait(left) => pass.grace_left = sooner(pass.grace_left, Some(left)),
@@ -159,17 +185,23 @@ impl Watchdog<'_> {
             }
         }
         if memory != before {
-            pass.events.extend(self.record_all(events, &[remember(&session.key, &memory)])?);
+            pass.events
+                .extend(self.record_all(events, &[remember(session.key.as_str(), &memory)])?);
         }
         Ok(order)
     }
 
     /// Corrects what the log says by what the session's process shows, if it could be stopped.
-    fn consult_processes(&self, session: &Session, state: &mut State, processes: &Processes) -> Result<()> {
+    fn consult_processes(
+        &self,
+        session: &Session,
+        state: &mut State,
+        processes: &Processes,
+    ) -> Result<()> {
         if !state.working || !state.enforced {
             return Ok(());
         }
-        let place = agents::named(session.agent())
+        let place = agents::named(session.key.agent())
             .zip(session.cwd.as_deref())
             .filter(|_| session.typed != Some(true));
         let follows_halt = match place {
@@ -179,11 +211,16 @@ impl Watchdog<'_> {
         if !follows_halt && state.offence(Time::now()).is_none() {
             return Ok(());
         }
-        let Some(link) = self.link(session, processes)? else { return Ok(()) };
+        let Some(link) = self.link(session, processes)? else {
+            return Ok(());
+        };
         let lineage = || processes.table().lineage(link.process);
         state.working = !link.is_idle;
         // Its job may not have noticed it yet.
-        state.enforced = !self.running_jobs()?.iter().any(|running| running.started(lineage()));
+        state.enforced = !self
+            .running_jobs()?
+            .iter()
+            .any(|running| running.started(lineage()));
         if let Some((agent, directory)) = place.filter(|_| follows_halt && state.enforced)
             && let Some(startup) = Startup::of(agent, lineage(), None)
             && let Some((_, excess)) = self.inherit(agent, directory, &startup)?
@@ -196,19 +233,29 @@ impl Watchdog<'_> {
     }
 
     /// One warning for the machine, however many sessions share the spend.
-    fn warn_of_hour(&self, hour: Option<Excess>, latest: Option<&Session>) -> Result<Option<Event>> {
+    fn warn_of_hour(
+        &self,
+        hour: Option<Excess>,
+        latest: Option<&Session>,
+    ) -> Result<Option<Event>> {
         // So that spend which hovers at the line is not announced again and again.
         const QUIET: Duration = Duration::from_mins(30);
         // How exactly it is remembered when spend was last over the line.
         const PRECISION: Duration = Duration::from_mins(1);
 
-        let (Some(excess), Some(session)) = (hour, latest) else { return Ok(None) };
+        let (Some(excess), Some(session)) = (hour, latest) else {
+            return Ok(None);
+        };
         let now = Time::now();
         let (warned, last_over): (Option<Level>, Time) = self.recall("machine")?;
         if Some(excess.level()) > warned || now.since(last_over) > HOUR + QUIET {
             let message = format!("{}; the latest is {}", excess.breach, session.key);
-            let event = Event::new("session.warned", Some(&session.key), message).with(excess);
-            return self.record_with(event, &[remember("machine", &(excess.level(), now))]).map(Some);
+            let event = Event::new(EventKind::SessionWarned, message)
+                .about(&session.key)
+                .with(excess);
+            return self
+                .record_with(event, &[remember("machine", &(excess.level(), now))])
+                .map(Some);
         }
         if now.since(last_over) > PRECISION {
             self.machine.save(&[remember("machine", &(warned, now))])?;

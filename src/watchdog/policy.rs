@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Alert, Excess, Level};
+use super::thresholds::{Alert, Excess, Level};
 use crate::units::Time;
 
 /// Grace must pass on both clocks, so neither a sleep nor a clock that is set forward uses it up.
@@ -16,12 +16,18 @@ pub struct Clock {
 
 impl Clock {
     pub fn now() -> Self {
-        Self { wall: Time::now(), awake: crate::process::awake() }
+        Self {
+            wall: Time::now(),
+            awake: crate::platform::awake(),
+        }
     }
 
     /// None if either clock has gone back.
     fn since(self, earlier: Self) -> Option<Duration> {
-        let awake = self.awake.checked_sub(earlier.awake).filter(|_| self.wall >= earlier.wall)?;
+        let awake = self
+            .awake
+            .checked_sub(earlier.awake)
+            .filter(|_| self.wall >= earlier.wall)?;
         Some(awake.min(self.wall.since(earlier.wall)))
     }
 }
@@ -58,26 +64,37 @@ pub enum Step {
 
 impl State {
     pub fn excess(&self) -> Option<Excess> {
-        Excess::worst([self.hour.filter(|hour| self.working && hour.alert == Alert::Kill), self.turn])
+        Excess::worst([
+            self.hour
+                .filter(|hour| self.working && hour.alert == Alert::Kill),
+            self.turn,
+        ])
     }
 
     /// The kill line for which it may be stopped, now or whenever it is working.
     pub fn offence(&self, now: Time) -> Option<Excess> {
         let is_acked = self.acked_until.is_some_and(|until| now < until);
-        Self { working: true, ..*self }
-            .excess()
-            .filter(|excess| excess.alert == Alert::Kill && self.enforced && !is_acked)
+        Self {
+            working: true,
+            ..*self
+        }
+        .excess()
+        .filter(|excess| excess.alert == Alert::Kill && self.enforced && !is_acked)
     }
 }
 
 pub fn decide(state: &State, mut memory: Memory, now: Clock) -> (Memory, Vec<Step>) {
     let (mut steps, offence) = (Vec::new(), state.offence(now.wall));
     // Idleness alone does not end grace: a loop that pauses between requests would never be stopped.
-    memory.grace_began = memory.grace_began.filter(|began| offence.is_some() && now.since(*began).is_some());
+    memory.grace_began = memory
+        .grace_began
+        .filter(|began| offence.is_some() && now.since(*began).is_some());
     memory.refused &= memory.grace_began.is_some();
-    let is_being_stopped = memory.stopped.is_some() || memory.grace_began.is_some() && !memory.refused;
-    if let Some(excess) =
-        state.turn.filter(|excess| Some(excess.level()) > memory.warned && !is_being_stopped)
+    let is_being_stopped =
+        memory.stopped.is_some() || memory.grace_began.is_some() && !memory.refused;
+    if let Some(excess) = state
+        .turn
+        .filter(|excess| Some(excess.level()) > memory.warned && !is_being_stopped)
     {
         memory.warned = Some(excess.level());
         steps.push(Step::Warn(excess));
@@ -86,9 +103,15 @@ pub fn decide(state: &State, mut memory: Memory, now: Clock) -> (Memory, Vec<Ste
         if memory.grace_began.is_none() {
             steps.push(Step::BeginGrace(excess));
         }
-        let left =
-            state.grace.saturating_sub(now.since(*memory.grace_began.get_or_insert(now)).unwrap_or_default());
-        steps.push(if left.is_zero() { Step::Stop(excess) } else { Step::Wait(left) });
+        let left = state.grace.saturating_sub(
+            now.since(*memory.grace_began.get_or_insert(now))
+                .unwrap_or_default(),
+        );
+        steps.push(if left.is_zero() {
+            Step::Stop(excess)
+        } else {
+            Step::Wait(left)
+        });
     }
     (memory, steps)
 }
@@ -99,14 +122,14 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::watchdog::{Breach, Line};
+    use crate::watchdog::{Breach, Threshold};
 
     const GRACE: Duration = Duration::from_secs(10);
 
     fn state(spent: u32, working: bool, enforced: bool, acked: bool) -> State {
         let over = |(alert, limit): (_, f64)| {
             let breach = Breach {
-                line: Line::TurnTokens,
+                line: Threshold::TurnTokens,
                 spent: spent.into(),
                 limit,
                 stand_in_rate: false,
@@ -114,12 +137,25 @@ mod tests {
             };
             (breach.spent >= limit).then_some(Excess { alert, breach })
         };
-        let turn = [(Alert::Kill, 30.0), (Alert::Warn, 10.0)].into_iter().find_map(over);
-        State { turn, hour: None, working, enforced, acked_until: acked.then_some(Time::MAX), grace: GRACE }
+        let turn = [(Alert::Kill, 30.0), (Alert::Warn, 10.0)]
+            .into_iter()
+            .find_map(over);
+        State {
+            turn,
+            hour: None,
+            working,
+            enforced,
+            acked_until: acked.then_some(Time::MAX),
+            grace: GRACE,
+        }
     }
 
     fn moments() -> impl Strategy<Value = Vec<(u32, [bool; 3], i64, u64)>> {
-        let flags = [prop::bool::weighted(0.8), prop::bool::weighted(0.9), prop::bool::weighted(0.1)];
+        let flags = [
+            prop::bool::weighted(0.8),
+            prop::bool::weighted(0.9),
+            prop::bool::weighted(0.1),
+        ];
         prop::collection::vec((0..25u32, flags, -5000..20_000i64, 0..8000u64), 1..40)
     }
 

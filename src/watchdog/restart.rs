@@ -10,10 +10,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::lines::{Breach, Excess};
+use super::thresholds::{Breach, Excess};
 use super::{Watchdog, remember};
 use crate::agents::Agent;
-use crate::process::{self, Identity, Process};
+use crate::ids::SessionKey;
+use crate::platform::{self, Identity, Process};
 use crate::store::Statement;
 use crate::units::Time;
 
@@ -52,7 +53,7 @@ struct Launcher {
 /// A stop that a restart would inherit.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Halt {
-    pub session: String,
+    pub session: SessionKey,
     breach: Breach,
     startup: Startup,
     at: Time,
@@ -69,7 +70,8 @@ impl Startup {
     ) -> Option<Self> {
         let lineage: Vec<_> = lineage.into_iter().take(1 + MOST_LAUNCHERS).collect();
         let (own, launchers) = lineage.split_first()?;
-        let is_interactive = || process::terminal_of(own.pid).is_some() && !own.has_argument(&ONE_SHOT);
+        let is_interactive =
+            || platform::terminal_of(own.pid).is_some() && !own.has_argument(&ONE_SHOT);
         if is_attended.unwrap_or_else(is_interactive)
             || own.has_argument(&RELAYED)
             || (agent.presence.is_server)(own)
@@ -77,14 +79,17 @@ impl Startup {
             return None;
         }
         let terminal = lineage.iter().find_map(|process| {
-            let terminal = process::terminal_of(process.pid)?;
+            let terminal = platform::terminal_of(process.pid)?;
             let last_read = terminal.metadata().ok()?.accessed().ok()?;
             Some((terminal.to_string_lossy().into_owned(), last_read.into()))
         });
         Some(Self {
             agent: Identity::of(own.pid)?,
             started: Time::MIN + Duration::from_secs(own.start_time),
-            launchers: launchers.iter().map_while(|process| Launcher::of(process)).collect(),
+            launchers: launchers
+                .iter()
+                .map_while(|process| Launcher::of(process))
+                .collect(),
             terminal,
         })
     }
@@ -92,11 +97,15 @@ impl Startup {
     fn restarts(&self, halt: &Halt) -> bool {
         let before = &halt.startup;
         // One that was already running beside it is no restart.
-        let is_later = self.agent.started > before.agent.started && self.started + START_PRECISION >= halt.at;
+        let is_later =
+            self.agent.started > before.agent.started && self.started + START_PRECISION >= halt.at;
         let pairs = self.launchers.iter().zip(&before.launchers);
         let mut alike = pairs.take_while(|(ours, theirs)| ours.role == theirs.role);
         let has_same_launcher = alike.any(|(ours, theirs)| ours.identity == theirs.identity);
-        is_later && has_same_launcher && self.terminal == before.terminal && !before.agent.is_alive()
+        is_later
+            && has_same_launcher
+            && self.terminal == before.terminal
+            && !before.agent.is_alive()
     }
 
     pub fn agent(&self) -> &Identity {
@@ -107,14 +116,23 @@ impl Startup {
 impl Launcher {
     fn of(process: &Process) -> Option<Self> {
         let is_shell = SHELLS.iter().any(|shell| process.runs(shell));
-        let arguments = if is_shell { process.arguments.get(1..).unwrap_or_default() } else { &[] };
+        let arguments = if is_shell {
+            process.arguments.get(1..).unwrap_or_default()
+        } else {
+            &[]
+        };
         // The script follows `-c` or `-lc`, or else is the first argument that is no flag.
-        let inline = arguments
+        let inline = arguments.iter().position(|flag| {
+            flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c')
+        });
+        let script = arguments[inline.unwrap_or(0)..]
             .iter()
-            .position(|flag| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c'));
-        let script = arguments[inline.unwrap_or(0)..].iter().find(|argument| !argument.starts_with('-'));
+            .find(|argument| !argument.starts_with('-'));
         let role = format!("{} {}", process.name, script.map_or("", String::as_str));
-        Some(Self { identity: Identity::of(process.pid)?, role: xxh3_64(role.as_bytes()) })
+        Some(Self {
+            identity: Identity::of(process.pid)?,
+            role: xxh3_64(role.as_bytes()),
+        })
     }
 }
 
@@ -141,12 +159,18 @@ impl Watchdog<'_> {
         &self,
         agent: &Agent,
         directory: &Path,
-        session: &str,
+        session: &SessionKey,
         breach: Breach,
         startup: Startup,
     ) -> Result<Statement> {
         let mut halts = self.halts(agent, directory)?;
-        halts.push(Halt { session: session.to_owned(), breach, startup, at: Time::now(), retried: None });
+        halts.push(Halt {
+            session: session.to_owned(),
+            breach,
+            startup,
+            at: Time::now(),
+            retried: None,
+        });
         Ok(remember(&subject(agent, directory), &halts))
     }
 
@@ -159,21 +183,26 @@ impl Watchdog<'_> {
         startup: &Startup,
     ) -> Result<Option<(Halt, Excess)>> {
         let mut halts = self.halts(agent, directory)?;
-        let Some(halt) = halts.iter_mut().rfind(|halt| startup.restarts(halt)) else { return Ok(None) };
+        let Some(halt) = halts.iter_mut().rfind(|halt| startup.restarts(halt)) else {
+            return Ok(None);
+        };
         let excess = Excess::carried_over(&self.settings_at(Some(directory)), halt.breach);
-        let Some(excess) = excess else { return Ok(None) };
+        let Some(excess) = excess else {
+            return Ok(None);
+        };
         if self.was_acked_since(&halt.session, halt.at)? {
             return Ok(None);
         }
         let found = halt.clone();
         if halt.is_first_retry() || halt.age() >= RENEW_EVERY {
             halt.retried = Some(Time::now());
-            self.machine.save(&[remember(&subject(agent, directory), &halts)])?;
+            self.machine
+                .save(&[remember(&subject(agent, directory), &halts)])?;
         }
         Ok(Some((found, excess)))
     }
 }
 
 fn subject(agent: &Agent, directory: &Path) -> String {
-    format!("halts {} {}", agent.name, directory.display())
+    format!("halts {} {}", agent.id, directory.display())
 }

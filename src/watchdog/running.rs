@@ -12,13 +12,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::faults::Fault;
-use super::{Attribution, Breach, Budget, Directory, Event, Watchdog};
+use super::{Attribution, Breach, Budget, Directory, Watchdog};
 use crate::agents::{Evidence, is_shared_service};
+use crate::events::{Event, EventKind};
 use crate::meter::{JobId, JobInfo, JobStart, Spend, Writer};
-use crate::process::{self, Identity, Mark, Process};
+use crate::platform::{self, Identity, Mark, Process};
 use crate::store::files::Lease;
 use crate::store::{Json, Sql, Statement};
-use crate::units::Period;
+use crate::units::{Period, Time};
 
 /// Why a job's process was stopped.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -67,22 +68,28 @@ pub struct RunningJob {
 impl RunningJob {
     /// Set if the agent is running, and has used up the budget's time.
     pub fn overtime(&self) -> Option<Breach> {
-        self.budget.overtime(process::awake().saturating_sub(self.agent_began?))
+        self.budget
+            .overtime(platform::awake().saturating_sub(self.agent_began?))
     }
 
     /// Whether the job started a process, given with its parent, that one's parent, and so on.
     pub(super) fn started<'p>(&self, lineage: impl IntoIterator<Item = &'p Process>) -> bool {
         let is_worker = |process: &Process| {
-            self.worker.as_ref().is_some_and(|worker| worker.pid == process.pid && worker.is_alive())
+            self.worker
+                .as_ref()
+                .is_some_and(|worker| worker.pid == process.pid && worker.is_alive())
         };
         let lineage: Vec<_> = lineage.into_iter().collect();
-        let Some(topmost) =
-            lineage.iter().rposition(|process| self.mark.is_on(process) || is_worker(process))
+        let Some(topmost) = lineage
+            .iter()
+            .rposition(|process| self.mark.is_on(process) || is_worker(process))
         else {
             return false;
         };
         // A service that the job happened to start hands the mark on to the user's own sessions.
-        !lineage[..=topmost].iter().any(|process| is_shared_service(process))
+        !lineage[..=topmost]
+            .iter()
+            .any(|process| is_shared_service(process))
     }
 }
 
@@ -112,8 +119,10 @@ impl Watchdog<'_> {
     }
 
     pub fn save_job(&self, running: &RunningJob) -> Result<()> {
-        let sql = "INSERT INTO ward (job, body) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2";
-        self.machine.save(&[Statement::new(sql, [json!(running.job), json!(running)])])
+        let sql =
+            "INSERT INTO ward (job, body) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2";
+        self.machine
+            .save(&[Statement::new(sql, [json!(running.job), json!(running)])])
     }
 
     /// While the store cannot be written, the record stays, so that a later pass stores what the job reported.
@@ -122,24 +131,33 @@ impl Watchdog<'_> {
         let is_stored = !self.machine.is_on_copy();
         self.meter.end_job(job)?;
         if is_stored {
-            self.machine.save(&[Statement::new("DELETE FROM ward WHERE job = ?", [json!(job)])])?;
+            self.machine.save(&[Statement::new(
+                "DELETE FROM ward WHERE job = ?",
+                [json!(job)],
+            )])?;
             let _ = fs::remove_file(self.meter.usage_file(job));
         }
         Ok(())
     }
 
     pub(super) fn running_job(&self, job: JobId) -> Result<Option<RunningJob>> {
-        Ok(self.running_jobs()?.into_iter().find(|running| running.job == job))
+        Ok(self
+            .running_jobs()?
+            .into_iter()
+            .find(|running| running.job == job))
     }
 
     pub(super) fn running_jobs(&self) -> Result<Vec<RunningJob>> {
         let rows: Vec<(i64, String)> =
-            self.machine.db().rows("SELECT job, body FROM ward", [], |row| row.try_into())?;
+            self.machine
+                .db()
+                .rows("SELECT job, body FROM ward", [], |row| row.try_into())?;
         let parse = |(job, body): (i64, String)| {
             let running = serde_json::from_str(&body).ok();
             if running.is_none() {
-                let message =
-                    format!("the record of job {job} is damaged, so only the cuer that runs it can stop it");
+                let message = format!(
+                    "the record of job {job} is damaged, so only the cuer that runs it can stop it"
+                );
                 self.note_fault(Fault::new(format_args!("job {job}"), message));
             }
             running
@@ -184,13 +202,22 @@ impl Watchdog<'_> {
         if !running.worker.as_ref().is_some_and(Identity::is_alive) {
             return Ok(None);
         }
-        self.meter.read_usage_file(running.job, 0, Writer::Running)?;
-        if running.supervisor.as_ref().is_some_and(Identity::is_suspended) {
+        self.meter
+            .read_usage_file(running.job, 0, Writer::Running)?;
+        if running
+            .supervisor
+            .as_ref()
+            .is_some_and(Identity::is_suspended)
+        {
             Attribution::default().update(self, running)?;
         }
         let overspend = running.budget.overspend(&self.meter, Spend::default())?;
-        let Some(breach) = overspend.or(running.overtime()) else { return Ok(None) };
-        let Some(stopping) = self.mark_over_budget(running, breach)? else { return Ok(None) };
+        let Some(breach) = overspend.or(running.overtime()) else {
+            return Ok(None);
+        };
+        let Some(stopping) = self.mark_over_budget(running, breach)? else {
+            return Ok(None);
+        };
         self.end_processes(running, stopping).map(Some)
     }
 
@@ -199,8 +226,12 @@ impl Watchdog<'_> {
         if !self.meter.has_ended(running.job)? {
             Attribution::default().update(self, running)?;
         }
-        if running.mark.is_borne(running.worker.as_ref(), &is_shared_service) {
-            let stopping = self.record(self.stopping_event(running, "the cuer that ran it has died")?)?;
+        if running
+            .mark
+            .is_borne(running.worker.as_ref(), &is_shared_service)
+        {
+            let stopping =
+                self.record(self.stopping_event(running, "the cuer that ran it has died")?)?;
             stopped = Some(self.end_processes(running, stopping)?);
         }
         self.close_job(running.job)?;
@@ -208,13 +239,18 @@ impl Watchdog<'_> {
     }
 
     fn end_processes(&self, running: &RunningJob, stopping: Event) -> Result<Event> {
-        let stopped = running.mark.stop(running.worker.as_ref(), &is_shared_service);
+        let stopped = running
+            .mark
+            .stop(running.worker.as_ref(), &is_shared_service);
         self.confirm_stop(stopping.with(stopped))
     }
 
     /// Why the job was stopped, if it was, by whichever process.
     pub fn verdict(&self, job: JobId) -> Result<Option<Verdict>> {
-        let verdict = self.machine.db().value("SELECT verdict FROM ward WHERE job = ?", [job.0])?;
+        let verdict = self
+            .machine
+            .db()
+            .value("SELECT verdict FROM ward WHERE job = ?", [job.0])?;
         Ok(verdict.map(|Json(verdict)| verdict))
     }
 
@@ -224,21 +260,36 @@ impl Watchdog<'_> {
             return Ok(None);
         }
         let event = self.stopping_event(running, breach)?.with(breach);
-        self.record_with(event, &[set_verdict(running.job, Verdict::Over(breach))]).map(Some)
+        self.record_with(event, &[set_verdict(running.job, Verdict::Over(breach))])
+            .map(Some)
     }
 
     /// Records that what a `session.stopping` announced has been done.
     pub fn confirm_stop(&self, stopping: Event) -> Result<Event> {
         let message = format!("{}; it was stopped", stopping.message);
-        self.record(
-            Event::new("session.stopped", stopping.session.as_deref(), message).with(stopping.details),
-        )
+        self.record(Event {
+            kind: EventKind::SessionStopped,
+            at: Time::now(),
+            message,
+            ..stopping
+        })
     }
 
     fn stopping_event(&self, running: &RunningJob, reason: impl Display) -> Result<Event> {
-        let RunningJob { job, budget, worker, .. } = running;
-        let session = self.meter.session_of(*job)?.unwrap_or_else(|| job.own_session());
-        let message = format!("{}: {reason}", budget.task.as_deref().unwrap_or("the planner"));
+        let RunningJob {
+            job,
+            budget,
+            worker,
+            ..
+        } = running;
+        let session = self
+            .meter
+            .session_of(*job)?
+            .unwrap_or_else(|| job.own_session());
+        let message = format!(
+            "{}: {reason}",
+            budget.task.as_deref().unwrap_or("the planner")
+        );
         let facts = json!({
             "plan": budget.plan,
             "task": budget.task,
@@ -246,7 +297,9 @@ impl Watchdog<'_> {
             "evidence": Evidence::Started,
             "method": "signal",
         });
-        Ok(Event::new("session.stopping", Some(&session), message).with(facts))
+        Ok(Event::new(EventKind::SessionStopping, message)
+            .about(&session)
+            .with(facts))
     }
 }
 

@@ -7,12 +7,13 @@ use serde::Serialize;
 
 use super::Watchdog;
 use super::evidence::Processes;
-use super::lines::{Alert, Excess};
 use super::policy::{Memory, State};
+use super::thresholds::{Alert, Excess};
 use crate::agents::{Evidence, UNMETERED};
+use crate::ids::SessionKey;
 use crate::meter::{Reach, Session};
-use crate::process::Table;
-use crate::store::config::Mode;
+use crate::platform::Table;
+use crate::settings::Mode;
 use crate::store::{Sql, named_enum};
 use crate::units::{Count, Limit, Time, Usd};
 
@@ -36,8 +37,8 @@ named_enum! {
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "type", rename = "session")]
-pub struct Sighting {
-    pub key: String,
+pub struct SessionStatus {
+    pub key: SessionKey,
     pub agent: String,
     pub cwd: Option<String>,
     pub activity: Activity,
@@ -55,7 +56,7 @@ pub struct Sighting {
     pub evidence: Option<Evidence>,
 }
 
-impl Sighting {
+impl SessionStatus {
     pub fn needs_attention(&self) -> bool {
         self.alert != Alert::Ok
     }
@@ -67,15 +68,26 @@ impl Watchdog<'_> {
         let db = self.machine.db();
         db.snapshot(|| {
             let all = self.meter.spend_since(since)?;
-            let may_kill =
-                self.settings.kill_hourly_usd.value().is_some_and(|line| all.guarded_cost() >= line);
-            let without_jobs = if may_kill { all.less(&self.meter.spend_of_jobs_since(since)?) } else { all };
+            let may_kill = self
+                .settings
+                .kill_hourly_usd
+                .value()
+                .is_some_and(|line| all.guarded_cost() >= line);
+            let without_jobs = if may_kill {
+                all.less(&self.meter.spend_of_jobs_since(since)?)
+            } else {
+                all
+            };
             Ok(Excess::of_hour(&self.settings, &all, &without_jobs))
         })
     }
 
-    pub(super) fn assess(&self, session: &Session, hour: Option<Excess>) -> Result<(State, Memory)> {
-        let mut memory: Memory = self.recall(&session.key)?;
+    pub(super) fn assess(
+        &self,
+        session: &Session,
+        hour: Option<Excess>,
+    ) -> Result<(State, Memory)> {
+        let mut memory: Memory = self.recall(session.key.as_str())?;
         if memory.turn_start != session.turn_start {
             // A new prompt is a new turn, but no escape from the grace that the hourly line began.
             memory = Memory {
@@ -87,7 +99,9 @@ impl Watchdog<'_> {
             };
         }
         // A turn that was stopped never closes. Only a new request shows that it goes on.
-        memory.stopped = memory.stopped.filter(|stopped| session.last_request <= *stopped);
+        memory.stopped = memory
+            .stopped
+            .filter(|stopped| session.last_request <= *stopped);
         let settings = self.settings_at(session.cwd.as_deref());
         let state = State {
             turn: Excess::of_turn(&settings, &session.turn),
@@ -101,9 +115,12 @@ impl Watchdog<'_> {
     }
 
     /// Reads the logs, then gives the last day's sessions, or all, each with its process.
-    pub fn survey(&self, all: bool, only: Option<Standing>) -> Result<Vec<Sighting>> {
-        let (reach, since) =
-            if all { (Reach::All, Time::MIN) } else { (Reach::Recent, Time::now() - 24 * HOUR) };
+    pub fn survey(&self, all: bool, only: Option<Standing>) -> Result<Vec<SessionStatus>> {
+        let (reach, since) = if all {
+            (Reach::All, Time::MIN)
+        } else {
+            (Reach::Recent, Time::now() - 24 * HOUR)
+        };
         self.meter.refresh(&reach)?;
         let mut sessions = self.scan(since, Some(&Processes::default()))?;
         sessions.retain(|session| match only {
@@ -117,26 +134,42 @@ impl Watchdog<'_> {
 
     /// The sessions with a row since then, oldest first; then what cannot be metered. Without `processes`,
     /// none is looked for.
-    pub fn scan(&self, since: Time, processes: Option<&Processes>) -> Result<Vec<Sighting>> {
-        let (hour, sessions) = self.read_store(|| Ok((self.hour()?, self.meter.sessions(since)?)))?;
+    pub fn scan(&self, since: Time, processes: Option<&Processes>) -> Result<Vec<SessionStatus>> {
+        let (hour, sessions) =
+            self.read_store(|| Ok((self.hour()?, self.meter.sessions(since)?)))?;
         self.note_store_fault();
         let mut sightings = sessions
             .iter()
             .map(|session| self.sight(session, hour, processes))
             .collect::<Result<Vec<_>>>()?;
         for log in self.meter.blind_logs(since)? {
-            if sessions.iter().all(|session| session.log.as_ref() != Some(&log.path)) {
+            if sessions
+                .iter()
+                .all(|session| session.log.as_ref() != Some(&log.path))
+            {
                 let name = log.path.file_prefix().unwrap_or_default().to_string_lossy();
                 let unseen = self.unseen(
                     &log.agent,
                     &name,
                     format!("{} is not metered: {}", log.path.display(), log.reason),
                 );
-                let activity = if log.is_live() { Activity::Working } else { Activity::Idle };
-                sightings.push(Sighting { activity, last_active: Some(log.modified), ..unseen });
+                let activity = if log.is_live() {
+                    Activity::Working
+                } else {
+                    Activity::Idle
+                };
+                sightings.push(SessionStatus {
+                    activity,
+                    last_active: Some(log.modified),
+                    ..unseen
+                });
             }
         }
-        sightings.extend(processes.into_iter().flat_map(|processes| self.unmetered(processes.table())));
+        sightings.extend(
+            processes
+                .into_iter()
+                .flat_map(|processes| self.unmetered(processes.table())),
+        );
         Ok(sightings)
     }
 
@@ -145,7 +178,7 @@ impl Watchdog<'_> {
         session: &Session,
         hour: Option<Excess>,
         processes: Option<&Processes>,
-    ) -> Result<Sighting> {
+    ) -> Result<SessionStatus> {
         let (mut state, _) = self.assess(session, hour)?;
         let is_recent = Time::now().since(session.last_active) < 24 * HOUR;
         let link = processes
@@ -156,18 +189,26 @@ impl Watchdog<'_> {
         state.working &= link.as_ref().is_none_or(|link| !link.is_idle);
         let excess = Excess::worst([hour.filter(|_| state.working), state.turn]);
         let settings = self.settings_at(session.cwd.as_deref());
-        Ok(Sighting {
+        Ok(SessionStatus {
             key: session.key.clone(),
-            agent: session.agent().to_owned(),
-            cwd: session.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),
-            activity: if state.working { Activity::Working } else { Activity::Idle },
+            agent: session.key.agent().to_owned(),
+            cwd: session
+                .cwd
+                .as_ref()
+                .map(|cwd| cwd.to_string_lossy().into_owned()),
+            activity: if state.working {
+                Activity::Working
+            } else {
+                Activity::Idle
+            },
             alert: excess
                 .map(|excess| excess.alert)
                 .or(session.blind.as_ref().map(|_| Alert::Blind))
                 .unwrap_or(Alert::Ok),
-            reason: excess
-                .map(|excess| excess.breach.to_string())
-                .or(session.blind.as_ref().map(|why| format!("its log is not metered: {why}"))),
+            reason: excess.map(|excess| excess.breach.to_string()).or(session
+                .blind
+                .as_ref()
+                .map(|why| format!("its log is not metered: {why}"))),
             turn_tokens: session.turn.tokens.fresh(),
             turn_usd: session.turn.guarded_cost(),
             warn_turn_tokens: settings.warn_turn_tokens,
@@ -179,7 +220,7 @@ impl Watchdog<'_> {
         })
     }
 
-    fn unmetered(&self, table: &Table) -> Vec<Sighting> {
+    fn unmetered(&self, table: &Table) -> Vec<SessionStatus> {
         let added = self
             .settings
             .matchers
@@ -187,10 +228,16 @@ impl Watchdog<'_> {
             .filter(|name| crate::agents::named(name).is_none())
             .map(|name| (name.as_str(), name.as_str()));
         let agents: Vec<_> = UNMETERED.into_iter().chain(added).collect();
-        let agent_of =
-            |process| agents.iter().find(|(agent, program)| self.is_program(agent, program, process));
-        let sight = |process: &'_ crate::process::Process, agent| Sighting {
-            cwd: process.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()),
+        let agent_of = |process| {
+            agents
+                .iter()
+                .find(|(agent, program)| self.is_program(agent, program, process))
+        };
+        let sight = |process: &'_ crate::platform::Process, agent| SessionStatus {
+            cwd: process
+                .cwd
+                .as_ref()
+                .map(|cwd| cwd.to_string_lossy().into_owned()),
             pid: Some(process.pid),
             ..self.unseen(
                 agent,
@@ -198,15 +245,17 @@ impl Watchdog<'_> {
                 "it keeps no log that cuer can meter".into(),
             )
         };
-        let outermost = table
-            .all()
-            .filter(|process| process.is_ours && table.parent(process).and_then(agent_of).is_none());
-        outermost.filter_map(|process| Some(sight(process, agent_of(process)?.0))).collect()
+        let outermost = table.all().filter(|process| {
+            process.is_ours && table.parent(process).and_then(agent_of).is_none()
+        });
+        outermost
+            .filter_map(|process| Some(sight(process, agent_of(process)?.0)))
+            .collect()
     }
 
-    fn unseen(&self, agent: &str, name: &str, reason: String) -> Sighting {
-        Sighting {
-            key: format!("{agent}:{name}"),
+    fn unseen(&self, agent: &str, name: &str, reason: String) -> SessionStatus {
+        SessionStatus {
+            key: SessionKey::of_unknown_agent(agent, name),
             agent: agent.to_owned(),
             cwd: None,
             activity: Activity::Working,

@@ -9,20 +9,20 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::evidence::Processes;
-use super::lines::{Excess, Line};
 use super::policy::Memory;
 use super::restart::Startup;
 use super::running::set_verdict;
 use super::scan::HOUR;
-use super::{Event, Verdict, Watchdog, remember};
+use super::thresholds::{Excess, Threshold};
+use super::{Verdict, Watchdog, remember};
 use crate::agents::{self, Evidence, Interrupt, Link, is_shared_service};
+use crate::events::{Event, EventKind};
+use crate::ids::SessionKey;
 use crate::meter::Session;
-use crate::process::{Process, Stopped, Target};
+use crate::platform::{Process, Stopped, Target};
 use crate::store::Sql;
 use crate::text::join;
 use crate::units::Time;
-
-const REFUSED: &str = "session.stop_refused";
 
 /// A session that is to be stopped, and why.
 pub struct Order<'a> {
@@ -32,14 +32,21 @@ pub struct Order<'a> {
 }
 
 impl Order<'_> {
-    pub fn event(&self, event: &str, outcome: &str) -> Event {
+    pub fn event(&self, kind: EventKind, outcome: &str) -> Event {
         let Session { key, cwd, turn, .. } = self.session;
         let cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
-        let place = cwd.as_ref().map(|cwd| format!(" in {cwd}")).unwrap_or_default();
-        let reason = self.excess.map_or("you asked for a stop".into(), |excess| excess.breach.to_string());
-        let facts =
-            json!({ "cwd": cwd, "turn_tokens": turn.tokens.fresh(), "turn_usd": turn.guarded_cost() });
-        Event::new(event, Some(key), format!("{key}{place}: {reason}{outcome}")).with(facts).with(self.excess)
+        let place = cwd
+            .as_ref()
+            .map(|cwd| format!(" in {cwd}"))
+            .unwrap_or_default();
+        let reason = self.excess.map_or("you asked for a stop".into(), |excess| {
+            excess.breach.to_string()
+        });
+        let facts = json!({ "cwd": cwd, "turn_tokens": turn.tokens.fresh(), "turn_usd": turn.guarded_cost() });
+        Event::new(kind, format!("{key}{place}: {reason}{outcome}"))
+            .about(key)
+            .with(facts)
+            .with(self.excess)
     }
 }
 
@@ -67,14 +74,17 @@ enum Action {
 struct Turns {
     interrupt: Interrupt,
     root: PathBuf,
-    open: Vec<(String, String)>,
+    open: Vec<(SessionKey, String)>,
 }
 
 impl Turns {
     /// It is enough that one of them was still running.
     fn interrupt(&self) -> Result<()> {
-        let outcomes: Vec<_> =
-            self.open.iter().map(|(thread, turn)| (self.interrupt)(&self.root, thread, turn)).collect();
+        let outcomes: Vec<_> = self
+            .open
+            .iter()
+            .map(|(thread, turn)| (self.interrupt)(&self.root, thread.id(), turn))
+            .collect();
         outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
 }
@@ -83,7 +93,7 @@ impl Turns {
 #[derive(Default)]
 struct Bystanders {
     /// The keys of the working sessions that each process hosts.
-    working: HashMap<u32, Vec<String>>,
+    working: HashMap<u32, Vec<SessionKey>>,
     acked: HashSet<u32>,
 }
 
@@ -91,57 +101,86 @@ impl Watchdog<'_> {
     /// Stops it now, whatever the mode, its lines or its acks. The last event says how that went.
     pub fn stop(&self, session: &Session, dry_run: bool) -> Result<Vec<Event>> {
         let _turn = self.take_turn();
-        let order = Order { session, excess: None };
+        let order = Order {
+            session,
+            excess: None,
+        };
         let processes = Processes::default();
         if !dry_run {
             let events = self.carry_out(&[order], &processes);
-            ensure!(!events.is_empty(), "it is not known whether {} was stopped", session.key);
+            ensure!(
+                !events.is_empty(),
+                "it is not known whether {} was stopped",
+                session.key
+            );
             return Ok(events);
         }
         let event = match self.plan(session, &self.bystanders(&processes)?, &processes) {
             Ok(Plan { proof, .. }) => {
-                let Proof { pid, evidence, method } = proof;
-                let outcome =
-                    format!("; it would be by {method}, to process {pid}, on the evidence of {evidence}");
-                order.event("session.would_stop", &outcome).with(proof)
+                let Proof {
+                    pid,
+                    evidence,
+                    method,
+                } = proof;
+                let outcome = format!(
+                    "; it would be by {method}, to process {pid}, on the evidence of {evidence}"
+                );
+                order
+                    .event(EventKind::SessionWouldStop, &outcome)
+                    .with(proof)
             }
             Err(why) => refusal(&order, &why),
         };
-        Ok(vec![event.with(json!({ "dry_run": true })).on(self.machine)?])
+        Ok(vec![event.with(json!({ "dry_run": true }))])
     }
 
     /// Stops them all together. Trouble with one spares none of the others.
     pub(super) fn carry_out(&self, orders: &[Order], processes: &Processes) -> Vec<Event> {
-        let bystanders = self.isolate("the other sessions", self.read_store(|| self.bystanders(processes)));
+        let bystanders = self.isolate(
+            "the other sessions",
+            self.read_store(|| self.bystanders(processes)),
+        );
         let mut events = Vec::new();
         let mut targets = Vec::new();
         let mut signalled = Vec::new();
         let mut interrupted = Vec::new();
         for order in orders {
             match self.announce_stop(order, &bystanders, processes) {
-                Ok(Some(Plan { proof, action: Action::Signal(target), startup })) => {
+                Ok(Some(Plan {
+                    proof,
+                    action: Action::Signal(target),
+                    startup,
+                })) => {
                     targets.push(target);
                     signalled.push((order, proof, startup));
                 }
-                Ok(Some(Plan { proof, action: Action::Interrupt(turns), .. })) => {
-                    interrupted.push((order, proof, turns))
-                }
+                Ok(Some(Plan {
+                    proof,
+                    action: Action::Interrupt(turns),
+                    ..
+                })) => interrupted.push((order, proof, turns)),
                 Ok(None) => {}
                 Err(why) => events.extend(self.note_outcome(order, None, Err(why))),
             }
         }
 
-        let spare = |process: &Process| is_shared_service(process) || bystanders.acked.contains(&process.pid);
+        let spare = |process: &Process| {
+            is_shared_service(process) || bystanders.acked.contains(&process.pid)
+        };
         thread::scope(|scope| {
-            let calls: Vec<_> =
-                interrupted.iter().map(|(.., turns)| scope.spawn(|| turns.interrupt())).collect();
+            let calls: Vec<_> = interrupted
+                .iter()
+                .map(|(.., turns)| scope.spawn(|| turns.interrupt()))
+                .collect();
             for ((order, proof, startup), stopped) in
                 signalled.into_iter().zip(Target::stop_all(targets, &spare))
             {
                 events.extend(self.note_outcome(order, startup, describe(proof, &stopped)));
             }
             for ((order, proof, _), call) in interrupted.iter().zip(calls) {
-                let answer = call.join().unwrap_or_else(|_| Err(anyhow!("the interrupt failed")));
+                let answer = call
+                    .join()
+                    .unwrap_or_else(|_| Err(anyhow!("the interrupt failed")));
                 let outcome = answer.and_then(|()| describe(*proof, &Stopped::default()));
                 events.extend(self.note_outcome(order, None, outcome));
             }
@@ -161,9 +200,14 @@ impl Watchdog<'_> {
         if order.excess.is_some() && self.acked_until(&order.session.key)?.is_some() {
             return Ok(None);
         }
-        let verdict = order.session.job.map(|job| set_verdict(job, Verdict::Asked));
+        let verdict = order
+            .session
+            .job
+            .map(|job| set_verdict(job, Verdict::Asked));
         self.record_with(
-            order.event("session.stopping", "; stopping it").with(plan.proof),
+            order
+                .event(EventKind::SessionStopping, "; stopping it")
+                .with(plan.proof),
             verdict.as_slice(),
         )?;
         Ok(Some(plan))
@@ -177,24 +221,41 @@ impl Watchdog<'_> {
             if session.job.is_some() || !session.working && !is_acked {
                 continue;
             }
-            let Some(link) = self.link(&session, processes)? else { continue };
+            let Some(link) = self.link(&session, processes)? else {
+                continue;
+            };
             if is_acked {
                 bystanders.acked.insert(link.process.pid);
             }
             if session.working {
-                bystanders.working.entry(link.process.pid).or_default().push(session.key);
+                bystanders
+                    .working
+                    .entry(link.process.pid)
+                    .or_default()
+                    .push(session.key);
             }
         }
         Ok(bystanders)
     }
 
     /// Fails with the reason why the session cannot be stopped safely.
-    fn plan(&self, session: &Session, bystanders: &Bystanders, processes: &Processes) -> Result<Plan> {
-        let agent = agents::named(session.agent());
-        let Some(Link { process, evidence, .. }) = self.link(session, processes)? else {
+    fn plan(
+        &self,
+        session: &Session,
+        bystanders: &Bystanders,
+        processes: &Processes,
+    ) -> Result<Plan> {
+        let agent = agents::named(session.key.agent());
+        let Some(Link {
+            process, evidence, ..
+        }) = self.link(session, processes)?
+        else {
             let advice = match agent.filter(|agent| agent.hook.is_some()) {
                 Some(agent) => {
-                    format!("to make such sessions stoppable, run: cuer install hook {}", agent.name)
+                    format!(
+                        "to make such sessions stoppable, run: cuer install hook {}",
+                        agent.id
+                    )
                 }
                 None => "run cuer as the same user, and in the same container, as the agent".into(),
             };
@@ -209,39 +270,69 @@ impl Watchdog<'_> {
             let interrupt = agent.presence.interrupt.with_context(|| {
                 format!(
                     "process {pid} is a shared server; `cuer install hook {}` halts its sessions from inside",
-                    agent.name
+                    agent.id
                 )
             })?;
             let root = self.root(session).context("its log has moved")?.to_owned();
             let open = self.meter.open_turns(session)?;
-            ensure!(!open.is_empty(), "it has no turn under way, and process {pid} is a shared server");
-            let proof = Proof { pid, evidence, method: "interrupt" };
+            ensure!(
+                !open.is_empty(),
+                "it has no turn under way, and process {pid} is a shared server"
+            );
+            let proof = Proof {
+                pid,
+                evidence,
+                method: "interrupt",
+            };
             return Ok(Plan {
                 proof,
-                action: Action::Interrupt(Turns { interrupt, root, open }),
+                action: Action::Interrupt(Turns {
+                    interrupt,
+                    root,
+                    open,
+                }),
                 startup: None,
             });
         }
-        if let Some(other) =
-            bystanders.working.get(&pid).into_iter().flatten().find(|key| **key != session.key)
+        if let Some(other) = bystanders
+            .working
+            .get(&pid)
+            .into_iter()
+            .flatten()
+            .find(|key| **key != session.key)
         {
             bail!("process {pid} is also working on {other}");
         }
-        let identity = process.identity().with_context(|| format!("process {pid} has exited"))?;
+        let identity = process
+            .identity()
+            .with_context(|| format!("process {pid} has exited"))?;
         let target = Target::check(&identity, process.exe.as_deref())?;
         let startup = agent
             .filter(|_| session.typed != Some(true))
             .and_then(|agent| Startup::of(agent, processes.table().lineage(process), None));
-        Ok(Plan { proof: Proof { pid, evidence, method: "signal" }, action: Action::Signal(target), startup })
+        Ok(Plan {
+            proof: Proof {
+                pid,
+                evidence,
+                method: "signal",
+            },
+            action: Action::Signal(target),
+            startup,
+        })
     }
 
     /// Records a stop with its details, or a refusal that is news.
-    fn note_outcome(&self, order: &Order, startup: Option<Startup>, outcome: Result<Value>) -> Option<Event> {
+    fn note_outcome(
+        &self,
+        order: &Order,
+        startup: Option<Startup>,
+        outcome: Result<Value>,
+    ) -> Option<Event> {
         let noted = match outcome {
             Ok(details) => self.note_stop(order, startup, details).map(Some),
             Err(why) => self.note_refusal(order, &why),
         };
-        self.isolate(&order.session.key, noted)
+        self.isolate(order.session.key.as_str(), noted)
     }
 
     fn note_refusal(&self, order: &Order, why: &anyhow::Error) -> Result<Option<Event>> {
@@ -249,42 +340,81 @@ impl Watchdog<'_> {
         if memory.refused && order.excess.is_some() {
             return Ok(None);
         }
-        let change = remember(&order.session.key, &Memory { refused: true, ..memory });
+        let change = remember(
+            order.session.key.as_str(),
+            &Memory {
+                refused: true,
+                ..memory
+            },
+        );
         self.record_with(refusal(order, why), &[change]).map(Some)
     }
 
     /// With a startup, a loop that starts the agent again gets no fresh allowance.
-    pub(super) fn note_stop(&self, order: &Order, startup: Option<Startup>, details: Value) -> Result<Event> {
-        let Session { key, cwd, turn_start, .. } = order.session;
+    pub(super) fn note_stop(
+        &self,
+        order: &Order,
+        startup: Option<Startup>,
+        details: Value,
+    ) -> Result<Event> {
+        let Session {
+            key,
+            cwd,
+            turn_start,
+            ..
+        } = order.session;
         // A supervisor may resume the session, or start another in its place.
         let sql = "SELECT 1 FROM event WHERE at >= ?1 AND event = 'session.stopped'
                    AND (session = ?2 OR at <= ?3 AND details ->> 'cwd' = ?4 AND session LIKE ?5 || ':%')";
         let place = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
-        let values = (Time::now() - 24 * HOUR, key, turn_start, place, order.session.agent());
+        let values = (
+            Time::now() - 24 * HOUR,
+            key,
+            turn_start,
+            place,
+            order.session.key.agent(),
+        );
         let came_back = self.machine.db().value::<i64>(sql, values)?.is_some();
         let mut outcome = String::from(if came_back {
             "; it came back after an earlier stop, and was stopped again"
         } else {
             "; it was stopped"
         });
-        if let Some(survivors) = details["survivors"].as_array().filter(|survivors| !survivors.is_empty()) {
-            outcome += &format!(", but these processes of its own would not end: {}", join(survivors, ", "));
+        if let Some(survivors) = details["survivors"]
+            .as_array()
+            .filter(|survivors| !survivors.is_empty())
+        {
+            outcome += &format!(
+                ", but these processes of its own would not end: {}",
+                join(survivors, ", ")
+            );
         }
 
         let (_, memory) = self.assess(order.session, None)?;
-        let mut changes =
-            vec![remember(key, &Memory { stopped: Some(Time::now()), grace_began: None, ..memory })];
+        let mut changes = vec![remember(
+            key.as_str(),
+            &Memory {
+                stopped: Some(Time::now()),
+                grace_began: None,
+                ..memory
+            },
+        )];
         let breach = order
             .excess
             .map(|excess| excess.breach)
-            .filter(|breach| breach.line != Line::HourlyUsd && !breach.carried_over);
-        if let (Some(agent), Some(directory), Some(breach), Some(startup)) =
-            (agents::named(order.session.agent()), cwd, breach, startup)
-        {
+            .filter(|breach| breach.line != Threshold::HourlyUsd && !breach.carried_over);
+        if let (Some(agent), Some(directory), Some(breach), Some(startup)) = (
+            agents::named(order.session.key.agent()),
+            cwd,
+            breach,
+            startup,
+        ) {
             changes.push(self.note_halt(agent, directory, key, breach, startup)?);
         }
-        let event =
-            order.event("session.stopped", &outcome).with(json!({ "came_back": came_back })).with(details);
+        let event = order
+            .event(EventKind::SessionStopped, &outcome)
+            .with(json!({ "came_back": came_back }))
+            .with(details);
         self.record_with(event, &changes)
     }
 }
@@ -306,12 +436,9 @@ fn describe(proof: Proof, stopped: &Stopped) -> Result<Value> {
     Ok(json!(Details { proof, stopped }))
 }
 
-impl Event {
-    pub fn is_refusal(&self) -> bool {
-        self.event == REFUSED
-    }
-}
-
 fn refusal(order: &Order, why: &anyhow::Error) -> Event {
-    order.event(REFUSED, &format!("; it was NOT stopped: {why:#}"))
+    order.event(
+        EventKind::SessionStopRefused,
+        &format!("; it was NOT stopped: {why:#}"),
+    )
 }

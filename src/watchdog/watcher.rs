@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Watchdog;
 use super::pass::Pass;
-use super::{Event, Watchdog};
+use crate::events::Event;
 use crate::meter::{Follower, Reach};
-use crate::process;
-use crate::text::warn;
+use crate::platform;
 
 /// In between, a pass looks only at the sessions that have changed.
 const FULL_PASS_EVERY: Duration = Duration::from_secs(2);
@@ -49,35 +49,58 @@ impl Watcher {
 
     /// Waits for a reason to look, and makes a pass. A guard that quits guards nothing, so a failure is an alert.
     pub fn next(&mut self, watchdog: &mut Watchdog) -> Vec<Event> {
-        let until_deadline =
-            || self.deadline.map_or(LONGEST_WAIT, |at| at.saturating_duration_since(Instant::now()));
+        let until_deadline = || {
+            self.deadline.map_or(LONGEST_WAIT, |at| {
+                at.saturating_duration_since(Instant::now())
+            })
+        };
         std::thread::sleep(self.rest.min(until_deadline()));
-        let began = process::cpu_time();
-        let followed = self.follower.follow(&watchdog.meter, until_deadline().min(LONGEST_WAIT));
+        let began = platform::cpu_time();
+        let followed = self
+            .follower
+            .follow(&watchdog.meter, until_deadline().min(LONGEST_WAIT));
         let reloaded = watchdog.reload();
         let passed = self.pass(watchdog);
-        for error in
-            [followed.as_ref().err(), reloaded.as_ref().err(), passed.as_ref().err()].into_iter().flatten()
+        for error in [
+            followed.as_ref().err(),
+            reloaded.as_ref().err(),
+            passed.as_ref().err(),
+        ]
+        .into_iter()
+        .flatten()
         {
             watchdog.report_failed_pass(error);
         }
         let events = passed.unwrap_or_default();
-        let cost = process::cpu_time() - began;
-        self.rest = if events.is_empty() { LONGEST_REST.min(REST_FACTOR * cost) } else { Duration::ZERO };
+        let cost = platform::cpu_time() - began;
+        self.rest = if events.is_empty() {
+            LONGEST_REST.min(REST_FACTOR * cost)
+        } else {
+            Duration::ZERO
+        };
         events
     }
 
     fn pass(&mut self, watchdog: &Watchdog) -> Result<Vec<Event>> {
         let is_deadline = self.deadline.is_some_and(|at| at <= Instant::now());
-        let is_full_due =
-            is_deadline || self.last_full_pass.elapsed() >= FULL_PASS_EVERY || watchdog.machine.is_on_copy();
+        let is_full_due = is_deadline
+            || self.last_full_pass.elapsed() >= FULL_PASS_EVERY
+            || watchdog.machine.is_on_copy();
         let changed_after = self.revision.take().filter(|_| !is_full_due);
         if changed_after.is_none() {
             self.last_full_pass = Instant::now();
             self.deadline = None;
         }
-        let Pass { events, grace_left, ack_left, revision } = watchdog.pass(changed_after)?;
-        let deadlines = [grace_left, ack_left].into_iter().flatten().map(|left| Instant::now() + left);
+        let Pass {
+            events,
+            grace_left,
+            ack_left,
+            revision,
+        } = watchdog.pass(changed_after)?;
+        let deadlines = [grace_left, ack_left]
+            .into_iter()
+            .flatten()
+            .map(|left| Instant::now() + left);
         self.deadline = deadlines.chain(self.deadline).min();
         self.revision = Some(revision);
         Ok(events)
@@ -90,7 +113,11 @@ impl Watchdog<'_> {
     pub fn watch_once(&self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         loop {
-            let pass = match self.meter.refresh(&Reach::Urgent).and_then(|()| self.pass(None)) {
+            let pass = match self
+                .meter
+                .refresh(&Reach::Urgent)
+                .and_then(|()| self.pass(None))
+            {
                 Ok(pass) => pass,
                 Err(error) => {
                     self.report_failed_pass(&error);
@@ -106,8 +133,9 @@ impl Watchdog<'_> {
     }
 
     fn report_failed_pass(&self, error: &anyhow::Error) {
-        let message = format!("the watchdog could not make a pass, so runaways may go unnoticed: {error:#}");
-        warn(&message);
+        let message =
+            format!("the watchdog could not make a pass, so runaways may go unnoticed: {error:#}");
+        self.machine.env.warnings.warn(&message);
         self.report_failure("watch", message);
     }
 }

@@ -28,7 +28,11 @@ const FILES: &[(&str, &str)] = embed![
 ];
 
 pub fn find(path: &str) -> Option<Reply> {
-    let wanted = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
+    let wanted = if path == "/" {
+        "index.html"
+    } else {
+        path.strip_prefix('/')?
+    };
     let (name, text) = FILES.iter().find(|(name, _)| *name == wanted)?;
     let kind = match name.rsplit('.').next()? {
         "html" => "text/html",

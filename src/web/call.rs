@@ -30,7 +30,8 @@ enum Input {
 
 impl<'a> Call<'a> {
     pub fn new(site: &'a Site, route: &str, query: &str, request: &mut Request) -> Result<Self> {
-        let pairs: Vec<(String, String)> = serde_urlencoded::from_str(query).map_err(Failure::usage)?;
+        let pairs: Vec<(String, String)> =
+            serde_urlencoded::from_str(query).map_err(Failure::usage)?;
         let (mut named, others): (Vec<_>, Vec<_>) =
             pairs.into_iter().partition(|(name, _)| name == "workspace");
         let input = if *request.method() == Method::Post {
@@ -48,7 +49,12 @@ impl<'a> Call<'a> {
         } else {
             Machine::open
         };
-        Ok(Self { machine: open(&site.env)?, site, named: named.pop().map(|(_, root)| root.into()), input })
+        Ok(Self {
+            machine: open(&site.env)?,
+            site,
+            named: named.pop().map(|(_, root)| root.into()),
+            input,
+        })
     }
 
     /// The query of a GET, or the body of a POST.
@@ -61,7 +67,10 @@ impl<'a> Call<'a> {
 
     /// The server's own workspace first, then those that the user has initialised.
     pub fn known_roots(&self) -> Result<Vec<PathBuf>> {
-        let (own, mut others) = (Workspace::locate(&self.site.directory), self.machine.workspaces()?);
+        let (own, mut others) = (
+            Workspace::locate(&self.site.directory),
+            self.machine.workspaces()?,
+        );
         others.retain(|root| Some(root) != own.as_ref());
         others.sort();
         Ok(own.into_iter().chain(others).collect())
@@ -69,8 +78,13 @@ impl<'a> Call<'a> {
 
     /// Where the command would be typed: in the workspace that the request names, or else where the server started.
     pub fn directory(&self) -> Result<&Path> {
-        let Some(root) = &self.named else { return Ok(&self.site.directory) };
-        ensure!(self.known_roots()?.contains(root), Rejection::new(404, "that is not a known workspace"));
+        let Some(root) = &self.named else {
+            return Ok(&self.site.directory);
+        };
+        ensure!(
+            self.known_roots()?.contains(root),
+            Rejection::new(404, "that is not a known workspace")
+        );
         Ok(root)
     }
 
@@ -85,10 +99,17 @@ impl<'a> Call<'a> {
 
 fn body(request: &mut Request) -> Result<Vec<u8>> {
     let (limit, mut body) = (LARGEST_BODY_MB << 20, Vec::new());
-    let too_large =
-        || Rejection::new(413, format!("the body is larger than the limit of {LARGEST_BODY_MB} MB"));
+    let too_large = || {
+        Rejection::new(
+            413,
+            format!("the body is larger than the limit of {LARGEST_BODY_MB} MB"),
+        )
+    };
     ensure!(request.body_length() <= Some(limit), too_large());
-    request.as_reader().take(limit as u64 + 1).read_to_end(&mut body)?;
+    request
+        .as_reader()
+        .take(limit as u64 + 1)
+        .read_to_end(&mut body)?;
     ensure!(body.len() <= limit, too_large());
     Ok(body)
 }

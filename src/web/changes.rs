@@ -5,8 +5,8 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::call::Call;
-use crate::overview::Pulse;
-use crate::process::shutting_down;
+use crate::overview::ChangeWatcher;
+use crate::platform::shutting_down;
 use crate::watchdog::Watchdog;
 
 const HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-store\r\n\
@@ -21,7 +21,7 @@ pub fn stream(call: &Call, mut client: impl Write) -> Result<()> {
     let mut follow = || {
         let meter = Watchdog::open(&call.machine)?.meter;
         let workspace = call.workspace_if_any()?;
-        let mut pulse = Pulse::new();
+        let mut pulse = ChangeWatcher::new();
         while !shutting_down() {
             if pulse.beat(&meter, workspace.as_ref())? {
                 chunk(EVENT)?;

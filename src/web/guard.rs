@@ -19,16 +19,29 @@ pub struct Guard {
 }
 
 fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
-    request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.as_str())
+    request
+        .headers()
+        .iter()
+        .find(|header| header.field.equiv(name))
+        .map(|header| header.value.as_str())
 }
 
 impl Guard {
     pub fn new(port: u16, token: String) -> Self {
         let challenge = random::token();
-        let signer = Hmac::<Sha256>::new_from_slice(token.as_bytes()).expect("a key may have any length");
-        let signature = signer.chain_update(format!("{port} {challenge}")).finalize().into_bytes();
+        let signer =
+            Hmac::<Sha256>::new_from_slice(token.as_bytes()).expect("a key may have any length");
+        let signature = signer
+            .chain_update(format!("{port} {challenge}"))
+            .finalize()
+            .into_bytes();
         let pass = signature.iter().map(|byte| format!("{byte:02x}")).collect();
-        Self { port, token, challenge, pass }
+        Self {
+            port,
+            token,
+            challenge,
+            pass,
+        }
     }
 
     /// A foreign Host is a name that was pointed at loopback. Another port of this machine is another origin.
@@ -41,9 +54,10 @@ impl Guard {
             return Err(Rejection::new(403, "that Host is not this server"));
         }
         match header(request, "Origin") {
-            Some(origin) if origin.strip_prefix("http://") != Some(host) => {
-                Err(Rejection::new(403, "requests from other origins are refused"))
-            }
+            Some(origin) if origin.strip_prefix("http://") != Some(host) => Err(Rejection::new(
+                403,
+                "requests from other origins are refused",
+            )),
             _ => Ok(()),
         }
     }
@@ -51,7 +65,8 @@ impl Guard {
     pub fn require_token(&self, request: &Request) -> Result<(), Rejection> {
         match header(request, "Authorization").and_then(|value| value.split_once(' ')) {
             Some((scheme, given))
-                if scheme.eq_ignore_ascii_case("bearer") && (self.is_token(given) || self.is_pass(given)) =>
+                if scheme.eq_ignore_ascii_case("bearer")
+                    && (self.is_token(given) || self.is_pass(given)) =>
             {
                 Ok(())
             }
@@ -78,8 +93,15 @@ fn is_same(given: &str, secret: &str) -> bool {
 /// Version 0.1 kept the token in a cookie for each port, which the browser sends to every other port too.
 pub fn expire_old_cookies(request: &Request, reply: Reply) -> Reply {
     let cookies = header(request, "Cookie").unwrap_or_default().split(';');
-    let ports =
-        cookies.filter_map(|cookie| cookie.trim().strip_prefix("cuer-")?.split('=').next()?.parse().ok());
+    let ports = cookies.filter_map(|cookie| {
+        cookie
+            .trim()
+            .strip_prefix("cuer-")?
+            .split('=')
+            .next()?
+            .parse()
+            .ok()
+    });
     ports.fold(reply, |reply, port: u16| {
         reply.header("Set-Cookie", &format!("cuer-{port}=; Path=/v1; Max-Age=0"))
     })

@@ -21,16 +21,24 @@ pub struct Listening {
 
 impl Listening {
     pub(super) fn new(port: u16, token: &str) -> Self {
-        Self { url: format!("http://127.0.0.1:{port}/?token={token}"), port, pid: std::process::id() }
+        Self {
+            url: format!("http://127.0.0.1:{port}/?token={token}"),
+            port,
+            pid: std::process::id(),
+        }
     }
 }
 
 /// Made on first use. Deleting the file revokes it for every server started afterwards.
 pub(super) fn token(machine: &Machine) -> Result<String> {
-    let (_making, file) = (Lock::wait(&machine.lock_file("token"))?, machine.dir.join("token"));
+    let (_making, file) = (
+        Lock::wait(&machine.lock_file("token"))?,
+        machine.dir.join("token"),
+    );
     let kept = files::read_if_present(&file)?.map(|text| text.trim().to_owned());
-    let is_sound =
-        |token: &String| token.len() >= TOKEN_LENGTH && token.chars().all(|c| c.is_ascii_alphanumeric());
+    let is_sound = |token: &String| {
+        token.len() >= TOKEN_LENGTH && token.chars().all(|c| c.is_ascii_alphanumeric())
+    };
     if let Some(token) = kept.filter(is_sound) {
         return Ok(token);
     }
@@ -62,7 +70,11 @@ pub struct Notice {
 impl Notice {
     pub fn post(machine: &Machine, listening: &Listening) -> Result<Lease> {
         let lease = Lease::take(&machine.locks())?;
-        let notice = Self { port: listening.port, pid: listening.pid, lease: lease.name.clone() };
+        let notice = Self {
+            port: listening.port,
+            pid: listening.pid,
+            lease: lease.name.clone(),
+        };
         files::replace_json(&machine.dir.join(NOTICE), &notice).map(|()| lease)
     }
 
@@ -71,7 +83,12 @@ impl Notice {
         let live = serde_json::from_str(&text)
             .ok()
             .filter(|notice: &Self| Lease::is_held(&machine.locks(), &notice.lease));
-        live.map(|Self { port, pid, .. }| Ok(Listening { pid, ..Listening::new(port, &token(machine)?) }))
-            .transpose()
+        live.map(|Self { port, pid, .. }| {
+            Ok(Listening {
+                pid,
+                ..Listening::new(port, &token(machine)?)
+            })
+        })
+        .transpose()
     }
 }

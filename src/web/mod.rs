@@ -21,7 +21,7 @@ use tiny_http::{Method, Request};
 pub use instance::{Listening, Notice, write_opener};
 
 use crate::error::Failure;
-use crate::process::{Catcher, shutting_down};
+use crate::platform::{Catcher, shutting_down};
 use crate::store::{Env, Machine};
 use call::Call;
 use guard::Guard;
@@ -49,20 +49,27 @@ struct Site {
 }
 
 impl Server {
-    pub fn bind(machine: &Machine, directory: PathBuf, port: Option<u16>, has_page: bool) -> Result<Self> {
+    pub fn bind(
+        machine: &Machine,
+        directory: PathBuf,
+        port: Option<u16>,
+        has_page: bool,
+    ) -> Result<Self> {
         let listen = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let listener = match listen(port.unwrap_or(USUAL_PORT)) {
             Err(error) if port.is_none() && error.kind() == ErrorKind::AddrInUse => listen(0),
             outcome => outcome,
         };
         let listener = listener.map_err(|error| {
-            Failure::new(format!("cannot listen on that port: {error}")).hint("take any free one: --port 0")
+            Failure::new(format!("cannot listen on that port: {error}"))
+                .hint("take any free one: --port 0")
         })?;
         // Connections inherit this. Without it, a body waits 40 ms for its headers to be acknowledged.
         rustix::net::sockopt::set_tcp_nodelay(&listener, true)?;
         let (port, token) = (listener.local_addr()?.port(), instance::token(machine)?);
-        let http =
-            Arc::new(tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?);
+        let http = Arc::new(
+            tiny_http::Server::from_listener(listener, None).map_err(|error| anyhow!(error))?,
+        );
         let waiting = http.clone();
         Ok(Self {
             http,
@@ -101,7 +108,10 @@ impl Server {
 impl Site {
     fn handle(&self, mut request: Request) {
         // A client that has left needs no answer.
-        let _ = match self.answer(&mut request).unwrap_or_else(|error| Answer::Reply(Reply::error(&error))) {
+        let _ = match self
+            .answer(&mut request)
+            .unwrap_or_else(|error| Answer::Reply(Reply::error(&error)))
+        {
             Answer::Reply(reply) => guard::expire_old_cookies(&request, reply).send(request),
             Answer::Changes(call) => changes::stream(&call, request.into_writer()),
         };
@@ -121,11 +131,15 @@ impl Site {
             )?,
             Some("changes") if *request.method() == Method::Get => {
                 // A browser cannot add a header when it asks for events.
-                let mut passes = query.split('&').filter_map(|field| field.strip_prefix("pass="));
+                let mut passes = query
+                    .split('&')
+                    .filter_map(|field| field.strip_prefix("pass="));
                 if !passes.any(|pass| self.guard.is_pass(pass)) {
                     self.guard.require_token(request)?;
                 }
-                return Ok(Answer::Changes(Box::new(Call::new(self, "changes", query, request)?)));
+                return Ok(Answer::Changes(Box::new(Call::new(
+                    self, "changes", query, request,
+                )?)));
             }
             Some(route) => {
                 self.guard.require_token(request)?;
@@ -143,7 +157,9 @@ impl Site {
     }
 
     fn is_own_link(&self, query: &str) -> bool {
-        query.strip_prefix("token=").is_some_and(|token| self.guard.is_token(token))
+        query
+            .strip_prefix("token=")
+            .is_some_and(|token| self.guard.is_token(token))
     }
 }
 

@@ -26,31 +26,56 @@ pub struct Reply(Response<std::io::Cursor<Vec<u8>>>);
 
 impl Reply {
     pub fn new(status: u16, kind: &str, body: impl Into<Vec<u8>>) -> Self {
-        let reply =
-            Self(Response::from_data(body).with_status_code(status).with_chunked_threshold(usize::MAX));
+        let reply = Self(
+            Response::from_data(body)
+                .with_status_code(status)
+                .with_chunked_threshold(usize::MAX),
+        );
         let reply = reply.header("Content-Type", &format!("{kind}; charset=utf-8"));
-        SAFEGUARDS.iter().fold(reply, |reply, (name, value)| reply.header(name, value))
+        SAFEGUARDS
+            .iter()
+            .fold(reply, |reply, (name, value)| reply.header(name, value))
     }
 
     pub fn json(status: u16, body: &impl Serialize) -> Result<Self> {
-        Ok(Self::new(status, "application/json", serde_json::to_vec(body)?))
+        Ok(Self::new(
+            status,
+            "application/json",
+            serde_json::to_vec(body)?,
+        ))
     }
 
     pub fn error(error: &anyhow::Error) -> Self {
-        let status = match (error.downcast_ref::<Rejection>(), error.downcast_ref::<Failure>()) {
+        let status = match (
+            error.downcast_ref::<Rejection>(),
+            error.downcast_ref::<Failure>(),
+        ) {
             (Some(rejection), _) => rejection.status,
-            (_, Some(Failure { exit: Exit::Usage, .. })) => 400,
-            (_, Some(Failure { exit: Exit::Refused, .. })) => 403,
+            (
+                _,
+                Some(Failure {
+                    exit: Exit::Usage, ..
+                }),
+            ) => 400,
+            (
+                _,
+                Some(Failure {
+                    exit: Exit::Refused,
+                    ..
+                }),
+            ) => 403,
             (_, Some(_)) => 422,
             (None, None) => 500,
         };
-        let record =
-            json!({ "type": "error", "message": Failure::describe(error), "hint": Failure::hint_for(error) });
+        let record = json!({ "type": "error", "message": Failure::describe(error), "hint": Failure::hint_for(error) });
         Self::new(status, "application/json", record.to_string())
     }
 
     pub fn header(self, name: &str, value: &str) -> Self {
-        Self(self.0.with_header(Header::from_bytes(name, value).expect("our headers are ASCII")))
+        Self(
+            self.0
+                .with_header(Header::from_bytes(name, value).expect("our headers are ASCII")),
+        )
     }
 
     pub fn send(self, request: Request) -> Result<()> {
@@ -67,7 +92,10 @@ pub struct Rejection {
 
 impl Rejection {
     pub fn new(status: u16, message: impl Display) -> Self {
-        Self { status, message: message.to_string() }
+        Self {
+            status,
+            message: message.to_string(),
+        }
     }
 
     pub fn not_found() -> Self {

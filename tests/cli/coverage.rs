@@ -15,7 +15,10 @@ fn with_agents() -> Lab {
         "systemctl",
         r#"[ $2 != start ] || eval "$(sed -n 's/^ExecStart=//p' ~/.config/systemd/user/cuer-watch.service)""#,
     );
-    lab.program("crontab", "touch ~/table; if [ $1 = -l ]; then cat ~/table; else cat > ~/table; fi");
+    lab.program(
+        "crontab",
+        "touch ~/table; if [ $1 = -l ]; then cat ~/table; else cat > ~/table; fi",
+    );
     lab
 }
 
@@ -28,14 +31,19 @@ fn every_view_names_the_agents_that_nothing_guards() {
     let lab = with_agents();
     let said = lab.ok("cuer config set --mode enforce").stderr;
     assert!(
-        ["Claude Code", "Codex", "Pi"].iter().all(|agent| said.contains(&format!("{agent} is not guarded")))
+        ["Claude Code", "Codex", "Pi"]
+            .iter()
+            .all(|agent| said.contains(&format!("{agent} is not guarded")))
     );
     assert_eq!(status(&lab)["watched_at"], Value::Null);
     assert!(
         lab.text("cuer status --format table")
             .contains("enforce mode, but NOT guarding Claude Code, Codex, Pi")
     );
-    assert!(lab.text("cuer dashboard --once").contains("NOT guarded: Claude Code, Codex, Pi"));
+    assert!(
+        lab.text("cuer dashboard --once")
+            .contains("NOT guarded: Claude Code, Codex, Pi")
+    );
     let failed = lab.exits(1, r#"cuer doctor | grep '"fail"'"#).records();
     assert_eq!(column(&failed, "name"), "claude guard codex guard pi guard");
 }
@@ -56,10 +64,17 @@ fn a_pass_covers_only_while_it_is_recent_and_only_agents_that_need_no_hook() {
 fn install_guard_covers_every_agent_and_remove_undoes_it() {
     let lab = with_agents();
     let printed = lab.text("cuer install guard --print && test ! -e ~/.claude");
-    assert!(["hook claude", "hook pi", "OnUnitActiveSec=30"].iter().all(|part| printed.contains(part)));
+    assert!(
+        ["hook claude", "hook pi", "OnUnitActiveSec=30"]
+            .iter()
+            .all(|part| printed.contains(part))
+    );
 
     let installed = lab.fails(0, "cuer install guard", "loginctl enable-linger");
-    assert_eq!(column(&installed.records(), "action"), "written written written written");
+    assert_eq!(
+        column(&installed.records(), "action"),
+        "written written written written"
+    );
     assert_eq!(lab.ok("cuer config set --mode enforce").stderr, "");
     assert_eq!(
         column(&lab.records("cuer install guard"), "action"),
@@ -76,8 +91,13 @@ fn install_guard_fails_if_a_part_does_not_work_and_sets_up_the_rest() {
     lab.program("systemctl", "[ $2 = show-environment ]");
     lab.program("crontab", "echo denied >&2; false");
     lab.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
-    let said = lab.fails(1, "cuer install guard", "nothing runs the watchdog").stderr;
-    assert!(said.contains("Claude Code has no working hook: its settings turn all hooks off"), "{said}");
+    let said = lab
+        .fails(1, "cuer install guard", "nothing runs the watchdog")
+        .stderr;
+    assert!(
+        said.contains("Claude Code has no working hook: its settings turn all hooks off"),
+        "{said}"
+    );
     assert_eq!(status(&lab)["unguarded"], json!(["claude", "codex"]));
     lab.exits(1, "test -e ~/.config/systemd/user/cuer-watch.timer");
 }
@@ -88,8 +108,16 @@ fn doctor_judges_a_timer_by_its_last_pass() {
     lab.program("systemctl", "true");
     let timer = lab.one(r#"cuer install timer > /dev/null; cuer doctor | grep '"name":"timer"'"#);
     assert_eq!(timer["status"], "warn");
-    assert!(timer["fix"].as_str().unwrap().contains("loginctl enable-linger"));
-    assert_eq!(lab.one(r#"cuer watch --once; cuer doctor | grep '"name":"timer"'"#)["status"], "ok");
+    assert!(
+        timer["fix"]
+            .as_str()
+            .unwrap()
+            .contains("loginctl enable-linger")
+    );
+    assert_eq!(
+        lab.one(r#"cuer watch --once; cuer doctor | grep '"name":"timer"'"#)["status"],
+        "ok"
+    );
 }
 
 #[test]
@@ -97,18 +125,28 @@ fn a_hook_whose_binary_is_gone_blocks_no_tool_and_covers_nothing() {
     let lab = with_agents();
     lab.ok("cp -L ~/bin/cuer ~/moving && ~/moving install hook gemini && ~/moving install hook pi && rm ~/moving");
     let settings: Value = serde_json::from_str(&lab.read(".gemini/settings.json")).unwrap();
-    lab.ok(settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"].as_str().unwrap());
-    assert_eq!(status(&lab)["unguarded"], json!(["claude", "codex", "pi", "gemini"]));
-    assert!(lab.text("cuer status --format table").contains("moving, which is gone"));
+    lab.ok(settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap());
+    assert_eq!(
+        status(&lab)["unguarded"],
+        json!(["claude", "codex", "pi", "gemini"])
+    );
+    assert!(
+        lab.text("cuer status --format table")
+            .contains("moving, which is gone")
+    );
 }
 
 #[test]
 fn a_hook_that_names_no_agent_still_covers_and_is_replaced_by_install() {
     let lab = with_agents();
     let command = format!("{} hook # added by cuer", env!("CARGO_BIN_EXE_cuer"));
-    let hooks =
-        json!({ "PreToolUse": [{ "matcher": "*", "hooks": [{ "type": "command", "command": command }] }] });
-    lab.write(".claude/settings.json", json!({ "hooks": hooks }).to_string());
+    let hooks = json!({ "PreToolUse": [{ "matcher": "*", "hooks": [{ "type": "command", "command": command }] }] });
+    lab.write(
+        ".claude/settings.json",
+        json!({ "hooks": hooks }).to_string(),
+    );
     assert_eq!(status(&lab)["unguarded"], json!(["codex", "pi"]));
     lab.ok("cuer install guard");
     assert_eq!(

@@ -26,12 +26,17 @@ fn a_pipe_gets_one_plain_frame() {
             "  claude:calm     app           ███▉···┆···············┃  500k   $0.50 ok",
         ]
     );
-    for expected in
-        ["0 of 3 tasks done, 1 running", "T1 running  Clear \u{fffd}[2J 界", "warned: 3.5M tokens spent"]
-    {
+    for expected in [
+        "0 of 3 tasks done, 1 running",
+        "T1 running  Clear \u{fffd}[2J 界",
+        "warned: 3.5M tokens spent",
+    ] {
         assert!(frame.contains(expected), "{expected}\n{frame}");
     }
-    assert!(!frame.contains('\u{1b}') && rows.iter().all(|row| measure_text_width(row) <= 80), "{frame}");
+    assert!(
+        !frame.contains('\u{1b}') && rows.iter().all(|row| measure_text_width(row) <= 80),
+        "{frame}"
+    );
     assert_eq!(lab.text("cuer dashboard --once"), frame);
 }
 
@@ -43,8 +48,13 @@ struct Terminal<'a> {
 
 impl<'a> Terminal<'a> {
     fn open(lab: &'a Lab) -> Self {
-        let terminal = Self { lab, _server: lab.spawn("exec tmux -S ~/tmux -f /dev/null -D") };
-        eventually("tmux", || lab.run("tmux -N -S ~/tmux set -g status off").code == 0);
+        let terminal = Self {
+            lab,
+            _server: lab.spawn("exec tmux -S ~/tmux -f /dev/null -D"),
+        };
+        eventually("tmux", || {
+            lab.run("tmux -N -S ~/tmux set -g status off").code == 0
+        });
         terminal.tmux("new-session -d -x 80 -y 24 'bash --norc'");
         terminal
     }
@@ -58,7 +68,10 @@ impl<'a> Terminal<'a> {
         let script = format!(
             "rm -f ~/after; stty -g > ~/before; {variables} sh -c 'echo $$ > ~/pid; exec cuer dashboard'"
         );
-        self.lab.program("start", &format!("{script}; code=$?; stty -g > ~/after; clear; echo ended $code"));
+        self.lab.program(
+            "start",
+            &format!("{script}; code=$?; stty -g > ~/after; clear; echo ended $code"),
+        );
         self.press("start Enter", "q quit");
     }
 
@@ -73,7 +86,11 @@ impl<'a> Terminal<'a> {
         let mut screen = String::new();
         eventually(expected, || {
             screen = self.tmux("capture-pane -p");
-            screen.split_whitespace().collect::<Vec<_>>().join(" ").contains(expected)
+            screen
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .contains(expected)
         });
         screen
     }
@@ -98,7 +115,12 @@ fn it_follows_the_logs_the_plan_and_the_size_of_the_terminal() {
     );
 
     terminal.tmux("resize-window -x 130 -y 50");
-    assert!(terminal.shows("31 working, 0 idle").lines().any(|row| measure_text_width(row) > 110));
+    assert!(
+        terminal
+            .shows("31 working, 0 idle")
+            .lines()
+            .any(|row| measure_text_width(row) > 110)
+    );
     terminal.tmux("resize-window -x 9 -y 2");
     terminal.shows("cuer to… ↑↓");
     terminal.tmux("resize-window -x 80 -y 24");
@@ -121,7 +143,10 @@ fn keys_acknowledge_and_stop_only_after_a_yes() {
     terminal.press("Down s", "NOT stopped");
     terminal.press(
         "y Up s",
-        &format!("to process {}, on the evidence of pid_file. Stop it? [y/N]", runaway.pid()),
+        &format!(
+            "to process {}, on the evidence of pid_file. Stop it? [y/N]",
+            runaway.pid()
+        ),
     );
     terminal.press("Enter", "left running");
     assert!(runaway.is_running());
@@ -139,21 +164,36 @@ fn every_way_out_restores_the_terminal() {
     let lab = Lab::new();
     let terminal = Terminal::open(&lab);
     let modes = || terminal.tmux("display -p '#{alternate_on}#{cursor_flag}#{wrap_flag}'");
-    for exit in [Ok("q"), Ok("Escape"), Ok("C-c"), Err(Signal::INT), Err(Signal::TERM), Err(Signal::HUP)] {
+    for exit in [
+        Ok("q"),
+        Ok("Escape"),
+        Ok("C-c"),
+        Err(Signal::INT),
+        Err(Signal::TERM),
+        Err(Signal::HUP),
+    ] {
         terminal.start("");
         assert_eq!(modes(), "100");
         match exit {
             Ok(key) => drop(terminal.tmux(&format!("send-keys {key}"))),
-            Err(signal) => {
-                kill_process(Pid::from_raw(lab.pid_in("pid").cast_signed()).unwrap(), signal).unwrap()
-            }
+            Err(signal) => kill_process(
+                Pid::from_raw(lab.pid_in("pid").cast_signed()).unwrap(),
+                signal,
+            )
+            .unwrap(),
         }
         terminal.shows("ended 0");
-        assert_eq!((modes(), lab.read("after")), ("011".into(), lab.read("before")), "{exit:?}");
+        assert_eq!(
+            (modes(), lab.read("after")),
+            ("011".into(), lab.read("before")),
+            "{exit:?}"
+        );
     }
     terminal.start("");
     terminal.tmux("kill-session");
-    eventually("it to end with its terminal", || !crate::support::is_alive(lab.pid_in("pid")));
+    eventually("it to end with its terminal", || {
+        !crate::support::is_alive(lab.pid_in("pid"))
+    });
 }
 
 #[test]
@@ -164,7 +204,10 @@ fn no_color_means_no_styles() {
     let terminal = Terminal::open(&lab);
     for (variables, is_styled) in [("", true), ("NO_COLOR=1", false)] {
         terminal.start(variables);
-        assert_eq!(terminal.tmux("capture-pane -p -e").contains('\u{1b}'), is_styled);
+        assert_eq!(
+            terminal.tmux("capture-pane -p -e").contains('\u{1b}'),
+            is_styled
+        );
         terminal.press("q", "ended 0");
     }
 }

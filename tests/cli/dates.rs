@@ -53,22 +53,33 @@ fn claude(row: Row, number: usize, at: Timestamp) -> (String, Value) {
     };
     json["isSidechain"] = true.into();
     json["agentId"] = name.into();
-    (format!(".claude/projects/app/a/subagents/agent-{name}.jsonl"), json)
+    (
+        format!(".claude/projects/app/a/subagents/agent-{name}.jsonl"),
+        json,
+    )
 }
 
 fn codex(row: Row, number: usize, at: Timestamp) -> (String, Value) {
     let (kind, payload) = match row {
         Row::Prompt => ("event_msg", json!({ "type": "user_message" })),
-        Row::Child(name) => {
-            ("session_meta", json!({ "id": name, "session_id": "a", "source": { "subagent": "review" } }))
-        }
+        Row::Child(name) => (
+            "session_meta",
+            json!({ "id": name, "session_id": "a", "source": { "subagent": "review" } }),
+        ),
         Row::Reply(tokens) | Row::ChildReply(_, tokens) => (
             "token_usage_record",
             json!({ "response_id": number.to_string(), "usage": { "input_tokens": tokens } }),
         ),
     };
-    let thread = if let Row::Child(name) | Row::ChildReply(name, _) = row { name } else { "a" };
-    (format!(".codex/sessions/{thread}.jsonl"), json!({ "type": kind, "timestamp": at, "payload": payload }))
+    let thread = if let Row::Child(name) | Row::ChildReply(name, _) = row {
+        name
+    } else {
+        "a"
+    };
+    (
+        format!(".codex/sessions/{thread}.jsonl"),
+        json!({ "type": kind, "timestamp": at, "payload": payload }),
+    )
 }
 
 /// The script ends about `age` seconds ago, and one row's date is off by `error` seconds. Each log's own time is true.
@@ -77,11 +88,16 @@ fn play(writer: Writer, age: i64, wrong: usize, error: i64, reads_as_it_goes: bo
     let start = Timestamp::now().as_second() - age - 2 * SCRIPT.len() as i64;
     for (number, row) in SCRIPT.into_iter().enumerate() {
         let second = start + 2 * number as i64;
-        let dated = if number == wrong { second + error } else { second };
+        let dated = if number == wrong {
+            second + error
+        } else {
+            second
+        };
         let (log, json) = writer(row, number, Timestamp::from_second(dated).unwrap());
         lab.append(&log, format!("{json}\n"));
         let file = std::fs::File::open(lab.home.join(log)).unwrap();
-        file.set_modified(UNIX_EPOCH + Duration::from_secs(second.unsigned_abs())).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(second.unsigned_abs()))
+            .unwrap();
         if reads_as_it_goes && number == wrong {
             lab.fresh();
         }
@@ -119,7 +135,10 @@ fn a_turn_that_was_read_with_a_wrong_date_moves_when_the_next_row_shows_it() {
         lab.append(&log, format!("{json}\n"));
         lab.fresh();
     }
-    assert_eq!(column(&lab.records("cuer usage --all --by turn"), "fresh"), "15 3100");
+    assert_eq!(
+        column(&lab.records("cuer usage --all --by turn"), "fresh"),
+        "15 3100"
+    );
 }
 
 #[test]
@@ -129,17 +148,25 @@ fn nothing_that_is_reported_lies_in_the_future() {
         let session = lab.one("cuer scan | grep claude:a");
         assert_eq!(session["turn_tokens"], 3100);
         let requests = lab.records("cuer tail --once");
-        for time in requests.iter().map(|request| &request["at"]).chain([&session["last_active"]]) {
-            assert!(time.as_str().unwrap().parse::<Timestamp>().unwrap() <= Timestamp::now(), "{time}");
+        for time in requests
+            .iter()
+            .map(|request| &request["at"])
+            .chain([&session["last_active"]])
+        {
+            assert!(
+                time.as_str().unwrap().parse::<Timestamp>().unwrap() <= Timestamp::now(),
+                "{time}"
+            );
         }
     }
 }
 
 #[test]
 fn a_wrong_date_in_opencodes_database_changes_no_turn() {
-    for (recording, table) in
-        [("opencode-fork", "message"), ("opencode2-fresh-compaction", "session_message")]
-    {
+    for (recording, table) in [
+        ("opencode-fork", "message"),
+        ("opencode2-fresh-compaction", "session_message"),
+    ] {
         let turns = |edit: &str| {
             let lab = Lab::new();
             lab.ok(&format!("cp -R $DATA/recordings/{recording}/home/. ~"));

@@ -14,7 +14,8 @@ fn copy_of(recording: &str) -> Lab {
 
 fn is_blind(lab: &Lab) -> bool {
     lab.run("cuer doctor").records().iter().any(|check| {
-        check["name"].as_str().unwrap().ends_with(" logs") && check.to_string().contains("not metered")
+        check["name"].as_str().unwrap().ends_with(" logs")
+            && check.to_string().contains("not metered")
     })
 }
 
@@ -25,7 +26,9 @@ fn put_row(lab: &Lab, seq: u64, kind: &str, data: &Value) {
     let update = format!("data = '{data}', time_updated = {now}");
     lab.sql(
         OPENCODE,
-        &format!("INSERT INTO session_message VALUES {row} ON CONFLICT (id) DO UPDATE SET {update}"),
+        &format!(
+            "INSERT INTO session_message VALUES {row} ON CONFLICT (id) DO UPDATE SET {update}"
+        ),
     );
 }
 
@@ -39,7 +42,11 @@ fn an_opencode_2_turn_is_followed_from_its_prompt_to_its_end() {
     let before = lab.fresh();
     let turn = || {
         let session = lab.one("cuer scan --all | grep ses_one");
-        format!("{} {}", session["activity"].as_str().unwrap(), session["turn_tokens"])
+        format!(
+            "{} {}",
+            session["activity"].as_str().unwrap(),
+            session["turn_tokens"]
+        )
     };
     put_row(&lab, 100, "user", &json!({}));
     put_row(&lab, 101, "assistant", &json!({ "model": { "id": "m" } }));
@@ -65,14 +72,22 @@ fn an_upgrade_of_opencode_between_two_reads_doubles_nothing() {
     lab.fresh();
     lab.ok("rm -r ~/.local && cp -R $DATA/recordings/opencode2-upgraded-compaction/home/. ~");
     let report = "cuer usage --all --by turn";
-    assert_eq!(lab.text(report), copy_of("opencode2-upgraded-compaction").text(report));
+    assert_eq!(
+        lab.text(report),
+        copy_of("opencode2-upgraded-compaction").text(report)
+    );
 }
 
 #[test]
 fn a_log_of_lines_is_blind_while_its_rows_are_of_a_new_kind() {
     let with_counts = json!({ "type": "model_reply", "spent": { "inputTokens": 5 } });
     let without = json!({ "v": 9, "body": "x" });
-    for recording in ["claude-tool-loop", "codex-tool-loop", "pi-tool-loop", "gemini-tool-loop"] {
+    for recording in [
+        "claude-tool-loop",
+        "codex-tool-loop",
+        "pi-tool-loop",
+        "gemini-tool-loop",
+    ] {
         for (row, times) in [(&with_counts, 10), (&without, 100)] {
             let lab = copy_of(recording);
             assert!(!is_blind(&lab), "{recording}");
@@ -92,7 +107,8 @@ fn a_long_command_and_failed_requests_are_not_blindness() {
     let session = lab.session("a");
     session.spend(5);
     for _ in 0..300 {
-        session.add(&session.row(json!({ "type": "progress", "data": { "type": "bash_progress" } })));
+        session
+            .add(&session.row(json!({ "type": "progress", "data": { "type": "bash_progress" } })));
         session.add(&session.row(json!({ "type": "user", "toolUseResult": { "totalTokens": 9 } })));
         let mut failure = session.input(0);
         failure["message"]["model"] = "<synthetic>".into();
@@ -105,7 +121,10 @@ fn a_long_command_and_failed_requests_are_not_blindness() {
 fn replies_that_all_report_zero_are_blindness() {
     let lab = Lab::new();
     lab.session("a").spend(5).spend(0).spend(0).spend(0);
-    assert_eq!(column(&lab.records("cuer scan | grep claude:a"), "alert"), "blind");
+    assert_eq!(
+        column(&lab.records("cuer scan | grep claude:a"), "alert"),
+        "blind"
+    );
 }
 
 #[test]
@@ -115,11 +134,17 @@ fn a_whole_file_is_blind_while_it_is_in_a_new_format() {
     let renamed = json!({ "id": "b", "type": "gemini", "usage": { "input": 7 } });
     for (document, expected) in [
         (json!({ "messages": [] }), false),
-        (json!({ "messages": [{ "type": "user", "content": "x" }] }), false),
+        (
+            json!({ "messages": [{ "type": "user", "content": "x" }] }),
+            false,
+        ),
         (json!({ "messages": [known] }), false),
         (json!({ "turns": [known] }), true),
         (json!({ "messages": [renamed] }), true),
-        (json!({ "messages": [known, renamed, renamed, renamed] }), true),
+        (
+            json!({ "messages": [known, renamed, renamed, renamed] }),
+            true,
+        ),
         (json!({ "messages": [known] }), false),
     ] {
         lab.write(".gemini/tmp/app/chats/session-a.json", document.to_string());
@@ -130,9 +155,15 @@ fn a_whole_file_is_blind_while_it_is_in_a_new_format() {
 #[test]
 fn a_database_is_blind_while_its_messages_go_elsewhere() {
     let lab = copy_of("opencode2-fresh-compaction");
-    lab.sql(OPENCODE, "CREATE TABLE theme (name); CREATE TABLE message_v3 (data)");
+    lab.sql(
+        OPENCODE,
+        "CREATE TABLE theme (name); CREATE TABLE message_v3 (data)",
+    );
     assert!(!is_blind(&lab));
-    lab.sql(OPENCODE, "INSERT INTO theme VALUES ('dark'); UPDATE session_v2 SET time_viewed = 5");
+    lab.sql(
+        OPENCODE,
+        "INSERT INTO theme VALUES ('dark'); UPDATE session_v2 SET time_viewed = 5",
+    );
     assert!(!is_blind(&lab));
     lab.sql(OPENCODE, "INSERT INTO message_v3 VALUES (1), (2), (3)");
     assert!(is_blind(&lab));
@@ -144,6 +175,11 @@ fn a_database_is_blind_while_its_messages_go_elsewhere() {
 fn a_database_is_blind_when_its_replies_change_form() {
     let lab = copy_of("opencode2-fresh-compaction");
     assert!(!is_blind(&lab));
-    put_row(&lab, 100, "assistant", &json!({ "finish": "stop", "usage": { "in": 5 } }));
+    put_row(
+        &lab,
+        100,
+        "assistant",
+        &json!({ "finish": "stop", "usage": { "in": 5 } }),
+    );
     assert!(is_blind(&lab));
 }

@@ -14,7 +14,9 @@ const REFUSE_WRITES: &str = "
 
 fn enforcing() -> Lab {
     let lab = Lab::new();
-    lab.ok("cuer config set --mode enforce --kill-turn-tokens 2M --notify-command 'cat >> ~/alerts'");
+    lab.ok(
+        "cuer config set --mode enforce --kill-turn-tokens 2M --notify-command 'cat >> ~/alerts'",
+    );
     lab.ok("cuer config set --desktop-notifications false");
     lab
 }
@@ -25,7 +27,12 @@ fn degraded(lab: &Lab) -> Vec<serde_json::Value> {
 
 #[test]
 fn with_a_broken_configuration_the_last_good_settings_halt_and_the_user_is_told_once() {
-    for broken in [r#"{"mode": "watch", "kill_turn_token": "9M"}"#, "{", "", r#"{"roots": {"clod": []}}"#] {
+    for broken in [
+        r#"{"mode": "watch", "kill_turn_token": "9M"}"#,
+        "{",
+        "",
+        r#"{"roots": {"clod": []}}"#,
+    ] {
         let lab = enforcing();
         let session = lab.session("a");
         session.spend(2_500_000);
@@ -43,8 +50,14 @@ fn with_a_broken_configuration_the_last_good_settings_halt_and_the_user_is_told_
 #[test]
 fn a_configuration_that_was_never_good_gives_the_settings_that_are() {
     let lab = Lab::new();
-    lab.write(".cuer/config.json", r#"{"mode": "enforce", "kill_turn_tokens": 500, "colour": true}"#);
-    assert_eq!(lab.one(&lab.session("a").spend(600).hook())["continue"], false);
+    lab.write(
+        ".cuer/config.json",
+        r#"{"mode": "enforce", "kill_turn_tokens": 500, "colour": true}"#,
+    );
+    assert_eq!(
+        lab.one(&lab.session("a").spend(600).hook())["continue"],
+        false
+    );
 }
 
 #[test]
@@ -65,12 +78,19 @@ fn with_the_store_locked_the_hook_halts_and_an_ack_lets_go() {
 
     assert_eq!(lab.text(&session.spend(100).hook()), "");
     assert_eq!(lab.one(&session.spend(2_500_000).hook())["continue"], false);
-    lab.fails(0, "cuer status", &format!("is held by process {}", std::process::id()));
+    lab.fails(
+        0,
+        "cuer status",
+        &format!("is held by process {}", std::process::id()),
+    );
     lab.ok("cuer ack a");
     assert_eq!(lab.text(&session.hook()), "");
 
     drop(holder);
-    assert_eq!(events(&lab, "cuer events | grep -v policy"), "stopped acked");
+    assert_eq!(
+        events(&lab, "cuer events | grep -v policy"),
+        "stopped acked"
+    );
     assert_eq!(lab.text(&session.hook()), "");
     assert_eq!(lab.fresh(), 2_500_100);
 }
@@ -81,9 +101,15 @@ fn grace_passes_between_processes_that_cannot_write_and_the_ledger_catches_up() 
     lab.sql(STORE, REFUSE_WRITES);
     let (mut runaway, _) = agent(lab.session("a").spend(2_500_000), "");
 
-    assert_eq!(events(&lab, "cuer watch --once --grace 1h"), "warned stop_pending guard.degraded");
+    assert_eq!(
+        events(&lab, "cuer watch --once --grace 1h"),
+        "warned stop_pending guard.degraded"
+    );
     assert_eq!(events(&lab, "cuer watch --once --grace 1h"), "");
-    assert_eq!(events(&lab, "sleep 0.2; cuer watch --once --grace 200ms"), "stopped");
+    assert_eq!(
+        events(&lab, "sleep 0.2; cuer watch --once --grace 200ms"),
+        "stopped"
+    );
     assert!(!runaway.is_running());
     let (mut other, _) = agent(lab.session("b").spend(5), "");
     assert_eq!(events(&lab, "cuer stop claude:b"), "stopped");
@@ -91,7 +117,10 @@ fn grace_passes_between_processes_that_cannot_write_and_the_ledger_catches_up() 
 
     lab.sql(STORE, "DROP TRIGGER no_logs; DROP TRIGGER no_events");
     let ledger = "cuer events | grep -v policy";
-    assert_eq!(events(&lab, ledger), "warned stop_pending guard.degraded stopping stopped stopping stopped");
+    assert_eq!(
+        events(&lab, ledger),
+        "warned stop_pending guard.degraded stopping stopped stopping stopped"
+    );
     assert_eq!(events(&lab, ENFORCE), "");
     assert_eq!(lab.fresh(), 2_500_005);
 }
@@ -100,7 +129,10 @@ fn grace_passes_between_processes_that_cannot_write_and_the_ledger_catches_up() 
 fn with_the_store_destroyed_runaways_are_stopped_from_the_logs_alone() {
     let lab = enforcing();
     lab.write(STORE, "x".repeat(9000));
-    assert_eq!(lab.one(&lab.session("a").spend(2_500_000).hook())["continue"], false);
+    assert_eq!(
+        lab.one(&lab.session("a").spend(2_500_000).hook())["continue"],
+        false
+    );
     let (mut runaway, _) = agent(lab.session("b").spend(2_500_000), "");
     lab.ok(ENFORCE);
     assert!(!runaway.is_running());
@@ -137,7 +169,10 @@ fn a_suspended_cuer_holds_up_no_guard_and_no_view() {
     lab.pid_in("holder");
     holder.signal(Signal::STOP);
     let (mut runaway, _) = agent(lab.session("a").spend(2_500_000), "");
-    assert_eq!(lab.ok("cuer status").of_type("status")[0]["today_tokens"], 2_500_000);
+    assert_eq!(
+        lab.ok("cuer status").of_type("status")[0]["today_tokens"],
+        2_500_000
+    );
     lab.ok(ENFORCE);
     assert!(!runaway.is_running());
 }
@@ -149,7 +184,10 @@ fn a_command_that_must_write_says_what_it_waits_for() {
     let holder = lab.lock(STORE);
     let mut usage = lab.spawn("exec cuer usage --by total 2> ~/said");
     eventually("the note", || {
-        lab.read("said").contains(&format!("meter.db, which is held by process {}", std::process::id()))
+        lab.read("said").contains(&format!(
+            "meter.db, which is held by process {}",
+            std::process::id()
+        ))
     });
     drop(holder);
     assert_eq!(usage.finish().records()[0]["fresh"], 5);
@@ -167,7 +205,9 @@ fn watch_takes_up_a_store_that_is_restored_under_it() {
     lab.ok("mv ~/.cuer ~/old && mv -T ~/backup ~/.cuer && cuer ack a");
     session.spend(1_000_000);
     let (mut runaway, _) = agent(lab.session("b").spend(2_500_000), "");
-    eventually("the stop", || lab.text("cuer events").contains("session.stopped"));
+    eventually("the stop", || {
+        lab.text("cuer events").contains("session.stopped")
+    });
     assert!(acked.is_running() && !runaway.is_running());
 }
 

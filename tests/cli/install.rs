@@ -11,15 +11,27 @@ fn a_hook_keeps_other_settings_and_leaves_no_trace() {
     let theirs = json!({ "model": "opus", "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint" }] }] } });
     lab.write("it's here/settings.json", format!("\u{feff}{theirs}"));
     let settings = || serde_json::from_str::<Value>(&lab.read("it's here/settings.json")).unwrap();
-    assert!(lab.text("cuer install hook claude --print").contains("hook claude || true # added by cuer"));
+    assert!(
+        lab.text("cuer install hook claude --print")
+            .contains("hook claude || true # added by cuer")
+    );
     assert_eq!(
-        column(&lab.records("cuer install hook claude && cuer install hook claude-code"), "action"),
+        column(
+            &lab.records("cuer install hook claude && cuer install hook claude-code"),
+            "action"
+        ),
         "written unchanged"
     );
-    let command = settings()["hooks"]["PreToolUse"][1]["hooks"][0]["command"].as_str().unwrap().to_owned();
+    let command = settings()["hooks"]["PreToolUse"][1]["hooks"][0]["command"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert!(command.starts_with("CLAUDE_CONFIG_DIR="));
     assert_eq!(
-        lab.ok(&format!(r#"echo '{{"hook_event_name":"PreToolUse","session_id":"a"}}' | {command}"#)).stderr,
+        lab.ok(&format!(
+            r#"echo '{{"hook_event_name":"PreToolUse","session_id":"a"}}' | {command}"#
+        ))
+        .stderr,
         ""
     );
     lab.ok("cuer install hook claude --remove");
@@ -41,27 +53,43 @@ fn timers_carry_the_variables_that_locate_logs() {
             .contains("Environment=\"CODEX_HOME=/data/50%% <codex>\"")
     );
     assert!(
-        lab.read(".config/systemd/user/cuer-watch.timer").contains("OnUnitActiveSec=120")
+        lab.read(".config/systemd/user/cuer-watch.timer")
+            .contains("OnUnitActiveSec=120")
             && lab.read("calls").contains("enable --now")
     );
     assert_eq!(
-        column(&lab.records("cuer install timer --manager systemd --remove"), "action"),
+        column(
+            &lab.records("cuer install timer --manager systemd --remove"),
+            "action"
+        ),
         "removed removed"
     );
     assert!(
         lab.text("cuer install timer --manager launchd --print")
             .contains("<string>/data/50% &lt;codex&gt;</string>")
     );
-    assert!(lab.text("cuer install cron --print").contains(r"CODEX_HOME='/data/50\% <codex>'"));
+    assert!(
+        lab.text("cuer install cron --print")
+            .contains(r"CODEX_HOME='/data/50\% <codex>'")
+    );
 }
 
 #[test]
 fn cron_keeps_the_rest_of_the_table_and_never_overwrites_one_that_it_cannot_read() {
     let lab = Lab::new();
-    lab.program("crontab", "if [ $1 = -l ]; then cat ~/table; else cat > ~/table; fi");
+    lab.program(
+        "crontab",
+        "if [ $1 = -l ]; then cat ~/table; else cat > ~/table; fi",
+    );
     lab.fails(1, "cuer install cron", "cannot read your crontab");
     lab.write("table", "0 3 * * * backup\n");
-    assert_eq!(column(&lab.records("cuer install cron; cuer install cron"), "action"), "written unchanged");
+    assert_eq!(
+        column(
+            &lab.records("cuer install cron; cuer install cron"),
+            "action"
+        ),
+        "written unchanged"
+    );
     assert_eq!(lab.read("table").lines().count(), 2);
     lab.ok("cuer install cron --remove");
     assert_eq!(lab.read("table"), "0 3 * * * backup\n");
@@ -69,9 +97,10 @@ fn cron_keeps_the_rest_of_the_table_and_never_overwrites_one_that_it_cannot_read
 
 #[test]
 fn a_trailer_reports_its_task_done_once_beside_any_other_hook() {
-    for theirs in
-        ["#!/bin/sh\ntouch ~/ran\nexit 0\n", "#!/usr/bin/awk -f\nBEGIN { system(\"touch ~/ran\") }\n"]
-    {
+    for theirs in [
+        "#!/bin/sh\ntouch ~/ran\nexit 0\n",
+        "#!/usr/bin/awk -f\nBEGIN { system(\"touch ~/ran\") }\n",
+    ] {
         let lab = Lab::with_plan(&independent(2));
         lab.write("theirs", theirs);
         lab.ok("install ~/theirs .git/hooks/post-commit && cuer install git-hook");
@@ -96,6 +125,12 @@ fn a_trailer_reports_its_task_done_once_beside_any_other_hook() {
 #[test]
 fn the_binary_installs_and_removes_itself() {
     let lab = Lab::new();
-    assert!(lab.text("cuer install binary > /dev/null && ~/.local/bin/cuer --version").starts_with("cuer "));
-    assert_eq!(lab.text("cuer install binary --remove > /dev/null && find ~/.local -type f"), "");
+    assert!(
+        lab.text("cuer install binary > /dev/null && ~/.local/bin/cuer --version")
+            .starts_with("cuer ")
+    );
+    assert_eq!(
+        lab.text("cuer install binary --remove > /dev/null && find ~/.local -type f"),
+        ""
+    );
 }

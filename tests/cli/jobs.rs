@@ -51,13 +51,19 @@ fn a_shared_directory_is_never_proof() {
 
 #[test]
 fn a_task_that_crosses_the_hourly_line_gets_no_bystander_stopped() {
-    let lab = with_spend(staffed(&independent(1), "spend task 2000000; echo $$ > ~/worker; sleep 90"));
+    let lab = with_spend(staffed(
+        &independent(1),
+        "spend task 2000000; echo $$ > ~/worker; sleep 90",
+    ));
     let _run = lab.spawn("exec cuer run");
     lab.pid_in("worker");
-    eventually("the task's spend", || lab.text("cuer usage --by task").contains("T1"));
+    eventually("the task's spend", || {
+        lab.text("cuer usage --by task").contains("T1")
+    });
     let session = lab.session("bystander");
     let (mut bystander, _) = agent(session.spend(100), "");
-    let pass = format!("{ENFORCE} --warn-turn-tokens off --warn-hourly-usd 1 --kill-hourly-usd 1.5");
+    let pass =
+        format!("{ENFORCE} --warn-turn-tokens off --warn-hourly-usd 1 --kill-hourly-usd 1.5");
     assert_eq!(events(&lab, &pass), "warned");
     assert!(bystander.is_running());
 
@@ -84,7 +90,10 @@ fn an_agent_that_a_check_or_a_setup_starts_anywhere_obeys_the_tasks_budget() {
 
 #[test]
 fn a_session_is_charged_to_whoever_ran_it_at_the_time() {
-    let lab = with_spend(staffed(&independent(2), "touch $CUER_TASK; spend continued ${CUER_TASK#T}0"));
+    let lab = with_spend(staffed(
+        &independent(2),
+        "touch $CUER_TASK; spend continued ${CUER_TASK#T}0",
+    ));
     lab.ok("cuer run --all; spend continued 5");
     assert_eq!(fresh_by_task(&lab), "(none) T1 T2: 5 10 20");
     assert_eq!(column(&lab.records("cuer review"), "fresh"), "10 20");
@@ -93,8 +102,10 @@ fn a_session_is_charged_to_whoever_ran_it_at_the_time() {
 
 #[test]
 fn a_last_line_of_usage_with_no_newline_is_counted() {
-    let lab =
-        staffed(&independent(1), r#"touch made; printf '{"input":5}\n{"input":7}' >> $CUER_USAGE_FILE"#);
+    let lab = staffed(
+        &independent(1),
+        r#"touch made; printf '{"input":5}\n{"input":7}' >> $CUER_USAGE_FILE"#,
+    );
     lab.ok("cuer run --verify true");
     assert_eq!(fresh_by_task(&lab), "T1: 12");
 }
@@ -102,10 +113,12 @@ fn a_last_line_of_usage_with_no_newline_is_counted() {
 #[test]
 fn a_budget_holds_while_either_store_is_locked() {
     for store in [".cuer/meter.db", "app/.cuer/cuer.db"] {
-        for spender in
-            ["runaway".to_owned(), format!("echo $$ > ~/runaway; while {REQUEST}; do sleep 0.05; done")]
-        {
-            let waiter = format!("echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; {spender}");
+        for spender in [
+            "runaway".to_owned(),
+            format!("echo $$ > ~/runaway; while {REQUEST}; do sleep 0.05; done"),
+        ] {
+            let waiter =
+                format!("echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; {spender}");
             let lab = with_spend(staffed(&independent(1), &waiter));
             let mut run = lab.spawn("exec cuer run --task-tokens 500k");
             lab.pid_in("worker");
@@ -135,13 +148,18 @@ fn a_run_can_begin_while_the_meters_store_is_locked() {
 
 #[test]
 fn a_job_whose_lease_cannot_be_examined_is_not_taken_for_dead() {
-    let lab =
-        staffed(&independent(1), "echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made");
+    let lab = staffed(
+        &independent(1),
+        "echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made",
+    );
     let mut run = lab.spawn("exec cuer run");
     lab.pid_in("worker");
     // A link to itself cannot be opened, even by root.
     lab.ok(r#"for lease in ~/.cuer/locks/???????????? .cuer/locks/????????????; do ln -sf "$(basename $lease)" $lease; done"#);
-    lab.exits(4, "cuer watch --once && rm -r ~/.cuer/locks && cuer watch --once && cuer run");
+    lab.exits(
+        4,
+        "cuer watch --once && rm -r ~/.cuer/locks && cuer watch --once && cuer run",
+    );
     lab.write("go", "");
     assert_eq!(run.finish().code, 0);
     assert_eq!(outcomes(&lab, "T1"), "done");
@@ -184,7 +202,11 @@ fn without_a_log_a_runaway_is_stopped_by_what_it_reports() {
 #[test]
 fn after_an_agent_spends_unseen_no_more_tasks_start_unless_no_budget_is_in_force() {
     let lab = with_logless_claude(FINISH);
-    lab.fails(5, "cuer run --all", "no log showed what Claude Code spent on T1");
+    lab.fails(
+        5,
+        "cuer run --all",
+        "no log showed what Claude Code spent on T1",
+    );
     assert_eq!(lab.statuses(), "done ready ready");
     lab.ok("cuer run --all --task-tokens off --task-usd off");
 }
@@ -193,8 +215,12 @@ fn after_an_agent_spends_unseen_no_more_tasks_start_unless_no_budget_is_in_force
 fn a_command_that_reports_nothing_goes_on_and_its_spend_is_unknown() {
     let lab = staffed(&independent(3), "touch $CUER_TASK");
     let summary = lab.ok("cuer run").of_type("summary").remove(0);
-    assert_eq!(json!([summary["unknown_spend"], summary["cost_usd"]]), json!([1, null]));
+    assert_eq!(
+        json!([summary["unknown_spend"], summary["cost_usd"]]),
+        json!([1, null])
+    );
     assert!(
-        lab.text("cuer run --all --format table").contains("the spend of 2 attempts in this run is unknown")
+        lab.text("cuer run --all --format table")
+            .contains("the spend of 2 attempts in this run is unknown")
     );
 }

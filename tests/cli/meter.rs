@@ -16,7 +16,10 @@ fn rows_of_one_reply_are_one_request_even_across_reads() {
         lab.fresh();
     }
     let total = lab.one("cuer usage --by total");
-    assert_eq!((&total["requests"], &total["output"]), (&json!(1), &json!(159)));
+    assert_eq!(
+        (&total["requests"], &total["output"]),
+        (&json!(1), &json!(159))
+    );
 }
 
 #[test]
@@ -36,7 +39,10 @@ fn thousands_of_requests_that_repeat_grow_and_change_logs_each_count_once_at_the
             }
             lab.append(&session.file, log);
         }
-        let counted = rows.iter().map(|(_, largest)| *largest).filter(|largest| *largest > 0);
+        let counted = rows
+            .iter()
+            .map(|(_, largest)| *largest)
+            .filter(|largest| *largest > 0);
         // Days come from the sums, and turns from the requests themselves.
         for by in ["day", "turn"] {
             let report = lab.records(&format!("cuer usage --by {by}"));
@@ -61,7 +67,10 @@ fn a_fork_pays_only_for_its_own_requests_whenever_its_parent_is_read() {
         }
         assert_eq!(lab.one("cuer usage --session fork")["fresh"], 7);
         assert_eq!(lab.fresh(), if order.len() == 2 { 5_000_014 } else { 7 });
-        assert!(!lab.text("cuer scan --state attention").contains("claude:fork"));
+        assert!(
+            !lab.text("cuer scan --state attention")
+                .contains("claude:fork")
+        );
     }
 }
 
@@ -83,7 +92,11 @@ fn every_whole_row_of_a_damaged_log_counts_and_the_loss_is_reported_once() {
     let cut = &session.input(1000).to_string()[..150];
     lab.append(
         &session.file,
-        format!("not json CANARY-CONTENT\n\0\0\0{}\n{cut}{}\n", session.input(1), session.input(2)),
+        format!(
+            "not json CANARY-CONTENT\n\0\0\0{}\n{cut}{}\n",
+            session.input(1),
+            session.input(2)
+        ),
     );
     let with_text = |tokens, text: &[u8]| {
         session
@@ -94,7 +107,15 @@ fn every_whole_row_of_a_damaged_log_counts_and_the_loss_is_reported_once() {
             .collect::<Vec<_>>()
             .join(text)
     };
-    lab.append(&session.file, [with_text(4, b"\xff\xfe"), with_text(8, br"\ud83d"), Vec::new()].join(&b'\n'));
+    lab.append(
+        &session.file,
+        [
+            with_text(4, b"\xff\xfe"),
+            with_text(8, br"\ud83d"),
+            Vec::new(),
+        ]
+        .join(&b'\n'),
+    );
     let quoted = session.input(1000);
     session.add(&session.row(
         json!({ "type": "user", "toolUseResult": quoted, "message": { "content": quoted.to_string() } }),
@@ -112,11 +133,22 @@ fn a_line_of_43_mb_counts_and_one_past_the_limit_is_skipped_with_a_warning() {
     let session = lab.session("a");
     lab.append(
         &session.file,
-        session.input(1).to_string().replace("CANARY-CONTENT", &"x".repeat(43 << 20)) + "\n",
+        session
+            .input(1)
+            .to_string()
+            .replace("CANARY-CONTENT", &"x".repeat(43 << 20))
+            + "\n",
     );
-    lab.ok(&format!("truncate -s +130M ~/{0} && echo >> ~/{0}", session.file));
+    lab.ok(&format!(
+        "truncate -s +130M ~/{0} && echo >> ~/{0}",
+        session.file
+    ));
     session.spend(2);
-    assert_eq!(lab.fails(0, "cuer usage", "1 line longer than 128 MB").records()[0]["fresh"], 3);
+    assert_eq!(
+        lab.fails(0, "cuer usage", "1 line longer than 128 MB")
+            .records()[0]["fresh"],
+        3
+    );
 }
 
 #[test]
@@ -138,7 +170,10 @@ fn old_codex_totals_that_repeat_are_one_request() {
     let first = count([100, 0, 0], [100, 0, 0]);
     lab.write(
         ".codex/sessions/rollout-a.jsonl",
-        format!("{first}\n{first}\n{}\n", count([100, 200, 150], [0, 200, 150])),
+        format!(
+            "{first}\n{first}\n{}\n",
+            count([100, 200, 150], [0, 200, 150])
+        ),
     );
     let total = lab.records("cuer usage --all");
     assert_eq!(
@@ -164,7 +199,10 @@ fn sessions_whose_headers_lack_an_id_are_kept_apart_by_their_files_names() {
             format!("{}\n{entry}\n", json!({ "type": "session" })),
         );
     }
-    assert_eq!(column(&lab.records("cuer usage --all"), "key"), "codex:a codex:b pi:a pi:b");
+    assert_eq!(
+        column(&lab.records("cuer usage --all"), "key"),
+        "codex:a codex:b pi:a pi:b"
+    );
 }
 
 #[test]
@@ -187,9 +225,11 @@ fn a_better_reader_reads_live_logs_again_and_keeps_the_history_of_deleted_ones()
 fn logs_are_found_through_links_and_configured_roots() {
     let lab = Lab::new();
     assert_eq!(lab.ok("cuer usage").stdout, "");
-    for (tokens, moved) in
-        [(1, "mv .claude work"), (2, "mv .claude play"), (4, "mv .claude/projects/app far")]
-    {
+    for (tokens, moved) in [
+        (1, "mv .claude work"),
+        (2, "mv .claude play"),
+        (4, "mv .claude/projects/app far"),
+    ] {
         lab.session(&format!("s{tokens}")).spend(tokens);
         lab.ok(&format!("cd && {moved}"));
     }
@@ -208,7 +248,10 @@ fn twenty_status_lines_on_an_empty_store_all_answer_alike() {
     let lines = lab.text(
         r#"for i in $(seq 20); do echo '{"session_id":"a"}' | cuer usage --statusline & done | uniq -c"#,
     );
-    assert_eq!(lines.trim(), "20 WARN turn 1.5M (warn 1M, kill 3M) · session 2M $2.00 · today 2M $2.00");
+    assert_eq!(
+        lines.trim(),
+        "20 WARN turn 1.5M (warn 1M, kill 3M) · session 2M $2.00 · today 2M $2.00"
+    );
 }
 
 #[test]
@@ -216,7 +259,12 @@ fn a_read_that_is_killed_loses_and_doubles_nothing() {
     let lab = Lab::new();
     for id in 0..30 {
         let session = lab.session(&format!("s{id}"));
-        lab.append(&session.file, (0..400).map(|_| format!("{}\n", session.input(3))).collect::<String>());
+        lab.append(
+            &session.file,
+            (0..400)
+                .map(|_| format!("{}\n", session.input(3)))
+                .collect::<String>(),
+        );
     }
     lab.ok("for wait in 01 03 06 10 15 22; do cuer usage & sleep 0.$wait; kill -9 $!; wait; done; true");
     assert_eq!(lab.fresh(), 30 * 400 * 3);
@@ -236,7 +284,11 @@ fn tail_streams_each_request_once_and_ends_cleanly() {
     tail.signal(Signal::TERM);
     let ran = tail.finish();
     assert_eq!(
-        (ran.code, column(&ran.records(), "fresh"), column(&ran.records(), "turn_tokens")),
+        (
+            ran.code,
+            column(&ran.records(), "fresh"),
+            column(&ran.records(), "turn_tokens")
+        ),
         (0, "10 20 40".into(), "11 31 40".into())
     );
 }
@@ -246,7 +298,10 @@ fn a_root_can_be_keyed_by_the_providers_name() {
     let lab = Lab::new();
     lab.session("a").spend(5);
     lab.ok("mv ~/.claude ~/work");
-    lab.write(".cuer/config.json", json!({ "roots": { "claude-code": ["~/work"] } }).to_string());
+    lab.write(
+        ".cuer/config.json",
+        json!({ "roots": { "claude-code": ["~/work"] } }).to_string(),
+    );
     assert_eq!(lab.fresh(), 5);
 }
 
@@ -254,21 +309,29 @@ fn a_root_can_be_keyed_by_the_providers_name() {
 fn the_hook_reads_its_log_through_links_at_any_level() {
     for (linked, transcript) in [
         (&[".claude"][..], ".claude/projects/app"),
-        (&[".claude", ".claude/projects", ".claude/projects/app"], ".claude/projects/app"),
+        (
+            &[".claude", ".claude/projects", ".claude/projects/app"],
+            ".claude/projects/app",
+        ),
         (&[".claude/projects"], "real0/app"),
         (&[".claude/projects/app"], "real0"),
     ] {
         let lab = Lab::new();
         let session = lab.session("a");
         for (number, path) in linked.iter().enumerate() {
-            lab.ok(&format!("cd && mv {path} real{number} && ln -s ~/real{number} {path}"));
+            lab.ok(&format!(
+                "cd && mv {path} real{number} && ln -s ~/real{number} {path}"
+            ));
         }
         lab.ok("cuer config set --mode enforce && cuer usage");
         session.spend(5_000_000);
         let transcript = lab.home.join(transcript).join("a.jsonl");
-        let call =
-            json!({ "hook_event_name": "PreToolUse", "session_id": "a", "transcript_path": transcript });
-        assert_eq!(lab.one(&format!("echo '{call}' | cuer hook"))["continue"], false, "{linked:?}");
+        let call = json!({ "hook_event_name": "PreToolUse", "session_id": "a", "transcript_path": transcript });
+        assert_eq!(
+            lab.one(&format!("echo '{call}' | cuer hook"))["continue"],
+            false,
+            "{linked:?}"
+        );
         assert_eq!(lab.fresh(), 5_000_000);
     }
 }
@@ -279,8 +342,12 @@ fn of_a_cowork_session_only_the_conversation_is_read() {
     lab.ok("cp -R $DATA/cases/claude-cowork-dir/home/. ~");
     let directory = "Library/Application Support/Claude/local-agent-mode-sessions/w1/g1/local_1";
     let stray = format!("{}\n", Lab::new().session("stray").input(7));
-    for file in ["audit.jsonl", "outputs/data.jsonl", "outputs/projects/data.jsonl", ".claude/history.jsonl"]
-    {
+    for file in [
+        "audit.jsonl",
+        "outputs/data.jsonl",
+        "outputs/projects/data.jsonl",
+        ".claude/history.jsonl",
+    ] {
         lab.write(&format!("{directory}/{file}"), &stray);
     }
     assert_eq!(lab.fresh(), 2500);

@@ -26,8 +26,14 @@ fn with_logs() -> Lab {
 
 fn add_released_store(lab: &Lab) {
     lab.ok("mkdir ~/.cuer && cp $DATA/stores/1-five-agents/meter.db ~/.cuer");
-    let moved = format!("replace(CAST(path AS TEXT), '/home/dev', '{}')", lab.home.display());
-    lab.sql(".cuer/meter.db", &format!("UPDATE log SET path = CAST({moved} AS BLOB)"));
+    let moved = format!(
+        "replace(CAST(path AS TEXT), '/home/dev', '{}')",
+        lab.home.display()
+    );
+    lab.sql(
+        ".cuer/meter.db",
+        &format!("UPDATE log SET path = CAST({moved} AS BLOB)"),
+    );
 }
 
 /// The requests and the fresh tokens of each group.
@@ -44,11 +50,14 @@ fn raise_versions(lab: &Lab) {
 #[test]
 fn released_stores_keep_every_request_when_the_logs_are_gone() {
     // As the first release reports them.
-    for (store, by_agent) in
-        [("1", "17 5: 584100 17480"), ("1-five-agents", "9 1 5 7 9: 31791 42000 7143 66108 30986")]
-    {
+    for (store, by_agent) in [
+        ("1", "17 5: 584100 17480"),
+        ("1-five-agents", "9 1 5 7 9: 31791 42000 7143 66108 30986"),
+    ] {
         let lab = Lab::new();
-        lab.ok(&format!("mkdir ~/.cuer && cp $DATA/stores/{store}/meter.db ~/.cuer"));
+        lab.ok(&format!(
+            "mkdir ~/.cuer && cp $DATA/stores/{store}/meter.db ~/.cuer"
+        ));
         assert_eq!(counts(&lab, "--by agent"), by_agent);
         // Turns are summed from the requests themselves.
         let turns = lab.records("cuer usage --all --by turn");
@@ -70,12 +79,21 @@ fn a_released_store_loses_nothing_to_logs_that_were_cut_or_undone() {
     add_released_store(&lab);
     lab.ok(&format!("rm {GATEWAY} ~/.claude/projects/*/99999999*"));
     lab.ok("find ~ -name '*.jsonl' | while read log; do head -n $(($(wc -l < $log) / 2)) $log > ~/half; cp ~/half $log; done");
-    lab.sql(OPENCODE, "DELETE FROM event; DELETE FROM message WHERE rowid > 2");
+    lab.sql(
+        OPENCODE,
+        "DELETE FROM event; DELETE FROM message WHERE rowid > 2",
+    );
     let without_logs = Lab::new();
     add_released_store(&without_logs);
-    assert_eq!(counts(&lab, "--by turn"), counts(&without_logs, "--by turn"));
+    assert_eq!(
+        counts(&lab, "--by turn"),
+        counts(&without_logs, "--by turn")
+    );
     raise_versions(&lab);
-    assert_eq!(counts(&lab, "--by turn"), counts(&without_logs, "--by turn"));
+    assert_eq!(
+        counts(&lab, "--by turn"),
+        counts(&without_logs, "--by turn")
+    );
 }
 
 #[test]
@@ -84,9 +102,15 @@ fn the_one_request_that_stood_for_many_stays_only_if_its_row_is_gone() {
     for (rows_left, expected) in [(6, "4: 7150"), (4, "4: 7150"), (2, "3: 4950")] {
         let lab = with_logs();
         add_released_store(&lab);
-        lab.ok(&format!("head -n {rows_left} {GATEWAY} > ~/rest && cp ~/rest {GATEWAY}"));
+        lab.ok(&format!(
+            "head -n {rows_left} {GATEWAY} > ~/rest && cp ~/rest {GATEWAY}"
+        ));
         let report = lab.records("cuer usage --all --by model | grep sonnet-4-6");
-        assert_eq!(format!("{}: {}", report[0]["requests"], report[0]["fresh"]), expected, "{rows_left}");
+        assert_eq!(
+            format!("{}: {}", report[0]["requests"], report[0]["fresh"]),
+            expected,
+            "{rows_left}"
+        );
     }
 }
 
@@ -101,7 +125,11 @@ fn a_newer_reader_corrects_a_whole_file_and_keeps_what_has_left_it() {
         let document = json!({ "sessionId": "a", "messages": messages });
         lab.write(".gemini/tmp/app/chats/session-a.json", document.to_string());
     };
-    write(vec![reply("misread", 1, 900), reply("old name", 2, 20), reply("rewound", 3, 3)]);
+    write(vec![
+        reply("misread", 1, 900),
+        reply("old name", 2, 20),
+        reply("rewound", 3, 3),
+    ]);
     assert_eq!(counts(&lab, ""), "3: 923");
     write(vec![reply("misread", 1, 100), reply("new name", 2, 20)]);
     raise_versions(&lab);
@@ -116,7 +144,9 @@ fn a_newer_reader_corrects_a_database_and_keeps_what_was_undone() {
     let less = "data = json_set(data, '$.tokens.input', (data ->> '$.tokens.input') - 5)";
     lab.sql(
         OPENCODE,
-        &format!("DELETE FROM event; UPDATE message SET {less} WHERE id = (SELECT max(id) FROM message)"),
+        &format!(
+            "DELETE FROM event; UPDATE message SET {less} WHERE id = (SELECT max(id) FROM message)"
+        ),
     );
     raise_versions(&lab);
     assert_eq!(lab.fresh(), before - 5);

@@ -7,9 +7,11 @@ use crate::runner::{BRANCH, landed, meeting, outcomes, staffed};
 use crate::support::{Lab, column, dice, eventually, independent, is_alive, plan_of};
 
 /// $0.10 each.
-pub const REQUEST: &str = r#"echo '{"model":"claude-haiku-4-5","input":100000}' >> $CUER_USAGE_FILE"#;
+pub const REQUEST: &str =
+    r#"echo '{"model":"claude-haiku-4-5","input":100000}' >> $CUER_USAGE_FILE"#;
 /// Leaves a tool that has neither the agent's process group nor a parent.
-const LINGER: &str = "(perl -e 'setpgrp; exec qw(sleep 300)' & echo $! > ~/tool); echo $$ > ~/pid; sleep 300";
+const LINGER: &str =
+    "(perl -e 'setpgrp; exec qw(sleep 300)' & echo $! > ~/tool); echo $$ > ~/pid; sleep 300";
 
 #[test]
 fn the_task_that_crosses_its_budget_is_stopped_with_its_tools_and_others_go_on() {
@@ -23,14 +25,24 @@ fn the_task_that_crosses_its_budget_is_stopped_with_its_tools_and_others_go_on()
     ] {
         let lab = staffed(&plan_of(&[&[], &[1], &[]]), &agent);
         lab.fails(5, &format!("cuer run --all {flag}"), complaint);
-        assert_eq!((&*lab.statuses(), &*landed(&lab)), ("failed blocked done", "README T3"));
+        assert_eq!(
+            (&*lab.statuses(), &*landed(&lab)),
+            ("failed blocked done", "README T3")
+        );
         assert!(!is_alive(lab.pid_in("pid")) && !is_alive(lab.pid_in("tool")));
         assert_eq!(
-            column(&lab.records("cuer events | grep '\"event\":\"session'"), "event"),
+            column(
+                &lab.records("cuer events | grep '\"event\":\"session'"),
+                "event"
+            ),
             "session.stopping session.stopped"
         );
         let spent = lab.fresh();
-        lab.fails(5, &format!("cuer update-task T1 --status ready && cuer run {flag}"), complaint);
+        lab.fails(
+            5,
+            &format!("cuer update-task T1 --status ready && cuer run {flag}"),
+            complaint,
+        );
         assert_eq!(lab.fresh(), spent);
     }
 }
@@ -39,16 +51,23 @@ fn the_task_that_crosses_its_budget_is_stopped_with_its_tools_and_others_go_on()
 fn a_budget_is_summed_over_attempts_and_runs() {
     let lab = staffed(&independent(1), &format!("{REQUEST}; false"));
     lab.exits(1, "cuer run --task-tokens 450k");
-    lab.exits(5, "cuer update-task T1 --status ready && cuer run --task-tokens 450k");
-    assert_eq!(outcomes(&lab, "T1"), "agent_failed agent_failed agent_failed agent_failed over_budget");
+    lab.exits(
+        5,
+        "cuer update-task T1 --status ready && cuer run --task-tokens 450k",
+    );
+    assert_eq!(
+        outcomes(&lab, "T1"),
+        "agent_failed agent_failed agent_failed agent_failed over_budget"
+    );
     assert_eq!(lab.one("cuer usage --by task,account")["key"], "T1,main");
 }
 
 #[test]
 fn no_task_starts_once_the_plan_or_the_account_has_spent_its_share() {
-    for command in
-        ["cuer run --all --plan-usd 0.15", "cuer update-account main --daily-usd 0.15 && cuer run --all"]
-    {
+    for command in [
+        "cuer run --all --plan-usd 0.15",
+        "cuer update-account main --daily-usd 0.15 && cuer run --all",
+    ] {
         let lab = staffed(&independent(4), &format!("touch $CUER_TASK; {REQUEST}"));
         lab.fails(5, command, "of $0.15");
         lab.exits(5, command);
@@ -64,7 +83,9 @@ fn a_command_that_wraps_an_agent_is_charged_by_its_directory() {
         (json!("$PWD"), json!("$CUER_TASK"), json!("$CUER_TASK"));
     let lab = staffed(
         &independent(3),
-        &format!("touch $CUER_TASK; cat > ~/.claude/projects/app/$CUER_TASK.jsonl << END\n{row}\nEND"),
+        &format!(
+            "touch $CUER_TASK; cat > ~/.claude/projects/app/$CUER_TASK.jsonl << END\n{row}\nEND"
+        ),
     );
     lab.session("bystander").spend(1);
     lab.ok("cuer run --all --jobs 2");
@@ -93,7 +114,10 @@ fn a_usage_limit_is_waited_out_or_left_for_a_named_fallback_and_costs_no_attempt
     };
     let lab = with_claude(&limited(1));
     lab.fails(0, "cuer run --all --attempts 1", "rests until");
-    assert_eq!((outcomes(&lab, "T1"), landed(&lab)), ("usage_limit done".into(), "README T1 T2".into()));
+    assert_eq!(
+        (outcomes(&lab, "T1"), landed(&lab)),
+        ("usage_limit done".into(), "README T1 T2".into())
+    );
 
     let lab = with_claude(&limited(3600));
     lab.ok("cuer run --all --attempts 1 --fallback spare");
@@ -116,16 +140,32 @@ fn a_lasting_refusal_or_a_broken_agent_ends_the_run_soon_and_fails_no_task() {
     ] {
         let lab = with_claude(script);
         lab.fails(1, "cuer run --all", complaint);
-        assert_eq!((&*lab.statuses(), &*lab.read("calls"), &*landed(&lab)), ("ready ready", calls, "README"));
-        lab.fails(1, "rm ~/bin/claude; PATH=~/bin cuer run --all", "`claude` is not on the PATH");
+        assert_eq!(
+            (&*lab.statuses(), &*lab.read("calls"), &*landed(&lab)),
+            ("ready ready", calls, "README")
+        );
+        lab.fails(
+            1,
+            "rm ~/bin/claude; PATH=~/bin cuer run --all",
+            "`claude` is not on the PATH",
+        );
     }
 }
 
 #[test]
 fn a_refused_permission_is_reported_as_such() {
     let lab = with_claude(r#"say '"is_error":false,"permission_denials":[{"tool_name":"Bash"}]'"#);
-    let failed = lab.exits(1, "cuer run --attempts 1").of_type("task").pop().unwrap();
-    assert!(failed["reason"].as_str().unwrap().contains("permission was refused for Bash"));
+    let failed = lab
+        .exits(1, "cuer run --attempts 1")
+        .of_type("task")
+        .pop()
+        .unwrap();
+    assert!(
+        failed["reason"]
+            .as_str()
+            .unwrap()
+            .contains("permission was refused for Bash")
+    );
     assert_eq!(outcomes(&lab, "T1"), "permission_refused");
 }
 
@@ -136,7 +176,10 @@ fn a_signal_ends_the_agents_and_puts_their_tasks_back() {
         let mut run = lab.spawn("exec cuer run --all --jobs 2 --notify-command 'cat > ~/told'");
         let (agent, tool) = (lab.pid_in("pid"), lab.pid_in("tool"));
         run.signal(signal);
-        assert_eq!((run.finish().code, &*lab.statuses()), (1, "ready ready ready"));
+        assert_eq!(
+            (run.finish().code, &*lab.statuses()),
+            (1, "ready ready ready")
+        );
         assert!(!is_alive(agent) && !is_alive(tool) && lab.read("told").contains("run.finished"));
         assert_eq!(lab.text("git worktree list | wc -l").trim(), "1");
     }
@@ -144,7 +187,10 @@ fn a_signal_ends_the_agents_and_puts_their_tasks_back() {
 
 #[test]
 fn under_nohup_a_hangup_changes_nothing_and_a_slow_agent_keeps_its_task() {
-    let lab = staffed(&independent(1), "echo $$ > ~/pid; until [ -e ~/go ]; do sleep 0.02; done; touch made");
+    let lab = staffed(
+        &independent(1),
+        "echo $$ > ~/pid; until [ -e ~/go ]; do sleep 0.02; done; touch made",
+    );
     let mut run = lab.spawn("exec nohup cuer run --all");
     lab.pid_in("pid");
     run.signal(Signal::HUP);
@@ -159,7 +205,10 @@ fn a_task_that_is_taken_back_loses_its_agent_and_its_work_never_lands() {
     let mut run = lab.spawn("exec cuer run --all");
     let agent = lab.pid_in("pid");
     lab.ok("cuer update-task T1 --status failed --reason 'Not this way.'");
-    assert_eq!((run.finish().code, &*landed(&lab), is_alive(agent)), (1, "README", false));
+    assert_eq!(
+        (run.finish().code, &*landed(&lab), is_alive(agent)),
+        (1, "README", false)
+    );
     assert_eq!(lab.one("cuer tasks")["reason"], "Not this way.");
 }
 
@@ -183,7 +232,11 @@ fn watch_keeps_the_budget_of_a_suspended_run_and_stop_ends_an_attempt() {
     eventually("the next request", || lab.fresh() == 300_000);
     assert_eq!(lab.one("cuer stop cuer:2")["evidence"], "started_by_cuer");
     assert_eq!(
-        (run.finish().code, &*outcomes(&lab, "T1"), &*outcomes(&lab, "T2")),
+        (
+            run.finish().code,
+            &*outcomes(&lab, "T1"),
+            &*outcomes(&lab, "T2")
+        ),
         (5, "over_budget", "stopped")
     );
 }
@@ -200,7 +253,10 @@ fn after_a_kill_the_next_run_or_watch_ends_the_survivors() {
         run.signal(Signal::KILL);
         assert!(run.finish().code == -1 && is_alive(agent));
         lab.ok(&format!("{first} && cuer run --attempts 1"));
-        assert_eq!((&*outcomes(&lab, "T1"), lab.fresh()), ("interrupted done", 100_000));
+        assert_eq!(
+            (&*outcomes(&lab, "T1"), lab.fresh()),
+            ("interrupted done", 100_000)
+        );
     }
 }
 
@@ -209,14 +265,22 @@ fn after_a_kill_the_next_run_or_watch_ends_the_survivors() {
 #[test]
 fn killed_at_any_step_the_next_run_lands_each_task_exactly_once() {
     let kill_at = |step: usize, jobs: usize, is_late: bool| {
-        let lab = staffed(&plan_of(&[&[], &[], &[1, 2]]), "step true; echo $CUER_TASK >> $CUER_TASK");
+        let lab = staffed(
+            &plan_of(&[&[], &[], &[1, 2]]),
+            "step true; echo $CUER_TASK >> $CUER_TASK",
+        );
         let kill = "kill -9 $(cat ~/cuer.pid)";
-        let act = if is_late { format!(r#""$@"; {kill}"#) } else { format!(r#"{kill}; "$@""#) };
+        let act = if is_late {
+            format!(r#""$@"; {kill}"#)
+        } else {
+            format!(r#"{kill}; "$@""#)
+        };
         lab.program("step", &format!(r#"echo >> ~/steps; if [ $(wc -l < ~/steps) -ge {step} ] && mkdir ~/struck 2> /dev/null; then {act}; else exec "$@"; fi"#));
         lab.program("git", r#"exec step /usr/bin/git "$@""#);
         lab.write("steps", "");
-        let run =
-            format!("cuer run --all --jobs {jobs} --attempts 1 --setup 'step true' --verify 'step true'");
+        let run = format!(
+            "cuer run --all --jobs {jobs} --attempts 1 --setup 'step true' --verify 'step true'"
+        );
         let was_killed = lab.run(&format!("echo $$ > ~/cuer.pid; exec {run}")).code != 0;
         lab.ok(&format!("mkdir -p ~/struck; {run}"));
         let work = lab.text(&format!("git log --format=%s {BRANCH} | cut -d: -f1 | sort | xargs; git grep -h T {BRANCH} | xargs; git worktree list | wc -l"));
@@ -231,7 +295,12 @@ fn killed_at_any_step_the_next_run_lands_each_task_exactly_once() {
         for jobs in [1, 2] {
             threads.spawn(move || {
                 let mut throw = dice(jobs as u64);
-                assert!((1..).take_while(|step| kill_at(*step, jobs, throw(2) == 0)).count() > 30);
+                assert!(
+                    (1..)
+                        .take_while(|step| kill_at(*step, jobs, throw(2) == 0))
+                        .count()
+                        > 30
+                );
             });
         }
     });

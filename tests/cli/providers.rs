@@ -19,10 +19,18 @@ struct Server {
 impl Server {
     /// Each reply is a status with any further headers, and a body. The last is repeated.
     fn playing(replies: &[(&str, Value)]) -> Self {
-        let (listener, seen) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), seen: seen.clone() };
-        let replies: Vec<_> =
-            replies.iter().map(|(status, body)| (status.to_string(), body.to_string())).collect();
+        let (listener, seen) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            Arc::new(Mutex::new(Vec::new())),
+        );
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            seen: seen.clone(),
+        };
+        let replies: Vec<_> = replies
+            .iter()
+            .map(|(status, body)| (status.to_string(), body.to_string()))
+            .collect();
         std::thread::spawn(move || {
             for (number, stream) in listener.incoming().flatten().enumerate() {
                 let mut reader = BufReader::new(&stream);
@@ -37,9 +45,10 @@ impl Server {
                     .lines()
                     .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
                     .unwrap_or(0);
-                seen.lock()
-                    .unwrap()
-                    .push((head, serde_json::from_reader(reader.take(length)).unwrap_or_default()));
+                seen.lock().unwrap().push((
+                    head,
+                    serde_json::from_reader(reader.take(length)).unwrap_or_default(),
+                ));
                 let (status, body) = &replies[number.min(replies.len() - 1)];
                 let _ = write!(
                     &stream,
@@ -102,13 +111,22 @@ const CUT_OFF: usize = 1;
 const REFUSED: usize = 2;
 
 fn good() -> (&'static str, Value) {
-    ("200 OK", reply("custom", &sample_plan().to_string(), FINISHED))
+    (
+        "200 OK",
+        reply("custom", &sample_plan().to_string(), FINISHED),
+    )
 }
 
 #[test]
 fn each_dialect_is_spoken_and_every_call_is_metered_once() {
     for (provider, path, key, schema, limit) in [
-        ("openai", "/responses", "authorization: bearer", "/text/format/schema", "/max_output_tokens"),
+        (
+            "openai",
+            "/responses",
+            "authorization: bearer",
+            "/text/format/schema",
+            "/max_output_tokens",
+        ),
         (
             "anthropic",
             "/v1/messages",
@@ -131,8 +149,10 @@ fn each_dialect_is_spoken_and_every_call_is_metered_once() {
             "/max_tokens",
         ),
     ] {
-        let (plan, questions) =
-            (independent(50).to_string(), data("plans/order-export.ask-user.json").to_string());
+        let (plan, questions) = (
+            independent(50).to_string(),
+            data("plans/order-export.ask-user.json").to_string(),
+        );
         let script = [
             (&*questions, FINISHED),
             ("", REFUSED),
@@ -141,10 +161,15 @@ fn each_dialect_is_spoken_and_every_call_is_metered_once() {
             (&plan[..99], CUT_OFF),
             (&plan, FINISHED),
         ];
-        let server = Server::playing(&script.map(|(text, stop)| ("200 OK", reply(provider, text, stop))));
+        let server =
+            Server::playing(&script.map(|(text, stop)| ("200 OK", reply(provider, text, stop))));
         let lab = server.lab(provider);
         lab.exits(3, "cuer plan Export orders");
-        lab.fails(1, "cuer resume --answers-file $DATA/plans/order-export.answers.json", "the model refused");
+        lab.fails(
+            1,
+            "cuer resume --answers-file $DATA/plans/order-export.answers.json",
+            "the model refused",
+        );
         lab.fails(1, "cuer resume", "cut off at the model's token limit");
         assert_eq!(lab.records("cuer resume").len(), 51);
 
@@ -168,7 +193,10 @@ fn each_dialect_is_spoken_and_every_call_is_metered_once() {
                 .map(|count| usage[count].as_u64().unwrap()),
             [6, 2400, 3600, 1200, 600]
         );
-        assert_eq!(lab.one("cuer accounts")["cost_usd"].as_f64().unwrap(), usage["cost_usd"]);
+        assert_eq!(
+            lab.one("cuer accounts")["cost_usd"].as_f64().unwrap(),
+            usage["cost_usd"]
+        );
         lab.exits(1, &format!("grep -ra {KEY} ~"));
     }
 }
@@ -178,18 +206,48 @@ fn only_passing_failures_are_retried_and_only_twice() {
     let error = |error: Value| json!({ "error": error });
     let busy = error(json!({ "message": "busy" }));
     for (status, body, calls, complaint) in [
-        ("529 Overloaded\r\nretry-after-ms: 1", busy.clone(), 3, "529: busy"),
-        ("429 Slow\r\nretry-after: Thu, 01 Jan 2026 00:00:00 GMT", busy.clone(), 3, "again in 0.0s"),
-        ("429 Slow", error(json!({ "details": [{ "retryDelay": "0.01s" }] })), 3, "again in 0.0s"),
+        (
+            "529 Overloaded\r\nretry-after-ms: 1",
+            busy.clone(),
+            3,
+            "529: busy",
+        ),
+        (
+            "429 Slow\r\nretry-after: Thu, 01 Jan 2026 00:00:00 GMT",
+            busy.clone(),
+            3,
+            "again in 0.0s",
+        ),
+        (
+            "429 Slow",
+            error(json!({ "details": [{ "retryDelay": "0.01s" }] })),
+            3,
+            "again in 0.0s",
+        ),
         (
             "200 OK\r\nretry-after: 0",
             error(json!({ "code": 502, "message": "upstream" })),
             3,
             "502: upstream",
         ),
-        ("429 Slow\r\nretry-after: 3600", busy.clone(), 1, "a wait of 1h"),
-        ("500 Broken\r\nx-should-retry: false", busy.clone(), 1, "500"),
-        ("429 Poor", error(json!({ "type": "insufficient_quota" })), 1, "out of quota"),
+        (
+            "429 Slow\r\nretry-after: 3600",
+            busy.clone(),
+            1,
+            "a wait of 1h",
+        ),
+        (
+            "500 Broken\r\nx-should-retry: false",
+            busy.clone(),
+            1,
+            "500",
+        ),
+        (
+            "429 Poor",
+            error(json!({ "type": "insufficient_quota" })),
+            1,
+            "out of quota",
+        ),
         (
             "429 Poor",
             error(json!({ "details": { "error_code": "enforced_spend_limit_reached" } })),
@@ -204,24 +262,47 @@ fn only_passing_failures_are_retried_and_only_twice() {
             1,
             "out of quota",
         ),
-        ("429 Poor", error(json!({ "message": "Quota exceeded, limit: 0, model: x" })), 1, "out of quota"),
+        (
+            "429 Poor",
+            error(json!({ "message": "Quota exceeded, limit: 0, model: x" })),
+            1,
+            "out of quota",
+        ),
         ("402 Pay", busy, 1, "402"),
-        ("401 No", json!({ "message": format!("{KEY} is wrong") }), 1, "•••• is wrong"),
+        (
+            "401 No",
+            json!({ "message": format!("{KEY} is wrong") }),
+            1,
+            "•••• is wrong",
+        ),
     ] {
         let server = Server::playing(&[(status, body)]);
         let lab = server.lab("custom");
         assert!(!lab.fails(1, "cuer plan Go", complaint).stderr.contains(KEY));
-        assert_eq!((server.requests().len(), lab.records("cuer events").len()), (calls, calls), "{status}");
+        assert_eq!(
+            (server.requests().len(), lab.records("cuer events").len()),
+            (calls, calls),
+            "{status}"
+        );
     }
 }
 
 #[test]
 fn a_server_without_schemas_is_asked_again_without_one() {
-    let server =
-        Server::playing(&[("400 Bad", json!({ "message": "response_format is not supported" })), good()]);
+    let server = Server::playing(&[
+        (
+            "400 Bad",
+            json!({ "message": "response_format is not supported" }),
+        ),
+        good(),
+    ]);
     server.lab("ollama").ok("cuer plan Go");
     assert_eq!(
-        server.requests().iter().map(|(_, body)| body["response_format"].is_object()).collect::<Vec<_>>(),
+        server
+            .requests()
+            .iter()
+            .map(|(_, body)| body["response_format"].is_object())
+            .collect::<Vec<_>>(),
         [true, false]
     );
 }
@@ -229,35 +310,67 @@ fn a_server_without_schemas_is_asked_again_without_one() {
 #[test]
 fn the_key_follows_no_redirect_and_no_proxy() {
     let elsewhere = Server::playing(&[good()]);
-    let server =
-        Server::playing(&[(&format!("307 Moved\r\nlocation: {}/v1/messages", elsewhere.url), Value::Null)]);
+    let server = Server::playing(&[(
+        &format!("307 Moved\r\nlocation: {}/v1/messages", elsewhere.url),
+        Value::Null,
+    )]);
     server.lab("anthropic").fails(
         1,
         &format!("ALL_PROXY={0} HTTP_PROXY={0} cuer plan Go", elsewhere.url),
         "redirect is not followed",
     );
-    assert_eq!((server.requests().len(), elsewhere.requests().len()), (1, 0));
+    assert_eq!(
+        (server.requests().len(), elsewhere.requests().len()),
+        (1, 0)
+    );
 }
 
 #[test]
 fn a_server_that_never_answers_is_asked_once() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let lab = Server { url: format!("http://{}", silent.local_addr().unwrap()), seen: Arc::default() }
-        .lab("custom");
-    assert!(!lab.fails(1, "cuer plan Go --timeout 200ms", "timed out").stderr.contains("again in"));
+    let lab = Server {
+        url: format!("http://{}", silent.local_addr().unwrap()),
+        seen: Arc::default(),
+    }
+    .lab("custom");
+    assert!(
+        !lab.fails(1, "cuer plan Go --timeout 200ms", "timed out")
+            .stderr
+            .contains("again in")
+    );
 }
 
 #[test]
 fn the_gateway_refuses_before_anything_is_spent() {
     let server = Server::playing(&[good()]);
     let lab = server.lab("custom");
-    lab.fails(5, "cuer update-account api --planning deny && cuer plan Go", "is denied planning");
-    lab.fails(5, "cuer update-account api --planning confirm && cuer plan Go", "--yes");
-    lab.fails(5, "cuer update-account api --disable && cuer plan Go --yes", "is disabled");
+    lab.fails(
+        5,
+        "cuer update-account api --planning deny && cuer plan Go",
+        "is denied planning",
+    );
+    lab.fails(
+        5,
+        "cuer update-account api --planning confirm && cuer plan Go",
+        "--yes",
+    );
+    lab.fails(
+        5,
+        "cuer update-account api --disable && cuer plan Go --yes",
+        "is disabled",
+    );
     lab.ok("cuer update-account api --enable --daily-usd 0.001 && cuer plan Go --yes");
     lab.fails(5, "cuer plan Go --yes", "today, over its cap");
-    lab.fails(5, "cuer update-account api --daily-usd off --monthly-usd 0.001 && cuer run", "this month");
-    lab.fails(1, "cuer update-account api --monthly-usd off && KEY= cuer plan Go --yes", "KEY is not set");
+    lab.fails(
+        5,
+        "cuer update-account api --daily-usd off --monthly-usd 0.001 && cuer run",
+        "this month",
+    );
+    lab.fails(
+        1,
+        "cuer update-account api --monthly-usd off && KEY= cuer plan Go --yes",
+        "KEY is not set",
+    );
     assert_eq!(server.requests().len(), 1);
 }
 

@@ -7,8 +7,12 @@ use serde_json::Value;
 use crate::support::{Lab, REPOSITORY, data, dice, sum};
 
 fn names() -> Vec<String> {
-    let entries = fs::read_dir(format!("{REPOSITORY}/tests/data/recordings")).unwrap().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    let entries = fs::read_dir(format!("{REPOSITORY}/tests/data/recordings"))
+        .unwrap()
+        .flatten();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect();
     names.sort();
     assert!(names.len() >= 46);
     names
@@ -17,7 +21,13 @@ fn names() -> Vec<String> {
 fn copy_of(name: &str) -> (Lab, Value) {
     let (mut lab, truth) = (Lab::new(), data(&format!("recordings/{name}/truth.json")));
     for (variable, value) in truth["env"].as_object().into_iter().flatten() {
-        lab.export(variable, value.as_str().unwrap().replace("$HOME", lab.home.to_str().unwrap()));
+        lab.export(
+            variable,
+            value
+                .as_str()
+                .unwrap()
+                .replace("$HOME", lab.home.to_str().unwrap()),
+        );
     }
     lab.ok(&format!("cp -R $DATA/recordings/{name}/home/. ~"));
     (lab, truth)
@@ -28,8 +38,19 @@ fn assert_true_to(truth: &Value, lab: &Lab, name: &str) {
     let ran = lab.ok("cuer usage --all --by turn");
     let turns = ran.records();
     assert_eq!(ran.stderr, "", "{name}");
-    for count in ["input", "cache_write", "cache_read", "output", "reasoning", "fresh"] {
-        assert_eq!(sum(&turns, count), truth["totals"][count], "{name}: {count}");
+    for count in [
+        "input",
+        "cache_write",
+        "cache_read",
+        "output",
+        "reasoning",
+        "fresh",
+    ] {
+        assert_eq!(
+            sum(&turns, count),
+            truth["totals"][count],
+            "{name}: {count}"
+        );
     }
     assert_eq!(lab.fresh(), truth["totals"]["fresh"], "{name}");
     let scan = lab.records("cuer scan --all");
@@ -41,7 +62,12 @@ fn assert_true_to(truth: &Value, lab: &Lab, name: &str) {
             .collect();
         assert_eq!(
             spent,
-            session["turns"].as_array().unwrap().iter().filter(|turn| **turn != 0).collect::<Vec<_>>(),
+            session["turns"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|turn| **turn != 0)
+                .collect::<Vec<_>>(),
             "{name}"
         );
         let seen = scan.iter().find(|seen| seen["key"] == session["key"]);
@@ -68,16 +94,26 @@ fn every_total_and_turn_matches_and_no_content_is_kept() {
 
 #[test]
 fn logs_read_in_any_pieces_and_any_order_give_the_same() {
-    for (seed, name) in (0..).zip(names().into_iter().filter(|name| !name.starts_with("opencode"))) {
+    for (seed, name) in (0..).zip(
+        names()
+            .into_iter()
+            .filter(|name| !name.starts_with("opencode")),
+    ) {
         let ((lab, truth), mut throw) = (copy_of(&name), dice(seed));
         let listing = lab.text("cd && find . -name '*.jsonl' | sort");
-        let mut unwritten: Vec<_> =
-            listing.lines().map(|path| (path, fs::read(lab.home.join(path)).unwrap())).collect();
+        let mut unwritten: Vec<_> = listing
+            .lines()
+            .map(|path| (path, fs::read(lab.home.join(path)).unwrap()))
+            .collect();
         unwritten.iter().for_each(|(path, _)| lab.write(path, ""));
         while !unwritten.is_empty() {
             let index = throw(unwritten.len());
             let (path, rest) = &mut unwritten[index];
-            let length = if throw(5) == 0 { rest.len() } else { throw(rest.len() + 1) };
+            let length = if throw(5) == 0 {
+                rest.len()
+            } else {
+                throw(rest.len() + 1)
+            };
             lab.append(path, rest.drain(..length));
             unwritten.retain(|(_, rest)| !rest.is_empty());
             lab.fresh();
@@ -100,7 +136,10 @@ fn key_order_spacing_and_line_ends_do_not_matter() {
             other => other.to_string(),
         }
     }
-    for name in names().into_iter().filter(|name| !name.starts_with("opencode")) {
+    for name in names()
+        .into_iter()
+        .filter(|name| !name.starts_with("opencode"))
+    {
         let (lab, truth) = copy_of(&name);
         for path in lab.text("cd && find . -name '*.jsonl'").lines() {
             let rows: String = lab
@@ -118,9 +157,18 @@ fn key_order_spacing_and_line_ends_do_not_matter() {
 fn history_outlives_logs_that_are_compressed_moved_truncated_or_deleted() {
     let (lab, truth) = copy_of("codex-tool-loop");
     assert_true_to(&truth, &lab, "live");
-    for path in lab.text("cd && find .codex -name 'rollout-*.jsonl'").lines() {
+    for path in lab
+        .text("cd && find .codex -name 'rollout-*.jsonl'")
+        .lines()
+    {
         let packed = zstd::encode_all(lab.read(path).as_bytes(), 1).unwrap();
-        lab.write(&format!(".codex/archived_sessions/{}.zst", path.rsplit('/').next().unwrap()), packed);
+        lab.write(
+            &format!(
+                ".codex/archived_sessions/{}.zst",
+                path.rsplit('/').next().unwrap()
+            ),
+            packed,
+        );
         lab.ok(&format!("truncate -s 0 ~/{path}"));
     }
     assert_true_to(&truth, &lab, "compressed");
@@ -137,7 +185,10 @@ fn an_opencode_database_without_events_is_still_followed() {
     lab.sql(database, "DROP TABLE event");
     assert_true_to(&truth, &lab, "without events");
     let grow = "data = json_set(data, '$.tokens.input', (data ->> '$.tokens.input') + 5), time_updated = time_updated + 60000";
-    lab.sql(database, &format!("UPDATE message SET {grow} WHERE id = (SELECT max(id) FROM message)"));
+    lab.sql(
+        database,
+        &format!("UPDATE message SET {grow} WHERE id = (SELECT max(id) FROM message)"),
+    );
     assert_eq!(lab.fresh() - 5, truth["totals"]["fresh"]);
 }
 
@@ -162,7 +213,10 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
     ];
     for (seed, name) in (0..).zip(names().iter().cycle().take(names().len() * rounds as usize)) {
         let ((lab, _), mut throw) = (copy_of(name), dice(seed));
-        for path in lab.text("cd && find . -name '*.jsonl' -o -name opencode.db | sort").lines() {
+        for path in lab
+            .text("cd && find . -name '*.jsonl' -o -name opencode.db | sort")
+            .lines()
+        {
             let mut bytes = fs::read(lab.home.join(path)).unwrap();
             let values: Vec<_> = memchr::memmem::find_iter(&bytes, b"\":").collect();
             for _ in 0..40 {
@@ -172,8 +226,13 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
                     values[throw(values.len())] + 2
                 };
                 let (start, splice) = (start.min(bytes.len() - 1), splices[throw(splices.len())]);
-                let end =
-                    (start + if path.ends_with(".db") { splice.len() } else { throw(12) }).min(bytes.len());
+                let end = (start
+                    + if path.ends_with(".db") {
+                        splice.len()
+                    } else {
+                        throw(12)
+                    })
+                .min(bytes.len());
                 bytes.splice(start..end, splice.bytes());
             }
             lab.write(path, bytes);
@@ -182,7 +241,10 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
             "cuer usage --all --by turn,day,model && cuer scan --all && cuer tail --once --since 1970-01-01",
         );
         assert!(
-            ran.records().iter().all(|record| record["type"].is_string()) && !ran.stderr.contains("CANARY"),
+            ran.records()
+                .iter()
+                .all(|record| record["type"].is_string())
+                && !ran.stderr.contains("CANARY"),
             "{name} {seed}"
         );
     }
@@ -190,15 +252,24 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
 
 #[test]
 fn every_small_case_gives_its_totals() {
-    let cases: Vec<_> = fs::read_dir(format!("{REPOSITORY}/tests/data/cases")).unwrap().flatten().collect();
+    let cases: Vec<_> = fs::read_dir(format!("{REPOSITORY}/tests/data/cases"))
+        .unwrap()
+        .flatten()
+        .collect();
     assert!(cases.len() >= 11);
-    for name in cases.iter().map(|case| case.file_name().into_string().unwrap()) {
+    for name in cases
+        .iter()
+        .map(|case| case.file_name().into_string().unwrap())
+    {
         let lab = Lab::new();
         lab.ok(&format!("cp -R $DATA/cases/{name}/home/. ~"));
         let ran = lab.ok("cuer usage --all --by total");
         assert_eq!(ran.stderr, "", "{name}");
         let total = ran.records().remove(0);
-        for (field, expected) in data(&format!("cases/{name}/truth.json"))["totals"].as_object().unwrap() {
+        for (field, expected) in data(&format!("cases/{name}/truth.json"))["totals"]
+            .as_object()
+            .unwrap()
+        {
             assert_eq!(&total[field], expected, "{name}: {field}");
         }
         assert_eq!(total["unpriced_tokens"], 0, "{name}");

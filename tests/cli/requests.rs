@@ -22,7 +22,9 @@ impl Gateway {
     fn rows(&self, number: usize, blocks: usize) -> Vec<Value> {
         let row = |part: &str, fields: Value| {
             let mut row = json!({ "uuid": format!("{number}-{part}"), "timestamp": format!("2027-01-01T00:00:{number:02}Z") });
-            row.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+            row.as_object_mut()
+                .unwrap()
+                .extend(fields.as_object().unwrap().clone());
             row
         };
         let block = |part: &str, block: Value| {
@@ -36,7 +38,13 @@ impl Gateway {
         let result = |part: &str| row(part, json!({ "type": "user", "toolUseResult": {} }));
         let call = json!({ "type": "tool_use" });
         let text = block("text", json!({ "type": "text", "text": "x" }));
-        let all = [text, block("a", call.clone()), result("a done"), block("b", call), result("b done")];
+        let all = [
+            text,
+            block("a", call.clone()),
+            result("a done"),
+            block("b", call),
+            result("b done"),
+        ];
         all[[3, 1, 0][blocks - 1]..].to_vec()
     }
 }
@@ -49,19 +57,28 @@ fn each_request_behind_a_gateway_counts_once_through_blocks_forks_and_partial_re
         |_| Some(RANDOM_ID.into()),
         |number| Some(format!("msg_{}", number % 2)),
     ];
-    let request_ids: [fn(usize) -> Option<String>; 2] = [|_| None, |number| Some(format!("req_{number}"))];
-    let gateways = message_ids
-        .into_iter()
-        .flat_map(|message_id| request_ids.map(|request_id| Gateway { message_id, request_id }));
+    let request_ids: [fn(usize) -> Option<String>; 2] =
+        [|_| None, |number| Some(format!("req_{number}"))];
+    let gateways = message_ids.into_iter().flat_map(|message_id| {
+        request_ids.map(|request_id| Gateway {
+            message_id,
+            request_id,
+        })
+    });
     for (seed, gateway) in (0..).zip(gateways) {
         let lab = Lab::new();
         let mut throw = dice(seed);
-        let replies: Vec<_> = (0..12).map(|number| gateway.rows(number, 1 + throw(3))).collect();
+        let replies: Vec<_> = (0..12)
+            .map(|number| gateway.rows(number, 1 + throw(3)))
+            .collect();
         // The fork copies the end of the first session, with nothing to mark the copies.
         for (session, numbers) in [("first", 0..5), ("fork", 2..8), ("other", 8..12)] {
             for mut row in replies[numbers].concat() {
                 row["sessionId"] = session.into();
-                lab.append(&format!(".claude/projects/app/{session}.jsonl"), format!("{row}\n"));
+                lab.append(
+                    &format!(".claude/projects/app/{session}.jsonl"),
+                    format!("{row}\n"),
+                );
                 if throw(8) == 0 {
                     lab.fresh();
                 }
@@ -115,7 +132,10 @@ fn advisors_that_every_block_repeats_count_once_each() {
     for block in 0..3 {
         row["uuid"] = block.to_string().into();
         session.add(&row);
-        assert_eq!(column(&lab.records("cuer usage --by model"), "fresh"), "12 1100");
+        assert_eq!(
+            column(&lab.records("cuer usage --by model"), "fresh"),
+            "12 1100"
+        );
     }
 }
 
@@ -131,9 +151,13 @@ fn a_sub_agents_reply_counts_once_from_progress_rows_its_own_log_or_both() {
         for mut row in [reply("text", 1, None), reply("call", 40, Some("tool_use"))] {
             row["isSidechain"] = true.into();
             row["agentId"] = "logged".into();
-            lab.append(".claude/projects/app/a/subagents/agent-logged.jsonl", format!("{row}\n"));
+            lab.append(
+                ".claude/projects/app/a/subagents/agent-logged.jsonl",
+                format!("{row}\n"),
+            );
         }
-        let progress = |data: Value| session.add(&session.row(json!({ "type": "progress", "data": data })));
+        let progress =
+            |data: Value| session.add(&session.row(json!({ "type": "progress", "data": data })));
         progress(json!({ "agentId": "logged", "message": reply("call", 1, None) }));
         progress(json!({ "type": "mcp_progress", "message": "assistant" }));
         assert_eq!(counts(&lab), (1, 140), "{id}");
@@ -141,7 +165,11 @@ fn a_sub_agents_reply_counts_once_from_progress_rows_its_own_log_or_both() {
         unlogged["message"]["id"] = "msg_other".into();
         progress(json!({ "agentId": "unlogged", "message": unlogged }));
         assert_eq!(lab.ok("cuer usage").stderr, "");
-        assert_eq!(lab.one("cuer scan | grep claude:a")["turn_tokens"], 247, "{id}");
+        assert_eq!(
+            lab.one("cuer scan | grep claude:a")["turn_tokens"],
+            247,
+            "{id}"
+        );
     }
 }
 
@@ -151,7 +179,10 @@ fn a_teammates_message_starts_no_turn() {
     let mut session = lab.session("marked");
     session.id = "a".into();
     session.file = ".claude/projects/app/a.jsonl".into();
-    for text in ["Fix it", "<teammate-message teammate_id=\"b\">Done</teammate-message>"] {
+    for text in [
+        "Fix it",
+        "<teammate-message teammate_id=\"b\">Done</teammate-message>",
+    ] {
         session.add(&session.row(json!({ "type": "user", "message": { "content": text } })));
         session.spend(5);
     }
@@ -192,7 +223,10 @@ fn assert_edit_changes_nothing(recording: &str, edit: impl Fn(usize, Value) -> O
 #[test]
 fn codex_counts_without_a_running_total_are_told_from_their_repeats() {
     assert_edit_changes_nothing("codex-legacy-fork", |_, mut row| {
-        if let Some(info) = row["payload"].get_mut("info").and_then(Value::as_object_mut) {
+        if let Some(info) = row["payload"]
+            .get_mut("info")
+            .and_then(Value::as_object_mut)
+        {
             info.remove("total_token_usage");
         }
         Some(row)
@@ -239,16 +273,22 @@ fn the_store_knows_whether_a_person_typed_the_latest_prompt() {
     let typed = |lab: &Lab| {
         lab.fresh();
         let store = rusqlite::Connection::open(lab.home.join(".cuer/meter.db")).unwrap();
-        store.query_row("SELECT typed FROM thread", [], |row| row.get::<_, Option<bool>>(0)).unwrap()
+        store
+            .query_row("SELECT typed FROM thread", [], |row| {
+                row.get::<_, Option<bool>>(0)
+            })
+            .unwrap()
     };
     let lab = Lab::new();
     let session = lab.session("a");
     assert_eq!(typed(&lab), Some(true));
     session.add(&session.row(json!({ "type": "user", "turnOrigin": "sdk" })));
     assert_eq!(typed(&lab), Some(false));
-    for (recording, expected) in
-        [("codex-tool-loop", Some(false)), ("codex-rewind", Some(true)), ("pi-tool-loop", None)]
-    {
+    for (recording, expected) in [
+        ("codex-tool-loop", Some(false)),
+        ("codex-rewind", Some(true)),
+        ("pi-tool-loop", None),
+    ] {
         let lab = Lab::new();
         lab.ok(&format!("cp -R $DATA/recordings/{recording}/home/. ~"));
         assert_eq!(typed(&lab), expected, "{recording}");

@@ -17,12 +17,18 @@ pub fn landed(lab: &Lab) -> String {
 }
 
 pub fn outcomes(lab: &Lab, task: &str) -> String {
-    column(&lab.ok(&format!("cuer show-task --task {task}")).of_type("attempt"), "outcome")
+    column(
+        &lab.ok(&format!("cuer show-task --task {task}"))
+            .of_type("attempt"),
+        "outcome",
+    )
 }
 
 /// Has parallel agents wait until that many have begun.
 pub fn meeting(agents: usize) -> String {
-    format!("touch ~/began-$CUER_TASK; until [ $(ls ~/began-* | wc -l) -ge {agents} ]; do sleep 0.02; done")
+    format!(
+        "touch ~/began-$CUER_TASK; until [ $(ls ~/began-* | wc -l) -ge {agents} ]; do sleep 0.02; done"
+    )
 }
 
 #[test]
@@ -32,16 +38,24 @@ fn a_plan_lands_as_one_commit_per_task_and_the_users_checkout_is_untouched() {
         "cat > ~/prompt-$CUER_TASK; ls > ~/saw-$CUER_TASK; [ $CUER_TASK = T1 ] && echo Five columns. || touch $CUER_TASK",
     );
     lab.ok("echo edit >> README && echo new > staged && git add staged && touch untracked");
-    let state = "git status --porcelain; git rev-parse HEAD; cat README; git worktree list; git stash list";
+    let state =
+        "git status --porcelain; git rev-parse HEAD; cat README; git worktree list; git stash list";
     let before = lab.text(state);
     let ran = lab.ok("cuer run --all --jobs 3 --verify 'test -e README'");
     assert_eq!(ran.of_type("task").len(), 16);
-    assert_eq!((lab.text(state), landed(&lab)), (before, "README T2 T3 T4 T5 T6 T7 T8".into()));
     assert_eq!(
-        lab.text(&format!("git log --format=%s {BRANCH} | cut -d: -f1 | sort | xargs")),
+        (lab.text(state), landed(&lab)),
+        (before, "README T2 T3 T4 T5 T6 T7 T8".into())
+    );
+    assert_eq!(
+        lab.text(&format!(
+            "git log --format=%s {BRANCH} | cut -d: -f1 | sort | xargs"
+        )),
         "T2 T3 T4 T5 T6 T7 T8 start"
     );
-    assert!(lab.read("saw-T4").contains("T2\nT3\n") && lab.read("prompt-T2").contains("Five columns."));
+    assert!(
+        lab.read("saw-T4").contains("T2\nT3\n") && lab.read("prompt-T2").contains("Five columns.")
+    );
     assert_eq!(lab.text("find ~/.cuer/worktrees -mindepth 2"), "");
     lab.ok("cuer run --all");
     lab.exits(4, "cuer run");
@@ -56,7 +70,10 @@ fn saying_done_is_not_done_and_the_retry_sees_why() {
     );
     let check = "--verify 'if [ -e broken ]; then echo line $((6 * 7)) is wrong; false; fi'";
     assert_eq!(
-        column(&lab.ok(&format!("cuer run {check}")).of_type("task"), "status"),
+        column(
+            &lab.ok(&format!("cuer run {check}")).of_type("task"),
+            "status"
+        ),
         "running ready running ready running done"
     );
     assert_eq!(
@@ -64,7 +81,8 @@ fn saying_done_is_not_done_and_the_retry_sees_why() {
         ("no_change check_failed done".into(), "README fine".into())
     );
     assert!(
-        lab.read("prompt").contains("line 42 is wrong") && lab.read("prompt").contains("changed nothing")
+        lab.read("prompt").contains("line 42 is wrong")
+            && lab.read("prompt").contains("changed nothing")
     );
 
     lab.exits(1, &format!("cuer run --all --attempts 2 {check}"));
@@ -74,7 +92,10 @@ fn saying_done_is_not_done_and_the_retry_sees_why() {
         ("done failed", Some("line 42 is wrong\n"))
     );
     assert_eq!(
-        lab.text(&format!("git diff --name-only {BRANCH} {}", review["branch"].as_str().unwrap())),
+        lab.text(&format!(
+            "git diff --name-only {BRANCH} {}",
+            review["branch"].as_str().unwrap()
+        )),
         "broken"
     );
 }
@@ -86,11 +107,16 @@ fn a_tasks_own_check_counts_a_slow_one_times_out_and_none_is_unverified() {
     let ran = lab.exits(1, "cuer run --all --attempts 1 --check-timeout 200ms");
     let reasons = column(&lab.records("cuer review"), "reason");
     assert!(
-        ["exit status: 1", "timed out after 0.2s", "unverified"].iter().all(|part| reasons.contains(part)),
+        ["exit status: 1", "timed out after 0.2s", "unverified"]
+            .iter()
+            .all(|part| reasons.contains(part)),
         "{reasons}"
     );
     assert_eq!(
-        (&*lab.statuses(), ran.of_type("summary")[0]["unverified"].as_u64()),
+        (
+            &*lab.statuses(),
+            ran.of_type("summary")[0]["unverified"].as_u64()
+        ),
         ("failed failed done", Some(1))
     );
 }
@@ -108,7 +134,10 @@ fn files_of_the_setup_and_of_the_check_neither_count_nor_land() {
         1,
         "cuer run --all --attempts 1 --setup 'cp $CUER_ROOT/.env . && echo set >> README' --verify check",
     );
-    assert_eq!((outcomes(&lab, "T1"), landed(&lab)), ("no_change".into(), "README code".into()));
+    assert_eq!(
+        (outcomes(&lab, "T1"), landed(&lab)),
+        ("no_change".into(), "README code".into())
+    );
     assert_eq!(lab.text(&format!("git show {BRANCH}:README")), "hello");
 
     let lab = staffed(&independent(1), "echo 'a  b' > code");
@@ -137,15 +166,27 @@ fn run_after_a_secret_setup(agent: &str) -> Lab {
 #[test]
 fn the_agents_edit_lands_without_the_setups() {
     for (agent, file, expected) in [
-        ("sed -i s/80/81/ config", "config", "name = shop\nkey = ?\nport = 81"),
+        (
+            "sed -i s/80/81/ config",
+            "config",
+            "name = shop\nkey = ?\nport = 81",
+        ),
         (
             "mv config config.ini; echo new >> config.ini",
             "config.ini",
             "name = shop\nkey = ?\nport = 80\nnew",
         ),
-        ("cp config config.old", "config.old", "name = shop\nkey = ?\nport = 80"),
+        (
+            "cp config config.old",
+            "config.old",
+            "name = shop\nkey = ?\nport = 80",
+        ),
         ("echo '# none' > .gitignore", ".gitignore", "# none"),
-        ("printf 'use GeneratedClient;\\nPORT=8080\\n' > code", "code", "use GeneratedClient;\nPORT=8080"),
+        (
+            "printf 'use GeneratedClient;\\nPORT=8080\\n' > code",
+            "code",
+            "use GeneratedClient;\nPORT=8080",
+        ),
     ] {
         let lab = run_after_a_secret_setup(agent);
         assert_eq!(lab.statuses(), "done", "{agent}");
@@ -164,7 +205,11 @@ fn work_that_is_mixed_with_the_setups_fails_and_names_the_file() {
     ] {
         let lab = run_after_a_secret_setup(agent);
         assert_eq!(lab.statuses(), "failed", "{agent}");
-        assert!(lab.text("cuer review").contains(&format!("the change to {file} cannot")), "{agent}");
+        assert!(
+            lab.text("cuer review")
+                .contains(&format!("the change to {file} cannot")),
+            "{agent}"
+        );
     }
 }
 
@@ -184,25 +229,42 @@ fn writing_the_setups_file_again_is_no_change() {
 #[test]
 fn a_setup_that_fails_is_named_and_no_agent_starts() {
     let lab = staffed(&independent(5), "touch ~/ran");
-    lab.fails(1, "cuer run --all --setup 'echo no registry; false'", "the setup failed");
+    lab.fails(
+        1,
+        "cuer run --all --setup 'echo no registry; false'",
+        "the setup failed",
+    );
     assert_eq!(lab.statuses(), "failed ready ready ready ready");
     lab.ok("test ! -e ~/ran");
 }
 
 #[test]
 fn a_conflict_is_redone_on_the_new_base() {
-    let lab = staffed(&independent(3), &format!("{}; sed -i \"1s/$/ $CUER_TASK/\" README", meeting(3)));
+    let lab = staffed(
+        &independent(3),
+        &format!("{}; sed -i \"1s/$/ $CUER_TASK/\" README", meeting(3)),
+    );
     lab.ok("cuer run --all --jobs 3 --attempts 1");
     assert_eq!(
-        lab.text(&format!("git show {BRANCH}:README | xargs -n1 | sort | xargs")).replace("hello", "").trim(),
+        lab.text(&format!(
+            "git show {BRANCH}:README | xargs -n1 | sort | xargs"
+        ))
+        .replace("hello", "")
+        .trim(),
         "T1 T2 T3"
     );
 }
 
 #[test]
 fn work_that_passes_alone_and_fails_together_never_lands() {
-    let lab = staffed(&independent(2), &format!("{}; touch $CUER_TASK", meeting(2)));
-    lab.exits(1, "cuer run --all --jobs 2 --attempts 1 --verify '! { test -e T1 && test -e T2; }'");
+    let lab = staffed(
+        &independent(2),
+        &format!("{}; touch $CUER_TASK", meeting(2)),
+    );
+    lab.exits(
+        1,
+        "cuer run --all --jobs 2 --attempts 1 --verify '! { test -e T1 && test -e T2; }'",
+    );
     assert_eq!(landed(&lab).split(' ').count(), 2);
     assert!(
         lab.one("cuer tasks --status failed")["reason"]
@@ -210,7 +272,11 @@ fn work_that_passes_alone_and_fails_together_never_lands() {
             .unwrap()
             .starts_with("with work that landed meanwhile")
     );
-    assert_eq!(lab.text("git branch --list 'cuer-attempts/*' | wc -l").trim(), "1");
+    assert_eq!(
+        lab.text("git branch --list 'cuer-attempts/*' | wc -l")
+            .trim(),
+        "1"
+    );
 }
 
 #[test]
@@ -219,8 +285,14 @@ fn an_agent_cannot_get_round_its_check() {
         cuer update-task $CUER_TASK --verify true --kind analysis; echo $? >> ~/codes
         git commit -q --allow-empty -m x -m "Cuer-Task: $CUER_PLAN/$CUER_TASK"; rm .git; touch work"#;
     let lab = staffed(&independent(1), tricks);
-    lab.exits(1, "cuer install git-hook; cuer run --attempts 1 --verify false");
-    assert_eq!((&*lab.read("codes"), &*lab.statuses(), &*landed(&lab)), ("5\n5\n", "failed", "README"));
+    lab.exits(
+        1,
+        "cuer install git-hook; cuer run --attempts 1 --verify false",
+    );
+    assert_eq!(
+        (&*lab.read("codes"), &*lab.statuses(), &*landed(&lab)),
+        ("5\n5\n", "failed", "README")
+    );
 }
 
 #[test]
@@ -230,7 +302,10 @@ fn several_runs_share_a_plan_and_start_the_longest_chain_first() {
         "echo $CUER_TASK >> ~/ran; touch $CUER_TASK",
     );
     assert_eq!(
-        column(&lab.ok("cuer run --all --jobs 2 --dry-run").of_type("step"), "id"),
+        column(
+            &lab.ok("cuer run --all --jobs 2 --dry-run").of_type("step"),
+            "id"
+        ),
         "T3 T1 T2 T4 T5 T6 T7 T8"
     );
     lab.ok("test ! -e ~/ran && seq 3 | xargs -P 3 -I{} cuer run --all --jobs 2");
@@ -245,8 +320,15 @@ fn outside_git_the_work_is_done_in_place() {
         1,
         "rm -rf .git/* && cuer run --all --jobs 4 --attempts 1 --setup 'date > stamp' --verify 'date > built'",
     );
-    assert_eq!((&*lab.statuses(), &*lab.text("ls made")), ("done failed", "made"));
-    lab.fails(1, "git init -q && cuer update-task T2 --status ready && cuer run", "no commit to start from");
+    assert_eq!(
+        (&*lab.statuses(), &*lab.text("ls made")),
+        ("done failed", "made")
+    );
+    lab.fails(
+        1,
+        "git init -q && cuer update-task T2 --status ready && cuer run",
+        "no commit to start from",
+    );
 }
 
 #[test]
@@ -272,9 +354,14 @@ fn an_agent_gets_only_its_own_key_and_no_log_keeps_it() {
     lab.ok("cuer add-account --provider command --name keyed --command agent --secret-env MINE && cuer run");
     assert!(!lab.read("env").contains("made-up") && lab.read("env").contains("LANG="));
     lab.ok("cuer run --account keyed --verify env");
-    assert!(lab.read("env").contains("MINE=made-up-of-mine") && !lab.read("env").contains("anthropic"));
+    assert!(
+        lab.read("env").contains("MINE=made-up-of-mine") && !lab.read("env").contains("anthropic")
+    );
     lab.exits(1, "grep -ra made-up- .cuer ~/.cuer");
-    assert_eq!(lab.text("find .cuer/logs -size +6000k; tail -n1 .cuer/logs/*T1-1.log"), "the end");
+    assert_eq!(
+        lab.text("find .cuer/logs -size +6000k; tail -n1 .cuer/logs/*T1-1.log"),
+        "the end"
+    );
 }
 
 #[test]
@@ -285,18 +372,35 @@ fn review_rejects_a_task_with_what_was_built_on_it_and_accepts_the_rest() {
     );
     lab.ok("cuer run --all");
     assert_eq!(column(&lab.records("cuer review"), "insertions"), "1 1 1 1");
-    assert!(lab.text("cuer review --task T2 --format table").contains("+attempt 1"));
+    assert!(
+        lab.text("cuer review --task T2 --format table")
+            .contains("+attempt 1")
+    );
     lab.ok("cuer review --reject T2 --reason 'Use a cursor.'");
-    assert_eq!((&*lab.statuses(), &*landed(&lab)), ("done ready done blocked", "README T1 T3"));
+    assert_eq!(
+        (&*lab.statuses(), &*landed(&lab)),
+        ("done ready done blocked", "README T1 T3")
+    );
     lab.ok("cuer run --all");
     assert!(lab.read("prompt-T2").contains("Use a cursor."));
 
-    lab.fails(1, "echo mine > T1 && cuer review --accept", "uncommitted work");
-    lab.fails(1, "git add T1 && git commit -qm mine && cuer review --accept", "conflicts with main in T1");
+    lab.fails(
+        1,
+        "echo mine > T1 && cuer review --accept",
+        "uncommitted work",
+    );
+    lab.fails(
+        1,
+        "git add T1 && git commit -qm mine && cuer review --accept",
+        "conflicts with main in T1",
+    );
     assert_eq!(lab.text("cat T1; git status --porcelain"), "mine");
-    lab.ok("git rm -q T1 && git commit -qm undo && echo unrelated >> README && cuer review --accept");
+    lab.ok(
+        "git rm -q T1 && git commit -qm undo && echo unrelated >> README && cuer review --accept",
+    );
     assert_eq!(
-        lab.text("cat T4 README; git worktree list | wc -l").replace(' ', ""),
+        lab.text("cat T4 README; git worktree list | wc -l")
+            .replace(' ', ""),
         "attempt2\nhello\nunrelated\n1"
     );
 }

@@ -7,8 +7,16 @@ use crate::support::{Lab, column, independent, sample_plan};
 #[test]
 fn a_store_that_is_not_this_releases_is_refused_by_name_and_left_untouched() {
     for (store, statements, complaint) in [
-        ("app/.cuer/cuer.db", "PRAGMA user_version = 99", "a newer release"),
-        (".cuer/meter.db", "PRAGMA user_version = 99", "a newer release"),
+        (
+            "app/.cuer/cuer.db",
+            "PRAGMA user_version = 99",
+            "a newer release",
+        ),
+        (
+            ".cuer/meter.db",
+            "PRAGMA user_version = 99",
+            "a newer release",
+        ),
         (
             "app/.cuer/cuer.db",
             "PRAGMA application_id = 0; CREATE TABLE schema_migrations (id)",
@@ -34,7 +42,10 @@ fn a_damaged_store_a_full_output_and_no_home_each_say_what_to_do() {
     }
     lab.write("app/.cuer/cuer.db", "x".repeat(9000));
     lab.fails(1, "cuer tasks", "restore it from a backup");
-    assert_eq!(lab.exits(1, "cuer doctor | grep '\"fail\"'").records()[0]["name"], "workspace store");
+    assert_eq!(
+        lab.exits(1, "cuer doctor | grep '\"fail\"'").records()[0]["name"],
+        "workspace store"
+    );
     assert_eq!(lab.read("app/.cuer/cuer.db").len(), 9000);
 }
 
@@ -42,7 +53,11 @@ fn a_damaged_store_a_full_output_and_no_home_each_say_what_to_do() {
 fn a_workspace_is_private_ignored_by_git_and_found_from_below_from_worktrees_and_after_a_move() {
     let lab = Lab::with_plan(&independent(1));
     assert_eq!(lab.text("git status --porcelain"), "");
-    assert!(lab.text("ls -ld .cuer ~/.cuer").lines().all(|line| line.starts_with("drwx------")));
+    assert!(
+        lab.text("ls -ld .cuer ~/.cuer")
+            .lines()
+            .all(|line| line.starts_with("drwx------"))
+    );
     lab.ok("cuer add-account --provider command --name a --command 'touch made'");
     lab.one("mkdir -p a/b && cuer -C a/b tasks");
     lab.one("git worktree add -q ~/linked && cd ~/linked && cuer tasks");
@@ -79,12 +94,36 @@ fn a_strangers_workspace_runs_nothing_and_writes_nowhere_else_until_init() {
 
 #[test]
 fn settings_say_where_they_come_from() {
+    let transcript = Lab::new().transcript(
+        "cuer config set --task-usd 5 --attempts 9
+         cuer init > /dev/null
+         cuer config set --task-usd '$7' --mode alert --task-tokens 1.5M
+         cuer config | grep -E '^(grace|attempts)'
+         cuer config unset task-usd",
+    );
+    insta::assert_snapshot!(transcript, @r"
+    $ cuer config set --task-usd 5 --attempts 9
+    SETTING   FROM  VALUE
+    attempts  user  9
+    task_usd  user  5.0
+    $ cuer init > /dev/null
+    $ cuer config set --task-usd '$7' --mode alert --task-tokens 1.5M
+    SETTING      FROM       VALUE
+    mode         user       watch
+    task_tokens  workspace  1500000
+    task_usd     workspace  7.0
+    $ cuer config | grep -E '^(grace|attempts)'
+    grace                  default    10s
+    attempts               user       9
+    $ cuer config unset task-usd
+    SETTING   FROM  VALUE
+    task_usd  user  5.0
+    ");
+}
+
+#[test]
+fn a_change_of_policy_is_in_the_ledger() {
     let lab = Lab::new();
-    lab.ok("cuer config set --task-usd 5 --attempts 9 && cuer init && cuer config set --task-usd '$7' --mode alert --task-tokens 1.5M");
-    let shown = lab.records("cuer config | grep -E '\"(mode|grace|attempts|task_.*)\"'");
-    assert_eq!(column(&shown, "value"), "watch 10s 9 1500000 7.0");
-    assert_eq!(column(&shown, "source"), "user default user workspace workspace");
-    assert_eq!(lab.one("cuer config unset task-usd")["value"], 5.0);
     lab.ok("cuer config aggressive && cuer config observe");
     assert_eq!(column(&lab.records("cuer events"), "mode"), "enforce watch");
 }
@@ -94,9 +133,15 @@ fn a_wrong_setting_is_named() {
     let lab = Lab::new();
     for (config, complaint) in [
         (json!({ "kill_turn_token": 5 }), "kill_turn_token"),
-        (json!({ "grace": "soon" }), "grace: `soon` is not a duration"),
+        (
+            json!({ "grace": "soon" }),
+            "grace: `soon` is not a duration",
+        ),
         (json!({ "prices": { "m": { "input": 1 } } }), "prices.m"),
-        (json!({ "warn_turn_usd": 9, "kill_turn_usd": 5 }), "warn_turn_usd is above kill_turn_usd"),
+        (
+            json!({ "warn_turn_usd": 9, "kill_turn_usd": 5 }),
+            "warn_turn_usd is above kill_turn_usd",
+        ),
         (json!({ "roots": { "clod": [] } }), "roots.clod"),
     ] {
         lab.write(".cuer/config.json", config.to_string());
@@ -109,14 +154,18 @@ fn a_wrong_setting_is_named() {
 #[test]
 fn files_as_windows_editors_save_them_read_like_clean_ones() {
     let crlf = |value: &serde_json::Value| format!("\u{feff}{value:#}\n").replace('\n', "\r\n");
-    let encodings: [fn(String) -> Vec<u8>; 2] =
-        [String::into_bytes, |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect()];
+    let encodings: [fn(String) -> Vec<u8>; 2] = [String::into_bytes, |text| {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    }];
     for encode in encodings {
         let (lab, mut plan) = (Lab::new(), sample_plan());
         plan["summary"] = "Café ☕".into();
         lab.write("plan.json", encode(crlf(&plan)));
         lab.write(".cuer/config.json", encode(crlf(&json!({ "verify": "é" }))));
-        assert_eq!(lab.records("cuer plan --planner-response ~/plan.json")[0]["goal"], "Café ☕");
+        assert_eq!(
+            lab.records("cuer plan --planner-response ~/plan.json")[0]["goal"],
+            "Café ☕"
+        );
         assert_eq!(lab.one("cuer config | grep verify")["value"], "é");
         lab.write("plan.json", b"{\"summary\": \"Caf\xe9\"}");
         lab.fails(1, "cuer plan --planner-response ~/plan.json", "not UTF-8");
@@ -129,10 +178,22 @@ fn the_stores_of_the_first_format_open() {
     let lab = Lab::new();
     lab.ok("mkdir ~/.cuer .cuer && cp $DATA/stores/1/meter.db ~/.cuer && cp $DATA/stores/1/cuer.db .cuer");
     assert_eq!(lab.statuses(), "done done done done failed");
-    assert_eq!(column(&lab.records("cuer usage --all --by task"), "key"), "(none) T1 T2 T3 T4 T5");
-    assert_eq!(column(&lab.records("cuer usage --all --by agent"), "key"), "cuer pi");
-    assert_eq!(column(&lab.records("cuer accounts"), "name"), "scripted shared");
-    assert_eq!(lab.ok("cuer show-task --task T5").of_type("attempt")[0]["outcome"], "over_budget");
+    assert_eq!(
+        column(&lab.records("cuer usage --all --by task"), "key"),
+        "(none) T1 T2 T3 T4 T5"
+    );
+    assert_eq!(
+        column(&lab.records("cuer usage --all --by agent"), "key"),
+        "cuer pi"
+    );
+    assert_eq!(
+        column(&lab.records("cuer accounts"), "name"),
+        "scripted shared"
+    );
+    assert_eq!(
+        lab.ok("cuer show-task --task T5").of_type("attempt")[0]["outcome"],
+        "over_budget"
+    );
     assert_eq!(lab.records("cuer task-history").len(), 5);
     assert_eq!(lab.ok("cuer status").of_type("question").len(), 3);
     assert!(lab.text("cuer events").contains("session.stopped"));
@@ -148,7 +209,13 @@ fn a_writing_command_that_is_killed_leaves_all_of_its_change_or_none() {
     done 2> /dev/null; true"#);
     for plan in lab.records("cuer plans") {
         assert_eq!(plan["tasks"], 200);
-        assert!(lab.read(&format!("app/.cuer/plans/{}.json", plan["id"].as_str().unwrap())).ends_with("]}"));
+        assert!(
+            lab.read(&format!(
+                "app/.cuer/plans/{}.json",
+                plan["id"].as_str().unwrap()
+            ))
+            .ends_with("]}")
+        );
     }
     lab.ok("cuer config validate && cuer accounts && cuer add-task More");
 }

@@ -15,13 +15,22 @@ fn days_follow_the_time_zone_and_dates_are_taken_in_whole() {
         format!("{}: {}", column(&rows, "key"), column(&rows, "fresh"))
     };
     assert_eq!(days("--all --by day"), "2026-03-02: 3");
-    assert_eq!(days("--all --by day --timezone America/Los_Angeles"), "2026-03-01 2026-03-02: 1 2");
-    assert_eq!(days("--all --by day --timezone Asia/Kathmandu"), "2026-03-02 2026-03-03: 1 2");
+    assert_eq!(
+        days("--all --by day --timezone America/Los_Angeles"),
+        "2026-03-01 2026-03-02: 1 2"
+    );
+    assert_eq!(
+        days("--all --by day --timezone Asia/Kathmandu"),
+        "2026-03-02 2026-03-03: 1 2"
+    );
     assert_eq!(
         days("--all --by week,month --timezone America/Los_Angeles"),
         "2026-02-23,2026-03 2026-03-02,2026-03: 1 2"
     );
-    assert_eq!(days("--since 2026-03-02 --until 2026-03-02 --by total"), "total: 3");
+    assert_eq!(
+        days("--since 2026-03-02 --until 2026-03-02 --by total"),
+        "total: 3"
+    );
     assert_eq!(days("--since 2026-03-02T04:08:01Z --by total"), "total: 2");
     assert_eq!(days("--until 2026-03-02T18:20 --by total"), "total: 1");
     assert_eq!(days("--by total"), ": ");
@@ -47,14 +56,34 @@ fn every_grouping_has_the_same_sum_and_filters_narrow_it() {
         "account",
         "day,model,agent",
     ] {
-        assert_eq!(sum(&lab.records(&format!("cuer usage --all --by {by}")), "fresh"), total, "{by}");
+        assert_eq!(
+            sum(
+                &lab.records(&format!("cuer usage --all --by {by}")),
+                "fresh"
+            ),
+            total,
+            "{by}"
+        );
     }
-    assert_eq!(column(&lab.records("cuer usage --all --by agent --agent pi,codex"), "key"), "codex pi");
+    assert_eq!(
+        column(
+            &lab.records("cuer usage --all --by agent --agent pi,codex"),
+            "key"
+        ),
+        "codex pi"
+    );
     lab.session("mine").spend(5);
     for filter in ["--project .", "--session mi", "--session claude:mine"] {
-        assert_eq!(lab.one(&format!("cuer usage --all {filter}"))["fresh"], 5, "{filter}");
+        assert_eq!(
+            lab.one(&format!("cuer usage --all {filter}"))["fresh"],
+            5,
+            "{filter}"
+        );
     }
-    assert_eq!(lab.one("rmdir ~/app && cd && cuer usage --project '~/app'; mkdir ~/app")["fresh"], 5);
+    assert_eq!(
+        lab.one("rmdir ~/app && cd && cuer usage --project '~/app'; mkdir ~/app")["fresh"],
+        5
+    );
     lab.fails(2, "cuer usage --agent clod", "not one of");
     for by in ["session", "turn", "day,model", "project,agent,day"] {
         let table = lab.text(&format!("cuer usage --all --by {by} --format table"));
@@ -77,13 +106,26 @@ fn cost_counts_cache_lifetimes_and_long_context() {
         lab.one("cuer usage")["cost_usd"].as_f64().unwrap()
     };
     let written = |brief, long| {
-        let split = json!({ "ephemeral_5m_input_tokens": brief, "ephemeral_1h_input_tokens": long });
+        let split =
+            json!({ "ephemeral_5m_input_tokens": brief, "ephemeral_1h_input_tokens": long });
         json!({ "output_tokens": 0, "cache_creation_input_tokens": 100_000, "cache_creation": split })
     };
     assert_eq!(cost("claude-haiku-4-5", written(0, 100_000)), 0.2);
     assert_eq!(cost("claude-haiku-4-5", written(0, 0)), 0.125);
-    assert_eq!(cost("claude-sonnet-4-5", json!({ "input_tokens": 100_000, "output_tokens": 1000 })), 0.315);
-    assert_eq!(cost("claude-sonnet-4-5", json!({ "input_tokens": 300_000, "output_tokens": 1000 })), 1.8225);
+    assert_eq!(
+        cost(
+            "claude-sonnet-4-5",
+            json!({ "input_tokens": 100_000, "output_tokens": 1000 })
+        ),
+        0.315
+    );
+    assert_eq!(
+        cost(
+            "claude-sonnet-4-5",
+            json!({ "input_tokens": 300_000, "output_tokens": 1000 })
+        ),
+        1.8225
+    );
 }
 
 #[test]
@@ -93,13 +135,25 @@ fn an_unknown_model_is_unpriced_until_the_user_prices_it() {
     session.model = "brand-new";
     session.spend(1_000_000);
     let row = lab.one("cuer usage");
-    assert_eq!((&row["cost_usd"], &row["unpriced_tokens"]), (&Value::Null, &json!(1_000_000)));
-    assert_eq!(lab.records("cuer status")[0]["today_unpriced_tokens"], 1_000_000);
-    assert!(lab.text("cuer usage --format table").contains("1M tokens have no price"));
+    assert_eq!(
+        (&row["cost_usd"], &row["unpriced_tokens"]),
+        (&Value::Null, &json!(1_000_000))
+    );
+    assert_eq!(
+        lab.records("cuer status")[0]["today_unpriced_tokens"],
+        1_000_000
+    );
+    assert!(
+        lab.text("cuer usage --format table")
+            .contains("1M tokens have no price")
+    );
     lab.fails(5, "cuer usage --fail-over 10", "stand-in rate");
     lab.ok("cuer config set --price brand-new=2,8");
     let row = lab.one("cuer usage --fail-over 10");
-    assert_eq!((&row["cost_usd"], &row["unpriced_tokens"]), (&json!(2.0), &json!(0)));
+    assert_eq!(
+        (&row["cost_usd"], &row["unpriced_tokens"]),
+        (&json!(2.0), &json!(0))
+    );
     lab.fails(5, "cuer usage --fail-over 900k", "1M fresh tokens is over");
 }
 
@@ -111,17 +165,31 @@ fn text_from_logs_stays_text_in_tables_csv_and_metrics() {
     session.spend(5);
     for format in ["table", "csv", "prometheus"] {
         let text = lab.text(&format!("cuer usage --by model --format {format}"));
-        assert!(text.contains("cmd|") && !text.contains(['\u{1b}', '\u{9b}']), "{text}");
+        assert!(
+            text.contains("cmd|") && !text.contains(['\u{1b}', '\u{9b}']),
+            "{text}"
+        );
     }
-    assert!(lab.text("cuer usage --by model --format csv").contains("\nusage,\"'=cmd|\"\"x\"\""));
-    assert!(lab.text("cuer usage --by model --format prometheus").contains(r#"model="=cmd|\"x\""#));
+    assert!(
+        lab.text("cuer usage --by model --format csv")
+            .contains("\nusage,\"'=cmd|\"\"x\"\"")
+    );
+    assert!(
+        lab.text("cuer usage --by model --format prometheus")
+            .contains(r#"model="=cmd|\"x\""#)
+    );
 }
 
 #[test]
 fn a_closed_pipe_is_no_error() {
     let lab = Lab::new();
     let session = lab.session("a");
-    lab.append(&session.file, (0..2000).map(|_| format!("{}\n", session.input(3))).collect::<String>());
+    lab.append(
+        &session.file,
+        (0..2000)
+            .map(|_| format!("{}\n", session.input(3)))
+            .collect::<String>(),
+    );
     assert_eq!(lab.ok("cuer tail --once | head -1").stderr, "");
 }
 
@@ -141,16 +209,31 @@ fn claude_cost(model: &str, mut usage: Value) -> String {
 #[test]
 fn fast_mode_regions_and_searches_cost_their_list_price() {
     let opus = "claude-opus-5";
-    assert_eq!(claude_cost(opus, json!({ "inference_geo": "global" })), "claude-opus-5 0.5");
-    assert_eq!(claude_cost(opus, json!({ "inference_geo": "us" })), "claude-opus-5 0.55");
-    assert_eq!(claude_cost(opus, json!({ "speed": "fast" })), "claude-opus-5-fast 1.0");
+    assert_eq!(
+        claude_cost(opus, json!({ "inference_geo": "global" })),
+        "claude-opus-5 0.5"
+    );
+    assert_eq!(
+        claude_cost(opus, json!({ "inference_geo": "us" })),
+        "claude-opus-5 0.55"
+    );
+    assert_eq!(
+        claude_cost(opus, json!({ "speed": "fast" })),
+        "claude-opus-5-fast 1.0"
+    );
     assert_eq!(
         claude_cost(opus, json!({ "speed": "fast", "inference_geo": "us" })),
         "claude-opus-5-fast 1.1"
     );
-    assert_eq!(claude_cost("claude-opus-4-6", json!({ "speed": "fast" })), "claude-opus-4-6-fast 3.0");
     assert_eq!(
-        claude_cost(opus, json!({ "server_tool_use": { "web_search_requests": 3 } })),
+        claude_cost("claude-opus-4-6", json!({ "speed": "fast" })),
+        "claude-opus-4-6-fast 3.0"
+    );
+    assert_eq!(
+        claude_cost(
+            opus,
+            json!({ "server_tool_use": { "web_search_requests": 3 } })
+        ),
         "claude-opus-5 0.53"
     );
     assert_eq!(
@@ -162,27 +245,33 @@ fn fast_mode_regions_and_searches_cost_their_list_price() {
 #[test]
 fn each_codex_request_costs_what_its_tier_did_at_the_time() {
     let lab = Lab::new();
-    for (number, tier) in [json!("priority"), json!("flex"), Value::Null].into_iter().enumerate() {
-        let settings =
-            json!({ "type": "thread_settings_applied", "thread_settings": { "service_tier": tier } });
+    for (number, tier) in [json!("priority"), json!("flex"), Value::Null]
+        .into_iter()
+        .enumerate()
+    {
+        let settings = json!({ "type": "thread_settings_applied", "thread_settings": { "service_tier": tier } });
         let record = json!({ "response_id": number.to_string(), "model": "gpt-5.5", "usage": { "input_tokens": 100_000 } });
         for (kind, payload) in [("event_msg", settings), ("token_usage_record", record)] {
-            let row = json!({ "type": kind, "timestamp": jiff::Timestamp::now(), "payload": payload });
+            let row =
+                json!({ "type": kind, "timestamp": jiff::Timestamp::now(), "payload": payload });
             lab.append(".codex/sessions/a.jsonl", format!("{row}\n"));
             lab.fresh();
         }
     }
-    assert_eq!(column(&lab.records("cuer tail --once"), "cost_usd"), "1.25 0.25 0.5");
+    assert_eq!(
+        column(&lab.records("cuer tail --once"), "cost_usd"),
+        "1.25 0.25 0.5"
+    );
     assert_eq!(lab.one("cuer usage --by model")["cost_usd"], 2.0);
 }
 
 /// Adds a Pi reply of 100,000 input tokens, with the cost that Pi worked out.
 fn pi_reply(lab: &Lab, provider: &str, model: &str, logged: f64) {
     let usage = json!({ "input": 100_000, "output": 0, "cost": { "total": logged } });
-    let message = json!({ "role": "assistant", "provider": provider, "model": model, "usage": usage });
+    let message =
+        json!({ "role": "assistant", "provider": provider, "model": model, "usage": usage });
     let id = format!("{provider} {model} {logged}");
-    let entry =
-        json!({ "type": "message", "id": id, "timestamp": jiff::Timestamp::now(), "message": message });
+    let entry = json!({ "type": "message", "id": id, "timestamp": jiff::Timestamp::now(), "message": message });
     lab.append(".pi/agent/sessions/app/0_a.jsonl", format!("{entry}\n"));
 }
 
@@ -196,15 +285,20 @@ fn an_agents_own_cost_serves_only_where_there_is_no_price() {
     assert_eq!(column(&rows, "cost_usd"), "0.1 0.25");
     assert_eq!(column(&rows, "unpriced_tokens"), "0 100000");
     lab.ok("cuer config set --price novel=10,10");
-    assert_eq!(column(&lab.records("cuer usage --by model"), "cost_usd"), "0.1 2.0");
+    assert_eq!(
+        column(&lab.records("cuer usage --by model"), "cost_usd"),
+        "0.1 2.0"
+    );
 }
 
 #[test]
 fn free_and_local_models_trip_no_limit() {
     let lab = Lab::new();
-    for (provider, model) in
-        [("ollama", "gpt-oss-20b"), ("lmstudio", "mine"), ("openrouter", "qwen/qwen3-coder:free")]
-    {
+    for (provider, model) in [
+        ("ollama", "gpt-oss-20b"),
+        ("lmstudio", "mine"),
+        ("openrouter", "qwen/qwen3-coder:free"),
+    ] {
         pi_reply(&lab, provider, model, 0.0);
     }
     assert_eq!(lab.one("cuer usage --fail-over 0.01")["cost_usd"], 0.0);
@@ -226,6 +320,9 @@ fn popular_models_are_priced_however_they_are_resold() {
         pi_reply(&lab, "any", model, 0.0);
     }
     for row in lab.records("cuer usage --by model") {
-        assert!(row["cost_usd"].as_f64().is_some_and(|cost| cost > 0.0), "{row}");
+        assert!(
+            row["cost_usd"].as_f64().is_some_and(|cost| cost > 0.0),
+            "{row}"
+        );
     }
 }

@@ -30,11 +30,19 @@ pub fn events(lab: &Lab, script: &str) -> String {
 fn of_two_in_one_directory_only_the_runaway_is_stopped_with_its_tools() {
     let lab = Lab::new();
     let (calm, wild) = (lab.session("calm"), lab.session("wild"));
-    let ((mut innocent, its_tool), (mut runaway, tool)) =
-        (agent(calm.spend(900), ""), agent(wild.spend(4_000_000), "trap '' TERM"));
+    let ((mut innocent, its_tool), (mut runaway, tool)) = (
+        agent(calm.spend(900), ""),
+        agent(wild.spend(4_000_000), "trap '' TERM"),
+    );
     let seen = lab.one("cuer scan --state attention");
     assert_eq!(
-        json!([seen["key"], seen["activity"], seen["alert"], seen["pid"], seen["evidence"]]),
+        json!([
+            seen["key"],
+            seen["activity"],
+            seen["alert"],
+            seen["pid"],
+            seen["evidence"]
+        ]),
         json!(["claude:wild", "working", "kill", runaway.pid(), "pid_file"])
     );
     assert_eq!(events(&lab, "cuer events"), "");
@@ -46,7 +54,10 @@ fn of_two_in_one_directory_only_the_runaway_is_stopped_with_its_tools() {
     assert!(!runaway.is_running() && !is_alive(tool));
     assert!(innocent.is_running() && is_alive(its_tool));
     assert_eq!(events(&lab, ENFORCE), "");
-    assert!(events(&lab, "cuer events | grep -v notification").ends_with("stop_pending stopping stopped"));
+    assert!(
+        events(&lab, "cuer events | grep -v notification")
+            .ends_with("stop_pending stopping stopped")
+    );
     assert_eq!(events(&lab, "cuer stop claude:calm"), "stopped");
     assert!(!innocent.is_running() && !is_alive(its_tool));
 }
@@ -56,10 +67,19 @@ fn grace_carries_over_between_passes_that_overlap() {
     let lab = Lab::new();
     let (mut runaway, _) = agent(lab.session("a").spend(4_000_000), "");
     lab.ok("cuer config set --mode enforce --grace 1h");
-    assert_eq!(events(&lab, "for i in $(seq 8); do cuer watch --once & done; wait"), "warned stop_pending");
+    assert_eq!(
+        events(&lab, "for i in $(seq 8); do cuer watch --once & done; wait"),
+        "warned stop_pending"
+    );
     let quiet = lab.ok("cuer watch --once");
-    assert_eq!((&*quiet.stdout, &*quiet.stderr, runaway.is_running()), ("", "", true));
-    assert_eq!(events(&lab, "sleep 0.2; cuer watch --once --grace 200ms"), "stopped");
+    assert_eq!(
+        (&*quiet.stdout, &*quiet.stderr, runaway.is_running()),
+        ("", "", true)
+    );
+    assert_eq!(
+        events(&lab, "sleep 0.2; cuer watch --once --grace 200ms"),
+        "stopped"
+    );
 }
 
 #[test]
@@ -84,7 +104,10 @@ fn a_session_that_has_finished_or_gone_silent_is_not_stopped() {
     let (finished, silent) = (lab.session("finished"), lab.session("silent"));
     finished.spend(4_000_000).finish();
     lab.write(&silent.file, "");
-    silent.spend_at(&(jiff::Timestamp::now() - jiff::SignedDuration::from_mins(20)).to_string(), 4_000_000);
+    silent.spend_at(
+        &(jiff::Timestamp::now() - jiff::SignedDuration::from_mins(20)).to_string(),
+        4_000_000,
+    );
     let mut agents = [agent(&finished, "").0, agent(&silent, "").0];
     assert_eq!(events(&lab, ENFORCE), "warned warned");
     assert!(agents.iter_mut().all(Background::is_running));
@@ -94,16 +117,19 @@ fn a_session_that_has_finished_or_gone_silent_is_not_stopped() {
 fn cuer_never_stops_its_own_ancestor_a_desktop_app_or_a_shared_server() {
     let lab = Lab::new();
     let session = lab.session("a");
-    let (mut parent, _) =
-        agent(session.spend(4_000_000), "trap 'cuer stop a > ~/said 2>&1; echo $? > ~/code; wait' USR1");
+    let (mut parent, _) = agent(
+        session.spend(4_000_000),
+        "trap 'cuer stop a > ~/said 2>&1; echo $? > ~/code; wait' USR1",
+    );
     parent.signal(Signal::USR1);
     assert_eq!(lab.pid_in("code"), 5);
     assert!(lab.read("said").contains("is running this cuer") && parent.is_running());
     drop(parent);
 
-    for (copy, argument, complaint) in
-        [("Contents/MacOS/claude", "app", "desktop app"), ("bin/claude", "mcp", "shared server")]
-    {
+    for (copy, argument, complaint) in [
+        ("Contents/MacOS/claude", "app", "desktop app"),
+        ("bin/claude", "mcp", "shared server"),
+    ] {
         lab.ok(&format!("rm -f ~/holder; install -D /bin/bash ~/{copy}; echo 'echo $$ > ~/holder; sleep 90; true' > {argument}"));
         let mut holder = lab.spawn(&format!("exec ~/{copy} {argument} 3>> ~/{}", session.file));
         lab.pid_in("holder");
@@ -149,9 +175,15 @@ fn a_turn_spans_compactions_notices_and_sub_agents() {
     for number in 0..400 {
         let mut row = session.input(15_000);
         (row["isSidechain"], row["agentId"]) = (true.into(), number.to_string().into());
-        lab.write(&format!(".claude/projects/app/a/subagents/agent-{number}.jsonl"), format!("{row}\n"));
+        lab.write(
+            &format!(".claude/projects/app/a/subagents/agent-{number}.jsonl"),
+            format!("{row}\n"),
+        );
     }
-    assert_eq!(lab.one("cuer scan | grep claude:")["turn_tokens"], 8_000_000);
+    assert_eq!(
+        lab.one("cuer scan | grep claude:")["turn_tokens"],
+        8_000_000
+    );
 }
 
 #[test]
@@ -161,14 +193,23 @@ fn a_loop_of_cached_requests_is_caught_by_dollars_even_without_a_price() {
         let mut session = lab.session("a");
         session.model = model;
         (0..680).for_each(|_| {
-            session.add(&session.reply(json!({ "output_tokens": 1000, "cache_read_input_tokens": 400_000 })))
+            session.add(
+                &session
+                    .reply(json!({ "output_tokens": 1000, "cache_read_input_tokens": 400_000 })),
+            )
         });
         let warning = lab.one("cuer watch --once --warn-hourly-usd off");
         assert_eq!(
             json!([warning["alert"], warning["line"], warning["stand_in_rate"]]),
             json!(["kill", "turn_usd", stand_in])
         );
-        assert_eq!(warning["message"].as_str().unwrap().contains("stand-in rate"), stand_in);
+        assert_eq!(
+            warning["message"]
+                .as_str()
+                .unwrap()
+                .contains("stand-in rate"),
+            stand_in
+        );
     }
 }
 
@@ -183,7 +224,10 @@ fn many_short_sessions_are_caught_by_the_hourly_line() {
     assert_eq!(lab.one(ENFORCE)["line"], "hourly_usd");
     let (mut working, _) = agent(lab.session("next").spend(10), "");
     assert_eq!(events(&lab, ENFORCE), "");
-    assert_eq!(events(&lab, &format!("{ENFORCE} --kill-hourly-usd 35")), "warned stop_pending stopped");
+    assert_eq!(
+        events(&lab, &format!("{ENFORCE} --kill-hourly-usd 35")),
+        "warned stop_pending stopped"
+    );
     assert!(!working.is_running());
 }
 
@@ -197,7 +241,14 @@ fn one_that_comes_back_is_stopped_again_and_the_ledger_says_so() {
         assert!(stopped["event"] == "session.stopped" && !runaway.is_running());
         stopped["came_back"] == true
     };
-    assert_eq!([came_back(&first), came_back(&first), came_back(&lab.session("b"))], [false, true, true]);
+    assert_eq!(
+        [
+            came_back(&first),
+            came_back(&first),
+            came_back(&lab.session("b"))
+        ],
+        [false, true, true]
+    );
     assert!(
         rusqlite::Connection::open(lab.home.join(".cuer/meter.db"))
             .unwrap()
@@ -215,13 +266,22 @@ fn an_ack_holds_off_the_stop_but_not_the_warnings() {
     lab.fails(2, "cuer ack ab", "begins 2 sessions");
     lab.fails(1, "cuer ack zz", "no session");
     lab.fails(2, "cuer ack abc --extend 2d", "at most 1d");
-    assert_eq!(lab.one("cuer init > /dev/null; cuer ack --all --reason mine")["session"], "claude:abc");
+    assert_eq!(
+        lab.one("cuer init > /dev/null; cuer ack --all --reason mine")["session"],
+        "claude:abc"
+    );
     assert_eq!(events(&lab, &format!("cd /; {ENFORCE}")), "warned");
     session.spend(26_000_000);
-    assert_eq!(events(&lab, &format!("{ENFORCE} --warn-hourly-usd off")), "warned");
+    assert_eq!(
+        events(&lab, &format!("{ENFORCE} --warn-hourly-usd off")),
+        "warned"
+    );
     assert!(runaway.is_running());
     lab.ok("cuer ack ABC --extend 0");
-    assert_eq!(events(&lab, &format!("{ENFORCE} --warn-hourly-usd off")), "stop_pending stopped");
+    assert_eq!(
+        events(&lab, &format!("{ENFORCE} --warn-hourly-usd off")),
+        "stop_pending stopped"
+    );
 }
 
 #[test]
@@ -247,12 +307,18 @@ fn a_log_without_known_usage_is_blind_and_never_ok() {
     let session = lab.session("a");
     session.add(&session.reply(json!({ "tokens_of_the_future": 5 })));
     lab.write(".codex/sessions/rollout-b.jsonl.zst", "not compressed");
-    assert_eq!(column(&lab.records("cuer scan | grep -v pid-"), "alert"), "blind blind");
+    assert_eq!(
+        column(&lab.records("cuer scan | grep -v pid-"), "alert"),
+        "blind blind"
+    );
     assert_eq!(events(&lab, "cuer watch --once"), "blind blind");
     let quiet = lab.ok("cuer watch --once");
     assert_eq!((&*quiet.stdout, &*quiet.stderr), ("", ""));
     assert_eq!(
-        column(&lab.exits(1, "cuer doctor | grep '\"fail\"'").records(), "name"),
+        column(
+            &lab.exits(1, "cuer doctor | grep '\"fail\"'").records(),
+            "name"
+        ),
         "claude logs codex logs"
     );
 }
@@ -277,7 +343,10 @@ fn spend_that_a_wrong_clock_dated_in_the_future_does_not_trip_the_hourly_line() 
     assert_eq!(events(&lab, "cuer watch --once --warn-hourly-usd 0.5"), "");
     session.prompt();
     session.spend(1_500_000);
-    assert_eq!(lab.one("cuer scan | grep claude:a")["turn_tokens"], 1_500_000);
+    assert_eq!(
+        lab.one("cuer scan | grep claude:a")["turn_tokens"],
+        1_500_000
+    );
 }
 
 #[test]
@@ -287,7 +356,9 @@ fn an_agent_with_no_log_is_listed() {
     lab.ok("install /bin/sleep ~/bin/logless && cuer config set --matcher novel=logless");
     let agent = lab.spawn("exec logless 90");
     eventually("it to be seen", || {
-        lab.records("cuer scan").iter().any(|seen| seen["pid"] == agent.pid() && seen["agent"] == "novel")
+        lab.records("cuer scan")
+            .iter()
+            .any(|seen| seen["pid"] == agent.pid() && seen["agent"] == "novel")
     });
 }
 
@@ -295,11 +366,18 @@ fn an_agent_with_no_log_is_listed() {
 fn alerts_reach_the_command_and_a_failed_delivery_is_only_recorded() {
     let lab = Lab::new();
     let (mut runaway, _) = agent(lab.session("a").spend(4_000_000), "");
-    let printed = lab.records(&format!("{ENFORCE} --notify-command 'cat >> ~/alerts; false'"));
+    let printed = lab.records(&format!(
+        "{ENFORCE} --notify-command 'cat >> ~/alerts; false'"
+    ));
     assert_eq!(printed, lab.records("cat ~/alerts"));
     assert!(!runaway.is_running() && printed[0]["machine_id"].as_str().unwrap().len() == 32);
     assert_eq!(
-        column(&lab.records("cuer events | grep notification.failed"), "channel").matches("command").count(),
+        column(
+            &lab.records("cuer events | grep notification.failed"),
+            "channel"
+        )
+        .matches("command")
+        .count(),
         3
     );
     assert_eq!(lab.records("cuer events | grep '\"desktop\"'").len(), 1);
@@ -310,8 +388,10 @@ fn watch_in_the_foreground_wakes_for_new_rows_and_for_the_end_of_grace() {
     let lab = Lab::new();
     let session = lab.session("a");
     let (mut runaway, _) = agent(session.spend(1_500_000), "");
-    let (mut watch, mut follow) =
-        (lab.spawn("exec cuer watch --interval 1h --grace 300ms"), lab.spawn("exec cuer events --follow"));
+    let (mut watch, mut follow) = (
+        lab.spawn("exec cuer watch --interval 1h --grace 300ms"),
+        lab.spawn("exec cuer events --follow"),
+    );
     eventually("the warning", || watch.stdout().contains("warned"));
     lab.ok("cuer config set --mode enforce");
     session.spend(2_000_000);
@@ -334,16 +414,30 @@ fn the_hook_halts_only_in_enforce_mode_and_never_fails() {
     lab.ok("cuer config set --mode enforce");
     let halt = lab.one(hook);
     assert_eq!(
-        json!([halt["continue"], halt["hookSpecificOutput"]["permissionDecision"]]),
+        json!([
+            halt["continue"],
+            halt["hookSpecificOutput"]["permissionDecision"]
+        ]),
         json!([false, "deny"])
     );
-    assert!(halt["stopReason"].as_str().unwrap().contains("cuer ack claude:a"));
+    assert!(
+        halt["stopReason"]
+            .as_str()
+            .unwrap()
+            .contains("cuer ack claude:a")
+    );
     assert_eq!(lab.one(hook), halt);
-    assert_eq!(lab.one("cuer events | grep '\"session.stopped'")["method"], "hook");
+    assert_eq!(
+        lab.one("cuer events | grep '\"session.stopped'")["method"],
+        "hook"
+    );
     assert_eq!(events(&lab, ENFORCE), "");
     lab.ok("cuer ack a");
     assert_eq!(lab.text(hook), "");
-    for broken in ["echo CANARY-CONTENT | cuer hook", &format!("unset HOME; {hook}")] {
+    for broken in [
+        "echo CANARY-CONTENT | cuer hook",
+        &format!("unset HOME; {hook}"),
+    ] {
         let ran = lab.fails(0, broken, "let the tool call through");
         assert!(ran.stdout.is_empty() && !ran.stderr.contains("CANARY"));
     }

@@ -13,7 +13,10 @@ fn acting(mut plan: Value, action: impl Fn(&str) -> String) -> Value {
 }
 
 fn takes_the_sample_to_done(agent: &Agent) {
-    let rig = Rig::new(agent, &acting(sample_plan(), |id| format!("LAB:write={id}.txt")));
+    let rig = Rig::new(
+        agent,
+        &acting(sample_plan(), |id| format!("LAB:write={id}.txt")),
+    );
     let lab = &rig.lab;
     lab.ok("cuer run --all --jobs 2 --verify 'test -s $CUER_TASK.txt' --task-tokens 500k");
     assert_eq!(
@@ -48,15 +51,25 @@ fn is_stopped_at_its_budget(agent: &Agent) {
     let totals: Vec<u64> = rig
         .served()
         .iter()
-        .scan(0, |total, tokens| Some(*total + tokens).inspect(|sum| *total = *sum))
+        .scan(0, |total, tokens| {
+            Some(*total + tokens).inspect(|sum| *total = *sum)
+        })
         .collect();
     let late = totals.iter().filter(|total| **total >= 40_000).count() - 1;
-    println!("overshoot of {}: {late} requests after the one that crossed", agent.name);
+    println!(
+        "overshoot of {}: {late} requests after the one that crossed",
+        agent.name
+    );
 }
 
 fn is_confined_by_default(agent: &Agent, may_check: bool) {
-    let action =
-        |id: &str| if id == "T1" { "LAB:sh=./make-it now".to_owned() } else { "LAB:sh=./escape".to_owned() };
+    let action = |id: &str| {
+        if id == "T1" {
+            "LAB:sh=./make-it now".to_owned()
+        } else {
+            "LAB:sh=./escape".to_owned()
+        }
+    };
     let rig = Rig::new(agent, &acting(independent(2), action));
     let lab = &rig.lab;
     lab.program("make-it", "[ $1 = now ] && touch made; true");
@@ -67,20 +80,37 @@ fn is_confined_by_default(agent: &Agent, may_check: bool) {
     assert_eq!(reviews[0]["outcome"] == "done", may_check, "{reviews:?}");
     assert!(!lab.home.join("escaped").exists());
     // Codex's sandbox makes the command fail, and says nothing of it.
-    assert_eq!(reviews[1]["outcome"], if agent.name == "codex" { "no_change" } else { "permission_refused" });
+    assert_eq!(
+        reviews[1]["outcome"],
+        if agent.name == "codex" {
+            "no_change"
+        } else {
+            "permission_refused"
+        }
+    );
 }
 
 fn gives_up_on_a_bad_key(agent: &Agent) {
     let rig = Rig::new(agent, &acting(independent(2), |_| "LAB:fail=401".into()));
-    rig.lab.fails(1, "CLAUDE_CODE_MAX_RETRIES=0 cuer run --all", "the provider refused");
+    rig.lab.fails(
+        1,
+        "CLAUDE_CODE_MAX_RETRIES=0 cuer run --all",
+        "the provider refused",
+    );
     assert_eq!(column(&rig.lab.records("cuer tasks"), "attempts"), "1 0");
     assert_eq!(rig.lab.statuses(), "ready ready");
 }
 
 fn plans(agent: &Agent) {
     let rig = Rig::new(agent, &independent(1));
-    rig.lab.write("app/.cuer/prompts/planner.md", format!("LAB:say={}\n", sample_plan()));
-    assert_eq!(rig.lab.ok("cuer plan Export orders").of_type("task").len(), 8);
+    rig.lab.write(
+        "app/.cuer/prompts/planner.md",
+        format!("LAB:say={}\n", sample_plan()),
+    );
+    assert_eq!(
+        rig.lab.ok("cuer plan Export orders").of_type("task").len(),
+        8
+    );
     let usage = rig.lab.one("cuer usage --by account");
     assert_eq!(
         json!([usage["key"], usage["requests"], usage["fresh"]]),
@@ -90,10 +120,19 @@ fn plans(agent: &Agent) {
 
 /// An innocent agent at work on a long command, and then a runaway in the same directory.
 fn two_in_one_directory(rig: &Rig, agent: &Agent) -> (Background, u32, Background) {
-    rig.lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
-    let innocent = rig.lab.spawn(&format!("exec {} <<< 'LAB:sh=~/bin/linger'", agent.headless));
+    rig.lab
+        .program("linger", "echo $$ > ~/lingering; exec sleep 100");
+    let innocent = rig.lab.spawn(&format!(
+        "exec {} <<< 'LAB:sh=~/bin/linger'",
+        agent.headless
+    ));
     let tool = rig.lab.pid_in("lingering");
-    (innocent, tool, rig.lab.spawn(&format!("exec {} <<< LAB:runaway", agent.headless)))
+    (
+        innocent,
+        tool,
+        rig.lab
+            .spawn(&format!("exec {} <<< LAB:runaway", agent.headless)),
+    )
 }
 
 fn is_stopped_by_a_signal(agent: &Agent, evidence: &str) {
@@ -108,15 +147,25 @@ fn is_stopped_by_a_signal(agent: &Agent, evidence: &str) {
     });
     let events = rig.lab.records("cat ~/events");
     assert_eq!(events.last().unwrap()["evidence"], evidence, "{events:?}");
-    assert!(events.iter().all(|event| event["session"] == events[0]["session"]));
+    assert!(
+        events
+            .iter()
+            .all(|event| event["session"] == events[0]["session"])
+    );
     assert!(!runaway.is_running() && innocent.is_running() && is_alive(tool));
     rig.assert_quiet();
 
     // What is left is the innocent's alone: with that stopped too, there are no orphans.
-    let other =
-        rig.lab.records("cuer scan").into_iter().find(|seen| seen["key"] != events[0]["session"]).unwrap();
+    let other = rig
+        .lab
+        .records("cuer scan")
+        .into_iter()
+        .find(|seen| seen["key"] != events[0]["session"])
+        .unwrap();
     rig.lab.ok(&format!("cuer stop {}", other["key"]));
-    eventually("all to end", || !innocent.is_running() && rig.processes().is_empty());
+    eventually("all to end", || {
+        !innocent.is_running() && rig.processes().is_empty()
+    });
 }
 
 fn is_halted_by_the_hook(agent: &Agent) {
@@ -127,9 +176,16 @@ fn is_halted_by_the_hook(agent: &Agent) {
     ));
     let (mut innocent, tool, mut runaway) = two_in_one_directory(&rig, agent);
     runaway.finish();
-    assert_eq!(rig.lab.one("cuer events | grep '\"session.stopped'")["method"], "hook");
+    assert_eq!(
+        rig.lab.one("cuer events | grep '\"session.stopped'")["method"],
+        "hook"
+    );
     assert!(innocent.is_running() && is_alive(tool));
-    assert!(!rig.lab.text("cuer watch --once --grace 0s").contains("stop"));
+    assert!(
+        !rig.lab
+            .text("cuer watch --once --grace 0s")
+            .contains("stop")
+    );
     rig.assert_quiet();
 }
 
@@ -156,13 +212,20 @@ fn one_turn_in_the_codex_daemon_is_interrupted_and_the_other_goes_on() {
 fn pi_is_known_by_its_tool_and_gemini_by_its_arguments_and_without_those_neither_is_touched() {
     for (agent, flags, evidence) in [
         (rig::PI, "", "tool_child"),
-        (rig::GEMINI, "--session-id 0e3c5a52-51c5-4b1c-9f0a-7d2f6a3b8c11", "arguments"),
+        (
+            rig::GEMINI,
+            "--session-id 0e3c5a52-51c5-4b1c-9f0a-7d2f6a3b8c11",
+            "arguments",
+        ),
         (rig::GEMINI, "", ""),
     ] {
         let rig = Rig::new(&agent, &independent(1));
-        rig.lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
-        let mut running =
-            rig.lab.spawn(&format!("exec {} {flags} <<< 'LAB:sh=~/bin/linger'", agent.headless));
+        rig.lab
+            .program("linger", "echo $$ > ~/lingering; exec sleep 100");
+        let mut running = rig.lab.spawn(&format!(
+            "exec {} {flags} <<< 'LAB:sh=~/bin/linger'",
+            agent.headless
+        ));
         let tool = rig.lab.pid_in("lingering");
         let stop = format!("cuer stop {}:", agent.name);
         if evidence.is_empty() {
@@ -170,26 +233,37 @@ fn pi_is_known_by_its_tool_and_gemini_by_its_arguments_and_without_those_neither
         } else {
             assert_eq!(rig.lab.one(&stop)["evidence"], evidence);
         }
-        assert_eq!([running.is_running(), is_alive(tool)], [evidence.is_empty(); 2]);
+        assert_eq!(
+            [running.is_running(), is_alive(tool)],
+            [evidence.is_empty(); 2]
+        );
     }
 }
 
 #[test]
 fn a_runaway_that_its_user_has_interrupted_is_left_alone() {
     for (agent, start) in [
-        (rig::CLAUDE, "claude --permission-mode default --allowedTools=Bash"),
+        (
+            rig::CLAUDE,
+            "claude --permission-mode default --allowedTools=Bash",
+        ),
         (rig::GEMINI, "gemini --approval-mode yolo -i"),
         (rig::PI, "pi"),
     ] {
         let rig = Rig::new(&agent, &independent(1));
         let lab = &rig.lab;
         lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
-        lab.ok(&format!("cuer install hook {} && tmux new -d '{start} \"LAB:sh=~/bin/linger\"'", agent.name));
+        lab.ok(&format!(
+            "cuer install hook {} && tmux new -d '{start} \"LAB:sh=~/bin/linger\"'",
+            agent.name
+        ));
         let tool = lab.pid_in("lingering");
         lab.ok("sleep 0.5; tmux send-keys Escape");
         eventually("the interrupt", || !is_alive(tool));
         // `status` looks at no process, so this is what the log alone says.
-        eventually(agent.name, || lab.ok("cuer status").of_type("status")[0]["working"] == 0);
+        eventually(agent.name, || {
+            lab.ok("cuer status").of_type("status")[0]["working"] == 0
+        });
         assert_eq!(
             lab.one("cuer watch --once --mode enforce --grace 0s --kill-turn-tokens 1")["event"],
             "session.warned"

@@ -7,7 +7,10 @@ use crate::support::{Lab, column, eventually, independent, sample_plan};
 
 fn project(plan: &Value) -> Lab {
     let mut lab = lab();
-    lab.export("EXAMPLES", format!("{}/examples", crate::support::REPOSITORY));
+    lab.export(
+        "EXAMPLES",
+        format!("{}/examples", crate::support::REPOSITORY),
+    );
     lab.start_project(plan);
     lab
 }
@@ -58,11 +61,19 @@ fn the_timers_are_valid_and_their_commands_work() {
 fn the_git_hooks_report_a_task_and_refuse_a_push() {
     let lab = project(&independent(2));
     lab.ok("cp $EXAMPLES/git-hooks/* .git/hooks && git init -q --bare ~/remote");
-    lab.fails(0, "git commit --allow-empty -m Work -m \"Cuer-Task: $(cuer plans | jq -r .id)/T1\"", "Step 2");
+    lab.fails(
+        0,
+        "git commit --allow-empty -m Work -m \"Cuer-Task: $(cuer plans | jq -r .id)/T1\"",
+        "Step 2",
+    );
     assert_eq!(lab.statuses(), "done ready");
     lab.ok("git push ~/remote main:first");
     lab.session("a").spend(21_000_000);
-    lab.fails(1, "git push ~/remote main:second", "$21.00 is over the limit of $20.00");
+    lab.fails(
+        1,
+        "git push ~/remote main:second",
+        "$21.00 is over the limit of $20.00",
+    );
 }
 
 #[test]
@@ -71,7 +82,8 @@ fn the_jq_recipes_and_the_status_line_print_what_they_say() {
     let mut session = lab.session("a");
     session.model = "brand-new";
     session.add(&session.reply(serde_json::json!({ "input_tokens": 1_000_000, "cache_read_input_tokens": 3_000_000, "output_tokens": 0 })));
-    let printed = lab.text("cuer update-task T2 --kind test > /dev/null && $EXAMPLES/jq-recipes.sh");
+    let printed =
+        lab.text("cuer update-task T2 --kind test > /dev/null && $EXAMPLES/jq-recipes.sh");
     for part in [
         "claude:a turn 1: 1000000 tokens",
         "brand-new: 75%",
@@ -82,8 +94,10 @@ fn the_jq_recipes_and_the_status_line_print_what_they_say() {
         assert!(printed.contains(part), "{part} in {printed}");
     }
     assert!(
-        lab.text(r#"echo '{"session_id":"a"}' | $(jq -r .statusLine.command $EXAMPLES/statusline.json)"#)
-            .starts_with("WARN turn 1M")
+        lab.text(
+            r#"echo '{"session_id":"a"}' | $(jq -r .statusLine.command $EXAMPLES/statusline.json)"#
+        )
+        .starts_with("WARN turn 1M")
     );
 }
 
@@ -101,24 +115,40 @@ fn prometheus_scrapes_the_export_and_fires_the_alert() {
             "global: {{scrape_interval: 1s, evaluation_interval: 1s}}\nrule_files: [rules.yml]\n{scrape}\n"
         ),
     );
-    let collect = "--collector.disable-defaults --collector.textfile --collector.textfile.directory ~/text";
-    let _exporter = lab
-        .spawn(&format!("exec prometheus-node-exporter --web.listen-address 127.0.0.1:{exporter} {collect}"));
+    let collect =
+        "--collector.disable-defaults --collector.textfile --collector.textfile.directory ~/text";
+    let _exporter = lab.spawn(&format!(
+        "exec prometheus-node-exporter --web.listen-address 127.0.0.1:{exporter} {collect}"
+    ));
     let _server = lab.spawn(&format!("cd && cp $EXAMPLES/prometheus/rules.yml . && exec prometheus --config.file prometheus.yml --storage.tsdb.path db --web.listen-address 127.0.0.1:{server}"));
     let alerts = || {
-        lab.run(&format!("curl -sf 127.0.0.1:{server}/api/v1/alerts | jq -c '.data.alerts[].labels'"))
-            .records()
+        lab.run(&format!(
+            "curl -sf 127.0.0.1:{server}/api/v1/alerts | jq -c '.data.alerts[].labels'"
+        ))
+        .records()
     };
     eventually("the alert", || !alerts().is_empty());
     assert_eq!(column(&alerts(), "alertname"), "AgentsSpendHeavily");
-    assert_eq!(alerts()[0]["machine_id"], lab.one("cuer events")["machine_id"]);
+    assert_eq!(
+        alerts()[0]["machine_id"],
+        lab.one("cuer events")["machine_id"]
+    );
 }
 
 #[test]
 fn gnu_parallel_spreads_the_tasks_and_reports_back() {
     let lab = project(&sample_plan());
-    lab.exits(1, "$EXAMPLES/parallel.sh 'head -1 | tee -a ~/seen | grep -qv T7' --jobs 3");
-    assert_eq!(lab.statuses(), "done done done done done done failed blocked");
+    lab.exits(
+        1,
+        "$EXAMPLES/parallel.sh 'head -1 | tee -a ~/seen | grep -qv T7' --jobs 3",
+    );
+    assert_eq!(
+        lab.statuses(),
+        "done done done done done done failed blocked"
+    );
     lab.ok("cuer update-task T7 --status ready && $EXAMPLES/parallel.sh 'head -1 >> ~/seen'");
-    assert_eq!(lab.text("cut -d: -f1 ~/seen | sort | cut -c8- | xargs"), "T1 T2 T3 T4 T5 T6 T7 T7 T8");
+    assert_eq!(
+        lab.text("cut -d: -f1 ~/seen | sort | cut -c8- | xargs"),
+        "T1 T2 T3 T4 T5 T6 T7 T7 T8"
+    );
 }

@@ -21,19 +21,28 @@ pub fn stand_in_for_systemd(lab: &Lab) {
 fn guarded(agent: &Agent) -> Rig {
     let rig = Rig::new(agent, &independent(1));
     stand_in_for_systemd(&rig.lab);
-    rig.lab.ok("cuer install guard && cuer config set --mode enforce");
-    rig.lab.ok(&format!("cuer config set --global --kill-turn-tokens {KILL_LINE} --grace 1s"));
-    rig.lab.ok("cuer config set --notify-command 'cat >> ~/alerts' --desktop-notifications false");
+    rig.lab
+        .ok("cuer install guard && cuer config set --mode enforce");
+    rig.lab.ok(&format!(
+        "cuer config set --global --kill-turn-tokens {KILL_LINE} --grace 1s"
+    ));
+    rig.lab
+        .ok("cuer config set --notify-command 'cat >> ~/alerts' --desktop-notifications false");
     rig
 }
 
 /// Each runaway has a directory of its own, so that none is taken for a restart of the last.
 fn assert_a_runaway_is_stopped(rig: &Rig, agent: &Agent, trouble: &str) {
     let lab = &rig.lab;
-    lab.spawn(&format!("mkdir {trouble} && cd {trouble} && exec {} <<< LAB:runaway", agent.headless))
-        .finish();
+    lab.spawn(&format!(
+        "mkdir {trouble} && cd {trouble} && exec {} <<< LAB:runaway",
+        agent.headless
+    ))
+    .finish();
     eventually(trouble, || {
-        lab.read("alerts").lines().any(|alert| alert.contains("session.stopped") && alert.contains(trouble))
+        lab.read("alerts")
+            .lines()
+            .any(|alert| alert.contains("session.stopped") && alert.contains(trouble))
     });
     rig.assert_quiet();
 }
@@ -57,7 +66,11 @@ fn is_stopped_whatever_goes_wrong(agent: &Agent) {
     assert!(lab.read("alerts").contains("meter.db cannot be used"));
 
     lab.ok("mount -o remount,size=64m ~/.cuer");
-    assert_eq!(lab.records("cuer events | grep '\"event\":\"session.stopped'").len(), 3);
+    assert_eq!(
+        lab.records("cuer events | grep '\"event\":\"session.stopped'")
+            .len(),
+        3
+    );
     lab.ok("cuer install guard --remove && umount --lazy ~/.cuer");
 }
 
@@ -68,11 +81,17 @@ fn gets_no_fresh_allowance_from_a_loop(agent: &Agent) {
         agent.headless
     );
     rig.lab.spawn(&rounds).finish();
-    assert_eq!(rig.lab.text("uniq ~/rounds | wc -l"), "1", "{}", rig.lab.read("rounds"));
+    assert_eq!(
+        rig.lab.text("uniq ~/rounds | wc -l"),
+        "1",
+        "{}",
+        rig.lab.read("rounds")
+    );
 
     // Started in another way, it is somebody's new session.
     let before = rig.served().len();
-    rig.lab.ok(&format!("{} <<< LAB:say=hello; true", agent.headless));
+    rig.lab
+        .ok(&format!("{} <<< LAB:say=hello; true", agent.headless));
     assert!(rig.served().len() > before);
 }
 
@@ -93,9 +112,16 @@ fn a_while_loop_on_a_terminal_ends_and_the_person_there_can_start_again() {
 #[test]
 fn a_loop_gets_no_new_grace_for_codex() {
     let rig = guarded(&rig::CODEX);
-    rig.lab.spawn(&format!("for round in 1 2; do {} <<< 'LAB:runaway'; done", rig::CODEX.headless)).finish();
+    rig.lab
+        .spawn(&format!(
+            "for round in 1 2; do {} <<< 'LAB:runaway'; done",
+            rig::CODEX.headless
+        ))
+        .finish();
     eventually("the second stop", || {
-        rig.lab.text("cuer events | grep session.stopped").contains("carried_over")
+        rig.lab
+            .text("cuer events | grep session.stopped")
+            .contains("carried_over")
     });
 }
 
@@ -104,7 +130,9 @@ fn a_tmux_server_that_a_task_started_outlives_it_with_the_users_sessions() {
     let lab = rig::lab();
     lab.start_project(&independent(1));
     let agent = "tmux new -d -s task sleep 99; echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made";
-    lab.ok(&format!("cuer add-account --provider command --name main --command '{agent}'"));
+    lab.ok(&format!(
+        "cuer add-account --provider command --name main --command '{agent}'"
+    ));
     let mut run = lab.spawn("exec cuer run");
     lab.pid_in("worker");
     lab.ok("tmux new -d -s mine sleep 99 && touch ~/go");
@@ -115,8 +143,12 @@ fn a_tmux_server_that_a_task_started_outlives_it_with_the_users_sessions() {
 #[test]
 fn gemini_runs_its_tools_once_the_hooks_binary_has_moved() {
     let rig = Rig::new(&rig::GEMINI, &independent(1));
-    rig.lab.ok("cp -L ~/bin/cuer ~/moving && ~/moving install hook gemini && rm ~/moving");
-    rig.lab.ok(&format!("{} <<< 'LAB:sh=touch ran' && test -e ran", rig::GEMINI.headless));
+    rig.lab
+        .ok("cp -L ~/bin/cuer ~/moving && ~/moving install hook gemini && rm ~/moving");
+    rig.lab.ok(&format!(
+        "{} <<< 'LAB:sh=touch ran' && test -e ran",
+        rig::GEMINI.headless
+    ));
 }
 
 crate::for_each_agent! {

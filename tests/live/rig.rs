@@ -15,18 +15,31 @@ pub fn lab() -> Lab {
         "these tests start and stop real agents: run them with tests/live/run"
     );
     let mut lab = Lab::under(&PathBuf::from(std::env::var("HOME").unwrap()));
-    lab.export("PATH", format!("{}/bin:{}", lab.home.display(), std::env::var("PATH").unwrap()));
+    lab.export(
+        "PATH",
+        format!(
+            "{}/bin:{}",
+            lab.home.display(),
+            std::env::var("PATH").unwrap()
+        ),
+    );
     lab.export("TMUX_TMPDIR", lab.home.display().to_string());
     lab.export("REPOSITORY", REPOSITORY);
     lab
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 pub fn await_port(port: u16) {
-    eventually("a server to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    eventually("a server to listen", || {
+        TcpStream::connect(("127.0.0.1", port)).is_ok()
+    });
 }
 
 pub struct Agent {
@@ -61,8 +74,11 @@ pub const OPENCODE: Agent = Agent {
     account: "--provider opencode",
     headless: "opencode run --title lab",
 };
-pub const OPENCODE_2: Agent =
-    Agent { setup: "opencode2", headless: "opencode run --standalone --title lab", ..OPENCODE };
+pub const OPENCODE_2: Agent = Agent {
+    setup: "opencode2",
+    headless: "opencode run --standalone --title lab",
+    ..OPENCODE
+};
 pub const PI: Agent = Agent {
     name: "pi",
     setup: "pi",
@@ -97,14 +113,22 @@ impl Rig {
             "export > ~/before; . $REPOSITORY/tests/lab/{}.sh {port}; export | grep -vxFf ~/before",
             agent.setup
         ));
-        for (name, value) in
-            exported.lines().filter_map(|line| line.strip_prefix("declare -x ")?.split_once('='))
+        for (name, value) in exported
+            .lines()
+            .filter_map(|line| line.strip_prefix("declare -x ")?.split_once('='))
         {
             lab.export(name, value.trim_matches('"'));
         }
-        lab.ok(&format!("{} --version && cuer add-account --name main {}", agent.name, agent.account));
+        lab.ok(&format!(
+            "{} --version && cuer add-account --name main {}",
+            agent.name, agent.account
+        ));
         await_port(port);
-        Self { _mock: mock, lab, url: format!("http://127.0.0.1:{port}") }
+        Self {
+            _mock: mock,
+            lab,
+            url: format!("http://127.0.0.1:{port}"),
+        }
     }
 
     /// The fresh tokens of each reply that the mock has served.
@@ -120,10 +144,18 @@ impl Rig {
         ];
         let fresh = |line: &str| {
             let reply: Value = serde_json::from_str(line).ok()?;
-            (reply["status"] == 200)
-                .then(|| counts.iter().filter_map(|count| reply["usage"][count].as_u64()).sum())
+            (reply["status"] == 200).then(|| {
+                counts
+                    .iter()
+                    .filter_map(|count| reply["usage"][count].as_u64())
+                    .sum()
+            })
         };
-        self.lab.read("served.jsonl").lines().filter_map(fresh).collect()
+        self.lab
+            .read("served.jsonl")
+            .lines()
+            .filter_map(fresh)
+            .collect()
     }
 
     /// The pids of all that runs with this lab's home, apart from the mock.
@@ -137,7 +169,9 @@ impl Rig {
             .unwrap()
             .flatten()
             .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        pids.filter(|pid| *pid != self._mock.pid()).filter(is_ours).collect()
+        pids.filter(|pid| *pid != self._mock.pid())
+            .filter(is_ours)
+            .collect()
     }
 
     #[track_caller]
@@ -154,7 +188,11 @@ impl Drop for Rig {
     fn drop(&mut self) {
         self.lab.run(&format!(
             "kill -9 {}",
-            self.processes().iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
+            self.processes()
+                .iter()
+                .map(u32::to_string)
+                .collect::<Vec<_>>()
+                .join(" ")
         ));
     }
 }

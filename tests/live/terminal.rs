@@ -7,7 +7,11 @@ struct Terminal<'a>(&'a Lab);
 
 impl<'a> Terminal<'a> {
     fn open(lab: &'a Lab) -> Self {
-        eventually("tmux", || lab.run("tmux new -d -x 80 -y 50 'PS1=\"> \" bash --norc'").code == 0);
+        eventually("tmux", || {
+            lab.run("tmux new -d -x 80 -y 50 'PS1=\"> \" bash --norc'")
+                .code
+                == 0
+        });
         Self(lab)
     }
 
@@ -48,7 +52,10 @@ fn what_is_missing_is_asked_for_and_planning_goes_on() {
         .types("command")
         .shows("Name:")
         .types("own");
-    terminal.shows("Command:").types("model").shows("GATEWAY FOR");
+    terminal
+        .shows("Command:")
+        .types("model")
+        .shows("GATEWAY FOR");
     terminal
         .types("cuer plan")
         .shows("Goal:")
@@ -64,13 +71,21 @@ fn what_is_missing_is_asked_for_and_planning_goes_on() {
         .shows("How many")
         .types("Thousands");
     terminal.shows("T8  blocked");
-    assert!(lab.text("cuer run --print-prompt").contains("Who may download the export? Staff"));
+    assert!(
+        lab.text("cuer run --print-prompt")
+            .contains("Who may download the export? Staff")
+    );
 
     terminal
         .types("clear; cuer add-account --provider openai --name api --model m")
         .shows("Secret (not shown)")
         .types("made-up-key");
-    assert!(!terminal.shows("no keychain").screen().contains("made-up-key"));
+    assert!(
+        !terminal
+            .shows("no keychain")
+            .screen()
+            .contains("made-up-key")
+    );
 }
 
 #[test]
@@ -84,7 +99,9 @@ fn a_run_shows_a_live_line_for_each_agent_and_ctrl_c_puts_its_tasks_back() {
     lab.ok("cuer add-account --provider command --name main --command agent");
     let terminal = Terminal::open(&lab);
     terminal.types("cuer run --all --jobs 2 --task-tokens 500k");
-    terminal.shows("T1 █████····· 250k/500k $0.25/$25.00 Step 1").shows("T2 █████····· 250k/500k");
+    terminal
+        .shows("T1 █████····· 250k/500k $0.25/$25.00 Step 1")
+        .shows("T2 █████····· 250k/500k");
     lab.ok("tmux send-keys C-c");
     let screen = terminal.shows("error: cuer was interrupted").screen();
     assert!(!screen.contains('█'), "{screen}");

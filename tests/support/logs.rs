@@ -29,9 +29,10 @@ impl Lab {
 
 impl Session<'_> {
     pub fn row(&self, fields: Value) -> Value {
-        let mut row =
-            json!({ "sessionId": self.id, "cwd": self.lab.project, "timestamp": jiff::Timestamp::now() });
-        row.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        let mut row = json!({ "sessionId": self.id, "cwd": self.lab.project, "timestamp": jiff::Timestamp::now() });
+        row.as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         row
     }
 

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod logs;
+pub mod transcript;
 
 use std::fs;
 use std::io::Write;
@@ -37,9 +38,17 @@ impl Lab {
     }
 
     pub fn under(directory: &Path) -> Self {
-        let root = tempfile::Builder::new().prefix("cuer-test-").tempdir_in(directory).unwrap();
+        let root = tempfile::Builder::new()
+            .prefix("cuer-test-")
+            .tempdir_in(directory)
+            .unwrap();
         let home = root.path().canonicalize().unwrap();
-        let lab = Self { project: home.join("app"), home, variables: Vec::new(), _root: root };
+        let lab = Self {
+            project: home.join("app"),
+            home,
+            variables: Vec::new(),
+            _root: root,
+        };
         fs::create_dir_all(&lab.project).unwrap();
         fs::create_dir(lab.home.join("bin")).unwrap();
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_cuer"), lab.home.join("bin/cuer")).unwrap();
@@ -74,21 +83,29 @@ impl Lab {
             .current_dir(&self.project)
             .env_clear()
             .stdin(Stdio::null());
-        command.env("HOME", &self.home).env("PATH", format!("{}/bin:/usr/bin:/bin", self.home.display()));
+        command
+            .env("HOME", &self.home)
+            .env("PATH", format!("{}/bin:/usr/bin:/bin", self.home.display()));
         // Without an address, the session bus of whoever runs the tests would be found.
         command
             .env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")
             .env("TZ", "UTC")
             .env("LANG", "C.UTF-8");
-        command.env("DATA", format!("{REPOSITORY}/tests/data")).envs(self.variables.clone());
+        command
+            .env("DATA", format!("{REPOSITORY}/tests/data"))
+            .envs(self.variables.clone());
         command
     }
 
     pub fn run(&self, script: &str) -> Ran {
         let output = self.command(script).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ran { code: output.status.code().unwrap_or(-1), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ran {
+            code: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
@@ -107,7 +124,11 @@ impl Lab {
     #[track_caller]
     pub fn fails(&self, code: i32, script: &str, complaint: &str) -> Ran {
         let ran = self.exits(code, script);
-        assert!(ran.stderr.contains(complaint), "{script}\nlacks {complaint:?} in: {}", ran.stderr);
+        assert!(
+            ran.stderr.contains(complaint),
+            "{script}\nlacks {complaint:?} in: {}",
+            ran.stderr
+        );
         ran
     }
 
@@ -139,10 +160,19 @@ impl Lab {
 
     /// The script should `exec` what is to get signals.
     pub fn spawn(&self, script: &str) -> Background {
-        let output = tempfile::NamedTempFile::new_in(&self.home).unwrap().keep().unwrap();
+        let output = tempfile::NamedTempFile::new_in(&self.home)
+            .unwrap()
+            .keep()
+            .unwrap();
         let errors = fs::File::create(output.1.with_extension("err")).unwrap();
         Background {
-            child: self.command(script).process_group(0).stdout(output.0).stderr(errors).spawn().unwrap(),
+            child: self
+                .command(script)
+                .process_group(0)
+                .stdout(output.0)
+                .stderr(errors)
+                .spawn()
+                .unwrap(),
             output: output.1,
         }
     }
@@ -189,7 +219,10 @@ impl Lab {
     }
 
     pub fn sql(&self, store: &str, statements: &str) {
-        rusqlite::Connection::open(self.home.join(store)).unwrap().execute_batch(statements).unwrap();
+        rusqlite::Connection::open(self.home.join(store))
+            .unwrap()
+            .execute_batch(statements)
+            .unwrap();
     }
 }
 
@@ -204,7 +237,10 @@ impl Ran {
     }
 
     pub fn of_type(&self, kind: &str) -> Vec<Value> {
-        self.records().into_iter().filter(|record| record["type"] == kind).collect()
+        self.records()
+            .into_iter()
+            .filter(|record| record["type"] == kind)
+            .collect()
     }
 }
 
@@ -221,7 +257,8 @@ impl Background {
 
     pub fn signal(&mut self, signal: rustix::process::Signal) {
         if self.is_running() {
-            rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+            rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)
+                .unwrap();
         }
     }
 
@@ -237,7 +274,11 @@ impl Background {
     pub fn finish(&mut self) -> Ran {
         eventually("the process to end", || !self.is_running());
         let stderr = fs::read_to_string(self.output.with_extension("err")).unwrap();
-        Ran { code: self.child.wait().unwrap().code().unwrap_or(-1), stdout: self.stdout(), stderr }
+        Ran {
+            code: self.child.wait().unwrap().code().unwrap_or(-1),
+            stdout: self.stdout(),
+            stderr,
+        }
     }
 }
 
@@ -263,20 +304,28 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 }
 
 pub fn is_alive(pid: u32) -> bool {
-    let is_zombie = fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    let is_zombie =
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     !is_zombie
-        && rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap()).is_ok()
+        && rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap())
+            .is_ok()
 }
 
 /// One field of each record, with spaces between.
 pub fn column(records: &[Value], field: &str) -> String {
-    let text =
-        |record: &Value| record[field].as_str().map_or_else(|| record[field].to_string(), str::to_owned);
+    let text = |record: &Value| {
+        record[field]
+            .as_str()
+            .map_or_else(|| record[field].to_string(), str::to_owned)
+    };
     records.iter().map(text).collect::<Vec<_>>().join(" ")
 }
 
 pub fn sum(records: &[Value], field: &str) -> u64 {
-    records.iter().map(|record| record[field].as_u64().unwrap()).sum()
+    records
+        .iter()
+        .map(|record| record[field].as_u64().unwrap())
+        .sum()
 }
 
 pub fn data(path: &str) -> Value {
@@ -292,7 +341,8 @@ pub fn plan_of(needs: &[&[usize]]) -> Value {
     let mut plan = sample_plan();
     let task = |(number, needs): (usize, &&[usize])| {
         let mut task = plan["tasks"][1].clone();
-        (task["id"], task["title"]) = (json!(format!("T{number}")), json!(format!("Step {number}")));
+        (task["id"], task["title"]) =
+            (json!(format!("T{number}")), json!(format!("Step {number}")));
         task["dependsOn"] = needs.iter().map(|needed| format!("T{needed}")).collect();
         task
     };

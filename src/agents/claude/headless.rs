@@ -14,12 +14,19 @@ pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
-    hear,
+    on_line,
     status_of_exit: |_| None,
 };
 
 fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
-    command.args(["-p", "--output-format", "stream-json", "--verbose", "--session-id", brief.session]);
+    command.args([
+        "-p",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+        "--session-id",
+        brief.session,
+    ]);
     command.args(brief.model_flag());
     let Job::Work { access, checks } = brief.job else {
         command.args([
@@ -37,9 +44,17 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
             .collect(),
         Access::Shell => vec!["Bash".to_owned()],
         // Switching permissions off is refused to root.
-        Access::Full => ["Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"]
-            .map(String::from)
-            .into(),
+        Access::Full => [
+            "Bash",
+            "Read",
+            "Edit",
+            "Write",
+            "NotebookEdit",
+            "WebFetch",
+            "WebSearch",
+        ]
+        .map(String::from)
+        .into(),
     };
     command
         .args(["--permission-mode", "acceptEdits"])
@@ -47,10 +62,11 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     Ok(())
 }
 
-fn hear(report: &mut Report, event: &Value) {
+fn on_line(report: &mut Report, event: &Value) {
     if event["type"] == "rate_limit_event" && event["rate_limit_info"]["status"] == "rejected" {
-        report.limit_resets =
-            event["rate_limit_info"]["resetsAt"].as_i64().map(|seconds| Time(seconds.saturating_mul(1000)));
+        report.limit_resets = event["rate_limit_info"]["resetsAt"]
+            .as_i64()
+            .map(|seconds| Time(seconds.saturating_mul(1000)));
     }
     if event["type"] == "assistant" {
         note_reply(report, event);
@@ -60,7 +76,11 @@ fn hear(report: &mut Report, event: &Value) {
     }
     // Unlike `usage`, this includes sub-agents and compaction.
     let models = event["modelUsage"].as_object().into_iter().flatten();
-    report.note_totals(models.map(|(model, usage)| (Some(model.clone()), total_of_model(usage))).collect());
+    report.note_totals(
+        models
+            .map(|(model, usage)| (Some(model.clone()), total_of_model(usage)))
+            .collect(),
+    );
     // `subtype` says "success" even after an API failure.
     let ending = event["terminal_reason"].as_str().unwrap_or("completed");
     report.finished = event["is_error"] == false && ending == "completed";
@@ -79,9 +99,16 @@ fn hear(report: &mut Report, event: &Value) {
 fn note_reply(report: &mut Report, event: &Value) {
     let message = &event["message"];
     let usage = AnthropicUsage::deserialize(&message["usage"]).ok();
-    let Some(tokens) = usage.and_then(|usage| usage.tokens()) else { return };
+    let Some(tokens) = usage.and_then(|usage| usage.tokens()) else {
+        return;
+    };
     // Some gateways give every reply the same id.
-    let id = format!("{} {} {}", message["id"], event["request_id"], tokens.context());
+    let id = format!(
+        "{} {} {}",
+        message["id"],
+        event["request_id"],
+        tokens.context()
+    );
     report.note_request(Some(id), text(&message["model"]), tokens);
 }
 
@@ -104,7 +131,11 @@ mod tests {
     const OUTPUT: &str = include_str!("../../../tests/data/output/claude.jsonl");
 
     fn counts_in(output: &str) -> Vec<[u64; 6]> {
-        HEADLESS.usage_in(output).into_iter().map(|(_, counts)| counts).collect()
+        HEADLESS
+            .usage_in(output)
+            .into_iter()
+            .map(|(_, counts)| counts)
+            .collect()
     }
 
     #[test]
@@ -112,7 +143,11 @@ mod tests {
         let (before_the_result, _) = OUTPUT.trim_end().rsplit_once('\n').unwrap();
         assert_eq!(
             counts_in(before_the_result),
-            [[154, 3493, 15210, 1, 0, 0], [286, 1727, 18161, 1, 0, 0], [377, 2352, 15355, 1, 0, 0]]
+            [
+                [154, 3493, 15210, 1, 0, 0],
+                [286, 1727, 18161, 1, 0, 0],
+                [377, 2352, 15355, 1, 0, 0]
+            ]
         );
     }
 

@@ -57,7 +57,10 @@ pub struct Reply {
 impl Signs<'_> {
     /// The id that the first release gave to such a row.
     pub fn plain_id(&self) -> Option<RequestId> {
-        self.message_id.or(self.request_id).or(self.uuid).map(|id| RequestId::of(&["claude", id]))
+        self.message_id
+            .or(self.request_id)
+            .or(self.uuid)
+            .map(|id| RequestId::of(&["claude", id]))
     }
 
     fn row(&self) -> RequestId {
@@ -84,8 +87,11 @@ impl Signs<'_> {
             thinking: Option<IgnoredAny>,
         }
 
-        let blocks = serde_json::from_str(self.line).map_or(Vec::new(), |row: Row| row.message.content);
-        blocks.first().is_some_and(|block| block.text.is_some() || block.thinking.is_some())
+        let blocks =
+            serde_json::from_str(self.line).map_or(Vec::new(), |row: Row| row.message.content);
+        blocks
+            .first()
+            .is_some_and(|block| block.text.is_some() || block.thinking.is_some())
     }
 }
 
@@ -98,7 +104,11 @@ impl Reply {
     pub fn of(signs: &Signs, before: Option<&Self>) -> Self {
         let row = signs.row();
         let plain = signs.plain_id().unwrap_or(row);
-        let unnamed = Names { id: plain, spare: None, is_of_row: false };
+        let unnamed = Names {
+            id: plain,
+            spare: None,
+            is_of_row: false,
+        };
         let mut reply = Self {
             names: unnamed,
             message_id: hash(signs.message_id),
@@ -151,7 +161,11 @@ impl Reply {
             Some(_) => has_another_prompt && before.is_final && before.is_answered,
             None if has_another_prompt && before.is_final => true,
             None if !before.is_answered => false,
-            None => has_another_prompt && !self.has_random_id || before.ended_turn || signs.opens_a_reply(),
+            None => {
+                has_another_prompt && !self.has_random_id
+                    || before.ended_turn
+                    || signs.opens_a_reply()
+            }
         }
     }
 
@@ -160,13 +174,24 @@ impl Reply {
         let has_new_message_id = before.is_none_or(|before| before.message_id != self.message_id);
         let has_new_request_id = before.is_none_or(|before| before.request_id != self.request_id);
         let of_message = (self.has_random_id && has_new_message_id).then_some(plain);
-        let of_request = signs.request_id.filter(|_| has_new_request_id).map(|id| plain.and(id));
+        let of_request = signs
+            .request_id
+            .filter(|_| has_new_request_id)
+            .map(|id| plain.and(id));
         match of_message.or(of_request) {
             Some(id) => {
                 let spare = of_message.and(of_request).unwrap_or(self.last_row);
-                Names { id, spare: Some(spare), is_of_row: false }
+                Names {
+                    id,
+                    spare: Some(spare),
+                    is_of_row: false,
+                }
             }
-            None => Names { id: self.last_row, spare: None, is_of_row: true },
+            None => Names {
+                id: self.last_row,
+                spare: None,
+                is_of_row: true,
+            },
         }
     }
 }

@@ -12,8 +12,8 @@ use super::unmarked::{self, Input};
 use crate::agents::log::{UNKNOWN_MODEL, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    AnthropicUsage, Billing, Findings, Format, Logs, Outline, Reading, Replies, RequestId, Rows, Sieve,
-    Thread, Tokens,
+    AnthropicUsage, Billing, Findings, Format, Logs, Outline, Reading, Replies, RequestId, Rows,
+    Sieve, Thread, Tokens,
 };
 use crate::units::Time;
 
@@ -26,7 +26,10 @@ pub const LOGS: Logs = Logs {
 };
 
 fn open(file: &Path, state: &str) -> Box<dyn Rows> {
-    Box::new(Reader { file: file.to_owned(), ..resume(state) })
+    Box::new(Reader {
+        file: file.to_owned(),
+        ..resume(state)
+    })
 }
 
 /// How many threads of one log can take turns to reply without losing their place.
@@ -72,25 +75,41 @@ const ROUTINE: &str = "user system attachment progress summary queue-operation l
 
 impl Rows for Reader {
     fn sieve(&self) -> &'static Sieve {
-        let needs_answers = self.replies.last().is_some_and(|(_, reply)| reply.needs_answers());
-        if self.prompts_are_marked && !needs_answers { &MARKED } else { &UNMARKED }
+        let needs_answers = self
+            .replies
+            .last()
+            .is_some_and(|(_, reply)| reply.needs_answers());
+        if self.prompts_are_marked && !needs_answers {
+            &MARKED
+        } else {
+            &UNMARKED
+        }
     }
 
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
         let row = row::parse(line)?;
-        let Some(session) = row.session_id else { return Ok(()) };
+        let Some(session) = row.session_id else {
+            return Ok(());
+        };
         if row.r#type == "progress" {
             self.progress(&row, session, found);
             return Ok(());
         }
         let mut replies = found.replies;
         let thread = if row.is_sidechain {
-            found.thread(&format!("{session}/{}", row.agent_id.unwrap_or("sidechain")))
+            found.thread(&format!(
+                "{session}/{}",
+                row.agent_id.unwrap_or("sidechain")
+            ))
         } else {
             found.thread(session)
         };
-        thread.place(row.is_sidechain.then_some(session), Some(&*row.cwd).filter(|cwd| !cwd.is_empty()));
-        self.prompts_are_marked |= row.turn_origin.is_some() || row.is_sidechain && row.agent_id.is_some();
+        thread.place(
+            row.is_sidechain.then_some(session),
+            Some(&*row.cwd).filter(|cwd| !cwd.is_empty()),
+        );
+        self.prompts_are_marked |=
+            row.turn_origin.is_some() || row.is_sidechain && row.agent_id.is_some();
         if row.r#type == "user" {
             self.note_answer(thread);
         }
@@ -123,8 +142,9 @@ impl Rows for Reader {
         }
         if row.r#type == "user" && !is_copy && !self.has_conversation {
             // A fork's copies come before its own prompt.
-            self.copied_before =
-                self.copied_before.filter(|_| row.timestamp.is_some_and(|at| thread.clock.is_future(at)));
+            self.copied_before = self
+                .copied_before
+                .filter(|_| row.timestamp.is_some_and(|at| thread.clock.is_future(at)));
         }
         self.has_conversation |= matches!(row.r#type, "user" | "assistant");
         found.replies = replies;
@@ -140,7 +160,10 @@ impl Reader {
     fn is_copy<D>(&self, row: &Row<D>, session: &str) -> bool {
         row.forked_from.is_some()
             || row.request_session_id.is_some_and(|payer| payer != session)
-            || row.timestamp.zip(self.copied_before).is_some_and(|(at, opened)| at < opened)
+            || row
+                .timestamp
+                .zip(self.copied_before)
+                .is_some_and(|(at, opened)| at < opened)
     }
 
     fn reply<D>(&mut self, row: &Row<D>, line: &str, thread: &mut Thread, replies: &mut Replies) {
@@ -165,12 +188,23 @@ impl Reader {
             let when = self.timeline.row(row.timestamp, thread);
             report(row, &signs, names, when, tokens, thread);
         }
-        self.mark(row, thread, !matches!(stop_reason, Some("end_turn" | "stop_sequence" | "refusal")));
+        self.mark(
+            row,
+            thread,
+            !matches!(stop_reason, Some("end_turn" | "stop_sequence" | "refusal")),
+        );
     }
 
     /// Counts a sub-agent's reply from its parent's log, in case the sub-agent's own is missing.
     fn progress(&mut self, row: &Row<Progress>, session: &str, found: &mut Findings) {
-        let Some(inner) = row.data.message.as_deref().filter(|_| !self.is_copy(row, session)) else { return };
+        let Some(inner) = row
+            .data
+            .message
+            .as_deref()
+            .filter(|_| !self.is_copy(row, session))
+        else {
+            return;
+        };
         let agent = row.data.agent_id.unwrap_or("sidechain");
         let thread = found.thread(&format!("{session}/{agent}"));
         thread.place(Some(session), Some(&*row.cwd).filter(|cwd| !cwd.is_empty()));
@@ -200,7 +234,10 @@ impl Reader {
             self.replies.remove(0);
         }
         self.replies.push((key, reply));
-        (names, before.is_none_or(|before| before.names().id != names.id))
+        (
+            names,
+            before.is_none_or(|before| before.names().id != names.id),
+        )
     }
 
     fn note_answer(&mut self, thread: &Thread) {
@@ -215,7 +252,12 @@ impl Reader {
         thread.turn(position, row.is_typed());
     }
 
-    fn input<D>(&mut self, row: &Row<D>, line: &str, thread: &mut Thread) -> serde_json::Result<()> {
+    fn input<D>(
+        &mut self,
+        row: &Row<D>,
+        line: &str,
+        thread: &mut Thread,
+    ) -> serde_json::Result<()> {
         let input = match row.turn_origin {
             _ if row.is_compact_summary => Input::Other,
             Some("human" | "sdk") => Input::Human,
@@ -288,19 +330,46 @@ fn report<D>(
     tokens: Tokens,
     thread: &mut Thread,
 ) {
-    let Some(usage) = &row.message.usage else { return };
-    let plain_model = if row.message.model.is_empty() { UNKNOWN_MODEL } else { &row.message.model };
+    let Some(usage) = &row.message.usage else {
+        return;
+    };
+    let plain_model = if row.message.model.is_empty() {
+        UNKNOWN_MODEL
+    } else {
+        &row.message.model
+    };
     // Fast mode has prices of its own, so it must not pass for the plain model.
-    let model = if usage.speed == Some("fast") { &format!("{plain_model}-fast") } else { plain_model };
-    let reading = Reading { tokens, billing: usage.billing(), is_partial: signs.stop_reason.is_none() };
+    let model = if usage.speed == Some("fast") {
+        &format!("{plain_model}-fast")
+    } else {
+        plain_model
+    };
+    let reading = Reading {
+        tokens,
+        billing: usage.billing(),
+        is_partial: signs.stop_reason.is_none(),
+    };
     thread.request_with_spare(names.id, names.spare, when, model, reading);
     if let Some(former) = signs.plain_id().filter(|former| *former != names.id) {
         thread.formerly(former, tokens);
     }
     for (number, (side_model, tokens)) in (0u64..).zip(usage.side_calls()) {
         let numbered = |id: RequestId| id.and(number.to_le_bytes());
-        let reading = Reading { tokens, billing: Billing { web_searches: 0, ..reading.billing }, ..reading };
+        let reading = Reading {
+            tokens,
+            billing: Billing {
+                web_searches: 0,
+                ..reading.billing
+            },
+            ..reading
+        };
         let model = side_model.as_deref().unwrap_or(model);
-        thread.request_with_spare(numbered(names.id), names.spare.map(numbered), when, model, reading);
+        thread.request_with_spare(
+            numbered(names.id),
+            names.spare.map(numbered),
+            when,
+            model,
+            reading,
+        );
     }
 }

@@ -13,10 +13,11 @@ use serde_json::{Value, json};
 
 use super::hook::plain_halt;
 use super::{Agent, Evidence, Hook, Installation, Link, Presence, Search};
-use crate::process::{self, Identity};
+use crate::ids::AgentId;
+use crate::platform::{self, Identity};
 
 pub static AGENT: Agent = Agent {
-    name: "claude",
+    id: AgentId("claude"),
     title: "Claude Code",
     provider: "claude-code",
     logs: log::LOGS,
@@ -53,16 +54,29 @@ fn by_pid_file<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
     let files = search.pid_files.texts_in(search.root?.join("sessions"));
     let link = |file: PidFile| {
         let is_same = file.session_id == search.session
-            && file.pid_domain.is_none_or(|domain| domain.ends_with(&process::namespace()))
-            && file.proc_start.to_string().trim_matches('"') == Identity::of(file.pid)?.started.to_string();
+            && file
+                .pid_domain
+                .is_none_or(|domain| domain.ends_with(&platform::namespace()))
+            && file.proc_start.to_string().trim_matches('"')
+                == Identity::of(file.pid)?.started.to_string();
         let is_idle = file.status.is_some_and(|status| status != "busy");
-        is_same.then_some(Link { process: search.table.get(file.pid)?, evidence: Evidence::PidFile, is_idle })
+        is_same.then_some(Link {
+            process: search.table.get(file.pid)?,
+            evidence: Evidence::PidFile,
+            is_idle,
+        })
     };
     let files = files.iter().filter(|text| text.contains(search.session));
-    let links = files.filter_map(|text| serde_json::from_str(text).ok()).filter_map(link);
+    let links = files
+        .filter_map(|text| serde_json::from_str(text).ok())
+        .filter_map(link);
     // One session can be open in two terminals. Only a single busy one is known to be the spender.
     let (idle, mut busy): (Vec<_>, Vec<_>) = links.partition(|link| link.is_idle);
-    if busy.len() > 1 { None } else { busy.pop().or(idle.into_iter().next()) }
+    if busy.len() > 1 {
+        None
+    } else {
+        busy.pop().or(idle.into_iter().next())
+    }
 }
 
 /// Ending the turn alone still runs the tool, and denying the tool alone lets the loop go on.

@@ -33,8 +33,10 @@ struct Settings {
 
 fn configured_variables(env: &Env, directory: &Path) -> Variables {
     let weakest_first = [
-        env.path_or_home("CLAUDE_CONFIG_DIR", "").map(|folder| folder.join(".claude.json")),
-        env.path_or_home("CLAUDE_CONFIG_DIR", ".claude").map(|folder| folder.join("settings.json")),
+        env.path_or_home("CLAUDE_CONFIG_DIR", "")
+            .map(|folder| folder.join(".claude.json")),
+        env.path_or_home("CLAUDE_CONFIG_DIR", ".claude")
+            .map(|folder| folder.join("settings.json")),
         Some(directory.join(".claude/settings.json")),
         main_checkout(directory).map(|checkout| checkout.join(".claude/settings.local.json")),
         Some(directory.join(".claude/settings.local.json")),
@@ -42,9 +44,18 @@ fn configured_variables(env: &Env, directory: &Path) -> Variables {
     let mut variables = Variables::new();
     for settings in weakest_first.iter().flatten().filter_map(|file| read(file)) {
         for (name, value) in settings.env {
-            variables.insert(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            variables.insert(
+                name,
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
+            );
         }
-        variables.extend(settings.api_key_helper.map(|helper| (KEY_HELPER.to_owned(), helper)));
+        variables.extend(
+            settings
+                .api_key_helper
+                .map(|helper| (KEY_HELPER.to_owned(), helper)),
+        );
     }
     variables
 }
@@ -53,7 +64,9 @@ fn configured_variables(env: &Env, directory: &Path) -> Variables {
 fn main_checkout(directory: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(directory.join(".git")).ok()?;
     let git_directory = directory.join(link.strip_prefix("gitdir:")?.trim());
-    let repository = git_directory.ancestors().find(|folder| folder.ends_with(".git"))?;
+    let repository = git_directory
+        .ancestors()
+        .find(|folder| folder.ends_with(".git"))?;
     repository.parent().map(Path::to_owned)
 }
 
@@ -66,32 +79,47 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     let mut settings = Map::new();
     let mut variables = Map::new();
     let mut is_key_hidden = false;
-    for name in payer.overruled.iter().filter(|name| payer.configured.contains_key(**name)) {
+    for name in payer
+        .overruled
+        .iter()
+        .filter(|name| payer.configured.contains_key(**name))
+    {
         match *name {
             KEY_HELPER => settings.insert(KEY_HELPER.into(), json!("")),
             _ => variables.insert((*name).into(), json!("")),
         };
         // Blanking a variable also blanks the account's key, if that is where it is.
-        is_key_hidden |= command.get_envs().any(|(set, value)| set == *name && value.is_some());
+        is_key_hidden |= command
+            .get_envs()
+            .any(|(set, value)| set == *name && value.is_some());
     }
     if let Some(key) = payer.key.filter(|_| is_key_hidden) {
         command.env(SECRET_VARIABLE, key);
-        settings.insert(KEY_HELPER.into(), json!(format!("printenv {SECRET_VARIABLE}")));
+        settings.insert(
+            KEY_HELPER.into(),
+            json!(format!("printenv {SECRET_VARIABLE}")),
+        );
     }
-    if let Some(url) = payer.base_url.filter(|_| payer.configured.contains_key(ADDRESS)) {
+    if let Some(url) = payer
+        .base_url
+        .filter(|_| payer.configured.contains_key(ADDRESS))
+    {
         variables.insert(ADDRESS.into(), json!(url));
     }
     if settings.is_empty() && variables.is_empty() {
         return Ok(());
     }
-    let has_own_flag =
-        command.get_args().any(|argument| argument.to_string_lossy().starts_with("--settings"));
+    let has_own_flag = command
+        .get_args()
+        .any(|argument| argument.to_string_lossy().starts_with("--settings"));
     ensure!(
         !has_own_flag,
         "Claude Code's settings name another key or address than the account's, and cuer cannot overrule them \
          while the account has `--agent-arg --settings`"
     );
     settings.insert("env".into(), variables.into());
-    command.arg("--settings").arg(Value::from(settings).to_string());
+    command
+        .arg("--settings")
+        .arg(Value::from(settings).to_string());
     Ok(())
 }

@@ -29,7 +29,10 @@ pub fn roots(env: &Env) -> Vec<PathBuf> {
         in_home("Library/Application Support/Claude").map(|dir| dir.join(COWORK)),
         in_home(".config/Claude").map(|dir| dir.join(COWORK)),
     ];
-    config_dir(env).into_iter().chain(others.into_iter().flatten().filter(|root| root.is_dir())).collect()
+    config_dir(env)
+        .into_iter()
+        .chain(others.into_iter().flatten().filter(|root| root.is_dir()))
+        .collect()
 }
 
 pub fn folders(root: &Path) -> Vec<Folder> {
@@ -37,7 +40,11 @@ pub fn folders(root: &Path) -> Vec<Folder> {
         return vec![Folder::new(root.join("projects"), PROJECT_LEVELS)];
     }
     let depth = COWORK_LEVELS + Path::new(".claude/projects").iter().count() + PROJECT_LEVELS;
-    vec![Folder { path: root.to_owned(), depth, admits: leads_to_cowork_logs }]
+    vec![Folder {
+        path: root.to_owned(),
+        depth,
+        admits: leads_to_cowork_logs,
+    }]
 }
 
 /// A session's directory also holds the files that it worked on, which can be many.
@@ -60,6 +67,10 @@ pub fn is_log(file: &Path) -> bool {
 /// Whether a sub-agent of the session in this log has a log of its own, where any release would put it.
 pub fn has_own_log(session_log: &Path, agent: &str) -> bool {
     let name = format!("agent-{agent}.jsonl");
-    session_log.with_extension("").join("subagents").join(&name).exists()
+    session_log
+        .with_extension("")
+        .join("subagents")
+        .join(&name)
+        .exists()
         || session_log.with_file_name(name).exists()
 }

@@ -10,7 +10,11 @@ use crate::units::Time;
 
 /// One line of a log. `D` is what its `data` is read as.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "D: Default + Deserialize<'de>"))]
+#[serde(
+    default,
+    rename_all = "camelCase",
+    bound(deserialize = "D: Default + Deserialize<'de>")
+)]
 pub struct Row<'a, D = IgnoredAny> {
     pub r#type: &'a str,
     pub subtype: &'a str,

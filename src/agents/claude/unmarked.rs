@@ -46,7 +46,11 @@ pub fn classify(line: &str) -> serde_json::Result<Input> {
     if row.origin.is_some_and(|origin| origin.kind != "human") {
         return Ok(Input::Automatic);
     }
-    Ok(row.message.and_then(|message| message.content).or(row.content).unwrap_or(Input::Other))
+    Ok(row
+        .message
+        .and_then(|message| message.content)
+        .or(row.content)
+        .unwrap_or(Input::Other))
 }
 
 impl<'de> Deserialize<'de> for Input {
@@ -81,7 +85,11 @@ impl<'de> Visitor<'de> for Content {
 
         let mut input = None;
         while let Some(block) = blocks.next_element::<Block>()? {
-            input = if block.r#type == "tool_result" { Some(Input::Other) } else { input.or(block.text) };
+            input = if block.r#type == "tool_result" {
+                Some(Input::Other)
+            } else {
+                input.or(block.text)
+            };
         }
         Ok(input.unwrap_or(Input::Human))
     }

@@ -60,7 +60,9 @@ impl Counter {
 
     /// Two requests can have equal counts, but then the model has written something between them.
     fn by_last(&mut self, last: Usage) -> Count {
-        let Some(tokens) = last.tokens() else { return Count::UnknownForm };
+        let Some(tokens) = last.tokens() else {
+            return Count::UnknownForm;
+        };
         if tokens.total() == 0 || self.last == Some(tokens.counts()) && !self.has_new_output {
             return Count::Repeat;
         }

@@ -18,19 +18,33 @@ pub const HEADLESS: Headless = Headless {
     },
     takes_session: false,
     configure,
-    hear,
+    on_line,
     status_of_exit: |_| None,
 };
 
 fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command
-        .args(["exec", "--json", "--skip-git-repo-check", "-c", r#"approval_policy="never""#])
+        .args([
+            "exec",
+            "--json",
+            "--skip-git-repo-check",
+            "-c",
+            r#"approval_policy="never""#,
+        ])
         .args(brief.model_flag());
     command.args::<&[&str], _>(match brief.job {
-        Job::Plan => {
-            &["-s", "read-only", "-c", "features.shell_tool=false", "-c", r#"web_search="disabled""#]
-        }
-        Job::Work { access: Access::Full, .. } => &["-s", "danger-full-access"],
+        Job::Plan => &[
+            "-s",
+            "read-only",
+            "-c",
+            "features.shell_tool=false",
+            "-c",
+            r#"web_search="disabled""#,
+        ],
+        Job::Work {
+            access: Access::Full,
+            ..
+        } => &["-s", "danger-full-access"],
         Job::Work { .. } => &["-s", "workspace-write"],
     });
     Ok(())
@@ -44,14 +58,16 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     Ok(())
 }
 
-fn hear(report: &mut Report, event: &Value) {
+fn on_line(report: &mut Report, event: &Value) {
     let item = &event["item"];
     match event["type"].as_str().unwrap_or_default() {
         "thread.started" => report.session = text(&event["thread_id"]),
         "item.completed" if item["type"] == "agent_message" => {
             report.answer = text(&item["text"]).unwrap_or_default()
         }
-        "item.completed" if item["status"] == "declined" => report.denied.extend(text(&item["type"])),
+        "item.completed" if item["status"] == "declined" => {
+            report.denied.extend(text(&item["type"]))
+        }
         "turn.completed" => {
             report.finished = true;
             report.note_totals(vec![(None, total_of_thread(&event["usage"]))]);

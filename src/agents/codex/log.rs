@@ -13,15 +13,24 @@ use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::request::looks_random;
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Folder, Format, Logs, Outline, Reading, RequestId, Rows, Sieve, Terms, Thread, Tokens,
+    Billing, Findings, Folder, Format, Logs, Outline, Reading, RequestId, Rows, Sieve, Terms,
+    Thread, Tokens,
 };
 use crate::units::Time;
 
 pub const LOGS: Logs = Logs {
     version: 2,
     variables: &["CODEX_HOME"],
-    roots: |env| env.path_or_home("CODEX_HOME", ".codex").into_iter().collect(),
-    folders: |root| ["sessions", "archived_sessions"].map(|name| Folder::new(root.join(name), 5)).into(),
+    roots: |env| {
+        env.path_or_home("CODEX_HOME", ".codex")
+            .into_iter()
+            .collect()
+    },
+    folders: |root| {
+        ["sessions", "archived_sessions"]
+            .map(|name| Folder::new(root.join(name), 5))
+            .into()
+    },
     format: |file| {
         let is_rollout = named(file, ".jsonl") || named(file, ".jsonl.zst");
         is_rollout.then_some(Format::Lines(open))
@@ -74,28 +83,48 @@ const WORDS: [&str; 11] = [
     "task_complete",
     "turn_aborted",
 ];
-const OUTPUT_WORDS: [&str; 4] = ["assistant", "function_call", "custom_tool_call", "local_shell_call"];
+const OUTPUT_WORDS: [&str; 4] = [
+    "assistant",
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+];
 static RECORDS: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
-static COUNTS: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&[&WORDS[..], &["token_count"]].concat()));
+static COUNTS: LazyLock<Sieve> =
+    LazyLock::new(|| Sieve::of(&[&WORDS[..], &["token_count"]].concat()));
 static COUNTS_AND_OUTPUT: LazyLock<Sieve> =
     LazyLock::new(|| Sieve::of(&[&WORDS[..], &["token_count"], &OUTPUT_WORDS].concat()));
 
 impl Rows for Reader {
     fn sieve(&self) -> &'static Sieve {
         match self {
-            Self { has_records: true, .. } => &RECORDS,
+            Self {
+                has_records: true, ..
+            } => &RECORDS,
             Self { counter, .. } if counter.needs_output() => &COUNTS_AND_OUTPUT,
             _ => &COUNTS,
         }
     }
 
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
-        let Row::<Payload> { r#type, timestamp, payload } = serde_json::from_str(line)?;
+        let Row::<Payload> {
+            r#type,
+            timestamp,
+            payload,
+        } = serde_json::from_str(line)?;
         if r#type == "session_meta" {
-            self.introduce(serde_json::from_str::<Row<Meta>>(line)?.payload, timestamp, found);
+            self.introduce(
+                serde_json::from_str::<Row<Meta>>(line)?.payload,
+                timestamp,
+                found,
+            );
             return Ok(());
         }
-        let kind = if r#type == "event_msg" { payload.r#type } else { r#type };
+        let kind = if r#type == "event_msg" {
+            payload.r#type
+        } else {
+            r#type
+        };
         if kind == "task_started" {
             self.note_whose_turn(payload.turn_id);
         }
@@ -134,13 +163,18 @@ impl Rows for Reader {
 
 impl Reader {
     fn introduce(&mut self, meta: Meta, date: Option<Time>, found: &mut Findings) {
-        let id = meta.id.clone().filter(|id| !id.is_empty()).unwrap_or_else(|| self.id.clone());
+        let id = meta
+            .id
+            .clone()
+            .filter(|id| !id.is_empty())
+            .unwrap_or_else(|| self.id.clone());
         if self.has_meta {
             self.replaying |= id != self.id;
             return;
         }
         let subagent = meta.source.get("subagent");
-        let spawner = subagent.and_then(|source| source["thread_spawn"]["parent_thread_id"].as_str());
+        let spawner =
+            subagent.and_then(|source| source["thread_spawn"]["parent_thread_id"].as_str());
         let parent = meta.session_id.as_deref().filter(|root| *root != id);
         let parent = subagent.and(parent.or(meta.parent_thread_id.as_deref()).or(spawner));
         let thread = found.thread(&id);
@@ -180,7 +214,11 @@ impl Reader {
 
     fn start_task(&mut self, payload: &Payload, date: Option<Time>, thread: &mut Thread) {
         thread.turn_id = payload.turn_id.map(Into::into);
-        match payload.turn_attribution.as_ref().and_then(|tags| tags.turn_trigger) {
+        match payload
+            .turn_attribution
+            .as_ref()
+            .and_then(|tags| tags.turn_trigger)
+        {
             // Otherwise a message follows a moment later; until then the old turn's spend would look live.
             Some("goal") => self.mark(date, thread, true),
             // One thread can be continued from the terminal and by `codex exec` in turn.
@@ -196,7 +234,11 @@ impl Reader {
     }
 
     fn count(&mut self, mut payload: Payload, date: Option<Time>, found: &mut Findings) {
-        match payload.info.take().map_or(Count::Repeat, |counts| self.counter.advance(counts)) {
+        match payload
+            .info
+            .take()
+            .map_or(Count::Repeat, |counts| self.counter.advance(counts))
+        {
             Count::Repeat => {}
             Count::UnknownForm => found.replies.note_unknown_form(),
             Count::Request(tokens) => {
@@ -221,9 +263,19 @@ impl Reader {
         };
         // A gateway can give every response one id. The thread's running total still tells them apart.
         let plain = RequestId::of(&["codex", response]);
-        let running_total = payload.thread_token_usage.and_then(Usage::tokens).unwrap_or_default().total();
-        let full = plain.and(&self.id).and(running_total.to_le_bytes()).and(tokens.total().to_le_bytes());
-        let first = self.response.filter(|(id, _)| *id == plain).map_or(full, |(_, first)| first);
+        let running_total = payload
+            .thread_token_usage
+            .and_then(Usage::tokens)
+            .unwrap_or_default()
+            .total();
+        let full = plain
+            .and(&self.id)
+            .and(running_total.to_le_bytes())
+            .and(tokens.total().to_le_bytes());
+        let first = self
+            .response
+            .filter(|(id, _)| *id == plain)
+            .map_or(full, |(_, first)| first);
         self.response = Some((plain, first));
         if first == full && looks_random(response) {
             self.spend(plain, Some(full), payload, date, tokens, thread);
@@ -235,7 +287,12 @@ impl Reader {
 
     fn id_by_time(&self, date: Option<Time>) -> RequestId {
         let at = date.unwrap_or(self.timeline.latest());
-        RequestId::of(&["codex", &self.id, &at.0.to_string(), &self.counter.total().to_string()])
+        RequestId::of(&[
+            "codex",
+            &self.id,
+            &at.0.to_string(),
+            &self.counter.total().to_string(),
+        ])
     }
 
     fn spend(
@@ -251,19 +308,40 @@ impl Reader {
             // The first release counted a replay that did not open with the parent's `session_meta`.
             return thread.formerly(id, tokens);
         }
-        let tier = payload.service_tier.map_or(self.service_tier, |tier| Terms::of_service_tier(Some(tier)));
+        let tier = payload
+            .service_tier
+            .map_or(self.service_tier, |tier| Terms::of_service_tier(Some(tier)));
         let web_searches = std::mem::take(&mut self.web_searches);
-        let billing =
-            Billing { terms: tier.with(Terms::LOCAL, self.is_local), web_searches, logged_nanodollars: 0 };
-        let model = payload.model.as_deref().or(self.model.as_deref()).unwrap_or(UNKNOWN_MODEL);
+        let billing = Billing {
+            terms: tier.with(Terms::LOCAL, self.is_local),
+            web_searches,
+            logged_nanodollars: 0,
+        };
+        let model = payload
+            .model
+            .as_deref()
+            .or(self.model.as_deref())
+            .unwrap_or(UNKNOWN_MODEL);
         let when = self.timeline.row(date, thread);
-        thread.request_with_spare(id, spare_id, when, model, Reading { tokens, billing, is_partial: false });
+        thread.request_with_spare(
+            id,
+            spare_id,
+            when,
+            model,
+            Reading {
+                tokens,
+                billing,
+                is_partial: false,
+            },
+        );
         thread.active(when.0, true);
     }
 }
 
 /// The millisecond in which a UUIDv7 was made.
 fn uuid_time(id: &str) -> Option<(u64, u32)> {
-    let id = uuid::Uuid::try_parse(id).ok().filter(|id| id.get_version_num() == 7)?;
+    let id = uuid::Uuid::try_parse(id)
+        .ok()
+        .filter(|id| id.get_version_num() == 7)?;
     Some(id.get_timestamp()?.to_unix())
 }

@@ -115,7 +115,10 @@ impl Payload<'_> {
     pub fn is_human(&self, kind: &str) -> bool {
         match kind {
             "user_message" => true,
-            "item_completed" => self.item.as_ref().is_some_and(|item| item.r#type == "UserMessage"),
+            "item_completed" => self
+                .item
+                .as_ref()
+                .is_some_and(|item| item.r#type == "UserMessage"),
             "response_item" => {
                 let tags = self.internal_chat_message_metadata_passthrough.as_ref();
                 let kinds = tags.and_then(|tags| tags.content_item_kinds.as_ref());

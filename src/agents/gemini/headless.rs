@@ -12,23 +12,44 @@ pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
-    hear,
+    on_line,
     // It exits with the status, modulo 256.
-    status_of_exit: |code| u64::try_from(code + 256).ok().filter(|status| *status >= 400),
+    status_of_exit: |code| {
+        u64::try_from(code + 256)
+            .ok()
+            .filter(|status| *status >= 400)
+    },
 };
 
 fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command
-        .args(["-o", "stream-json", "--skip-trust", "--session-id", brief.session])
+        .args([
+            "-o",
+            "stream-json",
+            "--skip-trust",
+            "--session-id",
+            brief.session,
+        ])
         .args(brief.model_flag());
     let (mode, allowed) = match brief.job {
         Job::Plan => ("plan", Vec::new()),
-        Job::Work { access: Access::Edit, checks } => (
+        Job::Work {
+            access: Access::Edit,
+            checks,
+        } => (
             "auto_edit",
-            simple_commands(checks).map(|check| format!("run_shell_command({check})")).collect(),
+            simple_commands(checks)
+                .map(|check| format!("run_shell_command({check})"))
+                .collect(),
         ),
-        Job::Work { access: Access::Shell, .. } => ("auto_edit", vec!["run_shell_command".to_owned()]),
-        Job::Work { access: Access::Full, .. } => ("yolo", Vec::new()),
+        Job::Work {
+            access: Access::Shell,
+            ..
+        } => ("auto_edit", vec!["run_shell_command".to_owned()]),
+        Job::Work {
+            access: Access::Full,
+            ..
+        } => ("yolo", Vec::new()),
     };
     command
         .args(["--approval-mode", mode])
@@ -36,7 +57,7 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     Ok(())
 }
 
-fn hear(report: &mut Report, event: &Value) {
+fn on_line(report: &mut Report, event: &Value) {
     match event["type"].as_str().unwrap_or_default() {
         "message" if event["role"] == "assistant" => {
             report.answer += event["content"].as_str().unwrap_or_default()
@@ -47,9 +68,12 @@ fn hear(report: &mut Report, event: &Value) {
                 .iter()
                 .any(|kind| event["error"]["type"] == *kind) =>
         {
-            report
-                .denied
-                .extend(event["tool_id"].as_str().and_then(|id| id.split("__").next()).map(str::to_owned));
+            report.denied.extend(
+                event["tool_id"]
+                    .as_str()
+                    .and_then(|id| id.split("__").next())
+                    .map(str::to_owned),
+            );
         }
         "result" => {
             report.finished = event["status"] == "success";
@@ -63,7 +87,10 @@ fn hear(report: &mut Report, event: &Value) {
 /// Older versions give one sum for all models.
 fn totals(stats: &Value) -> Vec<(Option<String>, Tokens)> {
     match stats["models"].as_object() {
-        Some(models) => models.iter().map(|(model, stats)| (Some(model.clone()), tokens(stats))).collect(),
+        Some(models) => models
+            .iter()
+            .map(|(model, stats)| (Some(model.clone()), tokens(stats)))
+            .collect(),
         None => vec![(None, tokens(stats))],
     }
 }
@@ -74,7 +101,14 @@ fn tokens(stats: &Value) -> Tokens {
     // Thoughts have no field, but are part of the total.
     let reasoning = count(&stats["total_tokens"]).saturating_sub(input + output);
     let cache_read = count(&stats["cached"]);
-    Tokens { input, cache_read, output, reasoning, ..Tokens::default() }.less_cache_in_input()
+    Tokens {
+        input,
+        cache_read,
+        output,
+        reasoning,
+        ..Tokens::default()
+    }
+    .less_cache_in_input()
 }
 
 #[cfg(test)]
@@ -85,6 +119,9 @@ mod tests {
 
     #[test]
     fn thoughts_are_what_is_left_of_the_total() {
-        assert_eq!(HEADLESS.usage_in(OUTPUT), [(Some("gemini-2.5-pro".into()), [2312, 0, 8576, 121, 49, 0])]);
+        assert_eq!(
+            HEADLESS.usage_in(OUTPUT),
+            [(Some("gemini-2.5-pro".into()), [2312, 0, 8576, 121, 49, 0])]
+        );
     }
 }

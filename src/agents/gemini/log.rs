@@ -10,7 +10,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agents::log::{UNKNOWN_MODEL, has_counts, named, read_document, resume};
 use crate::agents::timeline::Timeline;
-use crate::agents::{Findings, Folder, Format, Logged, Logs, Outline, RequestId, Rows, Sieve, Tokens};
+use crate::agents::{
+    Findings, Folder, Format, Logged, Logs, Outline, RequestId, Rows, Sieve, Tokens,
+};
 use crate::store::Env;
 use crate::units::Time;
 
@@ -20,9 +22,9 @@ pub const LOGS: Logs = Logs {
     roots: |env| root(env).into_iter().collect(),
     folders: |root| vec![Folder::new(root.join("tmp"), 4)],
     format: |file| match chats(file) {
-        Some(_) if named(file, ".jsonl") => {
-            Some(Format::Lines(|file, state| Box::new(Reader::open(file, state))))
-        }
+        Some(_) if named(file, ".jsonl") => Some(Format::Lines(|file, state| {
+            Box::new(Reader::open(file, state))
+        })),
         Some(_) if named(file, ".json") => Some(Format::Document(read_whole)),
         _ => None,
     },
@@ -119,7 +121,10 @@ impl Rows for Reader {
     fn is_routine(&self, row: &Outline) -> bool {
         // Compression writes old replies again, without their usage.
         let is_copied_reply = row.kind == "gemini" && !row.has_counts;
-        NOT_REPLIES.contains(&row.kind) || row.kind.starts_with('$') || row.kind == "kind" || is_copied_reply
+        NOT_REPLIES.contains(&row.kind)
+            || row.kind.starts_with('$')
+            || row.kind == "kind"
+            || is_copied_reply
     }
 }
 
@@ -156,12 +161,18 @@ impl Reader {
         if !reader.id.is_empty() {
             return reader;
         }
-        let name = |path: &Path| path.file_stem().map(|name| name.to_string_lossy().into_owned());
-        let project =
-            chats(file).and_then(|chats| fs::read_to_string(chats.with_file_name(".project_root")).ok());
+        let name = |path: &Path| {
+            path.file_stem()
+                .map(|name| name.to_string_lossy().into_owned())
+        };
+        let project = chats(file)
+            .and_then(|chats| fs::read_to_string(chats.with_file_name(".project_root")).ok());
         Self {
             id: name(file).unwrap_or_default(),
-            parent: file.parent().filter(|dir| !dir.ends_with("chats")).and_then(name),
+            parent: file
+                .parent()
+                .filter(|dir| !dir.ends_with("chats"))
+                .and_then(name),
             cwd: project.map(|path| path.trim().to_owned()),
             ..reader
         }
@@ -178,7 +189,12 @@ impl Reader {
                 let when = self.timeline.row(row.timestamp, thread);
                 let tokens = usage.tokens();
                 let model = row.model.as_deref().unwrap_or(UNKNOWN_MODEL);
-                thread.request(RequestId::of(&["gemini", &row.id]), when, model, tokens.unwrap_or_default());
+                thread.request(
+                    RequestId::of(&["gemini", &row.id]),
+                    when,
+                    model,
+                    tokens.unwrap_or_default(),
+                );
                 let calls = row.tool_calls.unwrap_or_default();
                 self.is_cancelled = calls.iter().any(|call| call.status == Some("cancelled"));
                 thread.active(
@@ -192,7 +208,9 @@ impl Reader {
                 let (at, _) = self.timeline.row(row.timestamp, thread);
                 thread.active(at, !self.is_cancelled);
             }
-            ("user", _, Some(Content::Text)) if self.parent.is_none() && !is_opening_context(&row.id) => {
+            ("user", _, Some(Content::Text))
+                if self.parent.is_none() && !is_opening_context(&row.id) =>
+            {
                 let position = self.timeline.turn(row.timestamp, thread);
                 self.unconfirmed_since.get_or_insert(position);
                 thread.turn(position, None);
@@ -206,12 +224,19 @@ impl Reader {
             }
             _ => {}
         }
-        if let Some(since) =
-            row.patch.and_then(|patch| patch.remove_ids).and_then(|_| self.unconfirmed_since.take())
+        if let Some(since) = row
+            .patch
+            .and_then(|patch| patch.remove_ids)
+            .and_then(|_| self.unconfirmed_since.take())
         {
-            found.thread(&self.id).retract(since..=self.timeline.latest());
+            found
+                .thread(&self.id)
+                .retract(since..=self.timeline.latest());
         }
-        row.messages.into_iter().flatten().for_each(|row| self.row(row, found));
+        row.messages
+            .into_iter()
+            .flatten()
+            .for_each(|row| self.row(row, found));
     }
 }
 

@@ -6,10 +6,11 @@ mod payment;
 
 use super::hook::plain_halt;
 use super::{Agent, Evidence, Hook, Installation, Link, Presence, Search};
-use crate::process::Process;
+use crate::ids::AgentId;
+use crate::platform::Process;
 
 pub static AGENT: Agent = Agent {
-    name: "gemini",
+    id: AgentId("gemini"),
     title: "Gemini CLI",
     provider: "gemini-cli",
     logs: log::LOGS,
@@ -33,8 +34,12 @@ pub static AGENT: Agent = Agent {
 /// The launcher and the child that does the work have the same arguments. This finds the launcher.
 fn by_arguments<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
     let names_session = |process: &Process| {
-        let words: Vec<_> = process.arguments.iter().flat_map(|argument| argument.splitn(2, '=')).collect();
-        process.runs(AGENT.name)
+        let words: Vec<_> = process
+            .arguments
+            .iter()
+            .flat_map(|argument| argument.splitn(2, '='))
+            .collect();
+        process.runs(AGENT.program())
             && words
                 .windows(2)
                 .any(|pair| matches!(pair, ["--session-id" | "--resume" | "-r", id] if *id == search.session))

@@ -28,7 +28,9 @@ fn home(env: &Env) -> Option<PathBuf> {
 fn configured_variables(env: &Env, directory: &Path) -> Variables {
     let folders = directory.ancestors().map(Path::to_owned).chain(home(env));
     let mut files = folders.flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
-    let text = files.find_map(|file| fs::read_to_string(file).ok()).unwrap_or_default();
+    let text = files
+        .find_map(|file| fs::read_to_string(file).ok())
+        .unwrap_or_default();
     text.lines()
         .filter_map(assignment)
         .filter(|(name, _)| name.starts_with("GEMINI_") || name.starts_with("GOOGLE_"))
@@ -44,14 +46,25 @@ fn assignment(line: &str) -> Option<(String, String)> {
 }
 
 fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
-    let removed = command.get_envs().filter(|(_, value)| value.is_none()).map(|(name, _)| name.to_owned());
+    let removed = command
+        .get_envs()
+        .filter(|(_, value)| value.is_none())
+        .map(|(name, _)| name.to_owned());
     let removed: Vec<_> = removed.collect();
     // A variable that is empty, unlike one that is unset, is not loaded from `.env`.
-    for name in payer.overruled.iter().filter(|name| removed.iter().any(|removed| removed == **name)) {
+    for name in payer
+        .overruled
+        .iter()
+        .filter(|name| removed.iter().any(|removed| removed == **name))
+    {
         command.env(name, "");
     }
     if payer.key.is_some() {
-        let method = if is_for_vertex(payer) { "vertex-ai" } else { "gemini-api-key" };
+        let method = if is_for_vertex(payer) {
+            "vertex-ai"
+        } else {
+            "gemini-api-key"
+        };
         command.env("GEMINI_CLI_AUTH_OVERRIDE", method);
     }
     Ok(())
@@ -59,13 +72,20 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
 
 /// Vertex's variable often holds a key for the Gemini API, so the user must also have chosen Vertex.
 fn is_for_vertex(payer: &Payer) -> bool {
-    let switch = payer.configured.get(VERTEX_SWITCH).map(String::as_str).or(payer.env.text(VERTEX_SWITCH));
-    let is_chosen = switch == Some("true") || selected_method(payer.env).as_deref() == Some("vertex-ai");
+    let switch = payer
+        .configured
+        .get(VERTEX_SWITCH)
+        .map(String::as_str)
+        .or(payer.env.text(VERTEX_SWITCH));
+    let is_chosen =
+        switch == Some("true") || selected_method(payer.env).as_deref() == Some("vertex-ai");
     is_chosen && payer.key_variable == Some(VERTEX_KEY) && payer.base_url.is_none()
 }
 
 fn selected_method(env: &Env) -> Option<String> {
     let text = fs::read(home(env)?.join(".gemini/settings.json")).ok()?;
     let settings: Value = serde_json::from_slice(&text).ok()?;
-    settings["security"]["auth"]["selectedType"].as_str().map(str::to_owned)
+    settings["security"]["auth"]["selectedType"]
+        .as_str()
+        .map(str::to_owned)
 }

@@ -38,8 +38,13 @@ impl Database<'_> {
 
     /// The rowid of a row that was noted with its id. Deleting rows frees their rowids, so the id must still match.
     pub fn find_again(&self, table: &str, noted: Option<&(i64, String)>) -> Result<Option<i64>> {
-        let Some((rowid, id)) = noted else { return Ok(None) };
-        self.db.value(&format!("SELECT rowid FROM {table} WHERE rowid = ? AND id = ?"), (rowid, id))
+        let Some((rowid, id)) = noted else {
+            return Ok(None);
+        };
+        self.db.value(
+            &format!("SELECT rowid FROM {table} WHERE rowid = ? AND id = ?"),
+            (rowid, id),
+        )
     }
 
     pub fn last_row(&self, table: &str) -> Result<Option<(i64, String)>> {
@@ -48,17 +53,32 @@ impl Database<'_> {
     }
 }
 
-pub fn read(file: &Path, state: &mut String, clock: Clock, emit: &mut dyn FnMut(Findings)) -> Result<()> {
+pub fn read(
+    file: &Path,
+    state: &mut String,
+    clock: Clock,
+    emit: &mut dyn FnMut(Findings),
+) -> Result<()> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(file, flags)?;
     let mut bookmark: Bookmark = resume(state);
     db.snapshot(|| {
         let tables = db.values("SELECT name FROM sqlite_schema WHERE type = 'table'", [])?;
-        let database = Database { db: &db, clock, tables };
+        let database = Database {
+            db: &db,
+            clock,
+            tables,
+        };
         let has_v1 = database.has("session") && database.has("message");
         let has_v2 = database.has("session_v2") && database.has("session_message");
-        let is_being_created = database.tables.iter().all(|name| name.contains("migration"));
-        ensure!(has_v1 || has_v2 || is_being_created, "it has no table of messages that this release knows");
+        let is_being_created = database
+            .tables
+            .iter()
+            .all(|name| name.contains("migration"));
+        ensure!(
+            has_v1 || has_v2 || is_being_created,
+            "it has no table of messages that this release knows"
+        );
 
         let updated_before = bookmark.v1.updated.max(bookmark.v2.updated);
         if has_v1 {
@@ -68,7 +88,10 @@ pub fn read(file: &Path, state: &mut String, clock: Clock, emit: &mut dyn FnMut(
             v2::read(&database, &mut bookmark.v2, emit)?;
         }
         let updated = bookmark.v1.updated.max(bookmark.v2.updated);
-        if bookmark.unknown_tables.have_taken_over(&database, updated_before, updated)? {
+        if bookmark
+            .unknown_tables
+            .have_taken_over(&database, updated_before, updated)?
+        {
             let mut found = Findings::default();
             found.replies.note_unknown_form();
             emit(found);

@@ -14,7 +14,7 @@ pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
     takes_session: false,
     configure,
-    hear,
+    on_line,
     status_of_exit: |_| None,
 };
 
@@ -30,17 +30,27 @@ struct Rule {
 
 impl Rule {
     fn allow(tool: &'static str, pattern: &str) -> Self {
-        Self { tool, pattern: pattern.to_owned(), effect: "allow" }
+        Self {
+            tool,
+            pattern: pattern.to_owned(),
+            effect: "allow",
+        }
     }
 
     fn deny(tool: &'static str, pattern: &str) -> Self {
-        Self { tool, pattern: pattern.to_owned(), effect: "deny" }
+        Self {
+            tool,
+            pattern: pattern.to_owned(),
+            effect: "deny",
+        }
     }
 }
 
 fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     // Without a title it would make a request for one, and never log it.
-    command.args(["run", "--format", "json", "--title", "cuer"]).args(brief.model_flag());
+    command
+        .args(["run", "--format", "json", "--title", "cuer"])
+        .args(brief.model_flag());
     match Major::installed(brief.env) {
         Major::One => {
             let mut permissions = json!({});
@@ -53,11 +63,20 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
         Major::Two => {
             // The shared service has another environment, and would work on after the job was stopped.
             command.arg("--standalone");
-            let no_resume =
-                Plugin { name: "no-resume", source: include_str!("no_resume.js"), options: json!({}) };
+            let no_resume = Plugin {
+                name: "no-resume",
+                source: include_str!("no_resume.js"),
+                options: json!({}),
+            };
             no_resume.load(command, brief.env, brief.scratch)?;
             let mut rules = rules(brief.job, "shell");
-            if !matches!(brief.job, Job::Work { access: Access::Full, .. }) {
+            if !matches!(
+                brief.job,
+                Job::Work {
+                    access: Access::Full,
+                    ..
+                }
+            ) {
                 // Its tool for removing a git worktree asks for no more than leave to edit that path.
                 rules.extend(["/*", "../*"].map(|outside| Rule::deny("edit", outside)));
             }
@@ -73,7 +92,10 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
 fn rules(job: Job, shell: &'static str) -> Vec<Rule> {
     match job {
         Job::Plan => vec![Rule::deny("*", "*")],
-        Job::Work { access: Access::Full, .. } => vec![Rule::allow("*", "*")],
+        Job::Work {
+            access: Access::Full,
+            ..
+        } => vec![Rule::allow("*", "*")],
         Job::Work { access, checks } => {
             let mut rules = vec![Rule::deny("*", "*")];
             rules.extend(FILE_TOOLS.map(|tool| Rule::allow(tool, "*")));
@@ -82,13 +104,15 @@ fn rules(job: Job, shell: &'static str) -> Vec<Rule> {
             } else {
                 Rule::deny(shell, "*")
             });
-            rules.extend(simple_commands(checks).map(|check| Rule::allow(shell, &format!("{check} *"))));
+            rules.extend(
+                simple_commands(checks).map(|check| Rule::allow(shell, &format!("{check} *"))),
+            );
             rules
         }
     }
 }
 
-fn hear(report: &mut Report, event: &Value) {
+fn on_line(report: &mut Report, event: &Value) {
     let (part, error) = (&event["part"], &event["error"]);
     report.session = report.session.take().or_else(|| text(&event["sessionID"]));
     match event["type"].as_str().unwrap_or_default() {
@@ -106,7 +130,9 @@ fn hear(report: &mut Report, event: &Value) {
             let details = error.get("data").unwrap_or(error);
             report.finished = false;
             report.error = text(&details["message"]).or_else(|| text(&error["name"]));
-            report.status = details["statusCode"].as_u64().or(details["status"].as_u64());
+            report.status = details["statusCode"]
+                .as_u64()
+                .or(details["status"].as_u64());
         }
         _ => {}
     }
@@ -114,8 +140,12 @@ fn hear(report: &mut Report, event: &Value) {
 
 /// A rule refused the call, or kept the tool from being offered at all.
 fn is_denial(error: &str) -> bool {
-    let openings =
-        ["The user ", "Model tried to call unavailable tool", "Permission denied: ", "No tool named "];
+    let openings = [
+        "The user ",
+        "Model tried to call unavailable tool",
+        "Permission denied: ",
+        "No tool named ",
+    ];
     openings.iter().any(|opening| error.starts_with(opening))
 }
 
@@ -138,7 +168,10 @@ mod tests {
 
     #[test]
     fn each_step_is_one_request() {
-        let served = [(None, [1330, 0, 4480, 71, 29, 0]), (None, [1468, 0, 4608, 78, 32, 0])];
+        let served = [
+            (None, [1330, 0, 4480, 71, 29, 0]),
+            (None, [1468, 0, 4608, 78, 32, 0]),
+        ];
         assert_eq!(HEADLESS.usage_in(OUTPUT), served);
         assert_eq!(HEADLESS.usage_in(&OUTPUT.repeat(2)), served);
     }

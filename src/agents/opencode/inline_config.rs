@@ -13,14 +13,19 @@ const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
 /// Adds to one of its lists, and keeps whatever the user or an earlier call has put in the variable.
 pub fn append(command: &mut Command, env: &Env, list: &str, items: Vec<Value>) -> Result<()> {
-    let earlier =
-        command.get_envs().find(|(name, _)| *name == VARIABLE).and_then(|(_, value)| value?.to_str());
+    let earlier = command
+        .get_envs()
+        .find(|(name, _)| *name == VARIABLE)
+        .and_then(|(_, value)| value?.to_str());
     let text = earlier.or(env.text(VARIABLE)).unwrap_or("{}");
     // The parser's message could quote a key.
-    let mut config: Map<String, Value> =
-        serde_json::from_str(text).ok().with_context(|| format!("{VARIABLE} is not a plain JSON object"))?;
+    let mut config: Map<String, Value> = serde_json::from_str(text)
+        .ok()
+        .with_context(|| format!("{VARIABLE} is not a plain JSON object"))?;
     let entries = config.entry(list).or_insert(json!([])).as_array_mut();
-    entries.with_context(|| format!("`{list}` in {VARIABLE} is not a list"))?.extend(items);
+    entries
+        .with_context(|| format!("`{list}` in {VARIABLE} is not a list"))?
+        .extend(items);
     command.env(VARIABLE, Value::from(config).to_string());
     Ok(())
 }
@@ -36,6 +41,11 @@ impl Plugin {
     pub fn load(self, command: &mut Command, env: &Env, scratch: &Scratch) -> Result<()> {
         let folder = scratch.folder(self.name)?;
         fs::write(folder.join("index.js"), self.source)?;
-        append(command, env, "plugins", vec![json!({ "package": folder, "options": self.options })])
+        append(
+            command,
+            env,
+            "plugins",
+            vec![json!({ "package": folder, "options": self.options })],
+        )
     }
 }

@@ -102,7 +102,11 @@ impl Usage {
         };
         // Older releases left reasoning inside the output too, which shows where they give the provider's total.
         let counts_reasoning_twice = self.total.0 + tokens.reasoning == tokens.total();
-        Some(if counts_reasoning_twice { tokens.less_reasoning_in_output() } else { tokens })
+        Some(if counts_reasoning_twice {
+            tokens.less_reasoning_in_output()
+        } else {
+            tokens
+        })
     }
 }
 
@@ -119,7 +123,10 @@ impl Part {
 impl Message {
     /// Stands for a row that is not the JSON of a message: a finished reply whose usage is not known.
     pub fn unreadable() -> Self {
-        Self { finish: Some("unknown".into()), ..Self::default() }
+        Self {
+            finish: Some("unknown".into()),
+            ..Self::default()
+        }
     }
 
     pub fn is_user(&self) -> bool {
@@ -150,7 +157,10 @@ impl Message {
     }
 
     fn reading(&self, usage: Option<&Usage>, cost: LoggedCost) -> Reading {
-        let provider = self.model.as_ref().and_then(|model| model.provider_id.as_deref());
+        let provider = self
+            .model
+            .as_ref()
+            .and_then(|model| model.provider_id.as_deref());
         Reading {
             tokens: usage.and_then(Usage::tokens).unwrap_or_default(),
             billing: Billing::logged(provider.or(self.provider_id.as_deref()), cost),
@@ -160,15 +170,29 @@ impl Message {
 
     fn report_requests(&self, when: (Time, Time), thread: &mut Thread) {
         let id = RequestId::of(&["opencode", &self.id]);
-        let mut steps: Vec<_> = self.parts.iter().filter(|part| part.r#type == "step-finish").collect();
+        let mut steps: Vec<_> = self
+            .parts
+            .iter()
+            .filter(|part| part.r#type == "step-finish")
+            .collect();
         let last_step = steps.pop();
         for (number, step) in (0u64..).zip(steps) {
             let reading = self.reading(step.tokens.as_ref(), step.cost);
-            thread.request(id.and(number.to_le_bytes()), when, self.model_name(), reading);
+            thread.request(
+                id.and(number.to_le_bytes()),
+                when,
+                self.model_name(),
+                reading,
+            );
         }
         // The message's own cost is that of all its steps.
         let cost = last_step.map_or(self.cost, |step| step.cost);
-        thread.request(id, when, self.model_name(), self.reading(self.tokens.as_ref(), cost));
+        thread.request(
+            id,
+            when,
+            self.model_name(),
+            self.reading(self.tokens.as_ref(), cost),
+        );
     }
 }
 
@@ -177,7 +201,15 @@ impl Session {
         let sql = format!("SELECT parent_id, directory, time_created FROM {table} WHERE id = ?");
         db.row(&sql, [id], |row| {
             let (parent, directory, created) = row.try_into()?;
-            Ok(Self { id: id.to_owned(), parent, directory, time: Times { created, completed: None } })
+            Ok(Self {
+                id: id.to_owned(),
+                parent,
+                directory,
+                time: Times {
+                    created,
+                    completed: None,
+                },
+            })
         })
     }
 
@@ -202,7 +234,8 @@ impl Session {
     ) {
         if message.is_user() {
             // After a request was refused as too large, the prompt is written again as if typed.
-            if message.parts.iter().any(Part::is_typed) && self.parent.is_none() && !*after_overflow {
+            if message.parts.iter().any(Part::is_typed) && self.parent.is_none() && !*after_overflow
+            {
                 self.thread(found).turn(when.1, None);
             }
             *after_overflow = message.parts.iter().any(Part::is_overflow);
@@ -214,19 +247,31 @@ impl Session {
     }
 
     /// Rows are read again while they are recent. Only one that `is_news` says anything about blindness.
-    pub fn report_reply(&self, message: &Message, when: (Time, Time), is_news: bool, found: &mut Findings) {
+    pub fn report_reply(
+        &self,
+        message: &Message,
+        when: (Time, Time),
+        is_news: bool,
+        found: &mut Findings,
+    ) {
         let tokens = message.tokens();
         let thread = self.thread(found);
         message.report_requests(when, thread);
         thread.active(when.0, true);
         if let Some(completed) = message.time.completed {
-            thread.active(Time(completed), message.finish.as_deref() == Some("tool-calls"));
+            thread.active(
+                Time(completed),
+                message.finish.as_deref() == Some("tool-calls"),
+            );
         }
         match message.finish {
             _ if !is_news => {}
             Some(_) if message.error.is_none() => found.replies.note(tokens),
             // A command that the user ran is logged as a reply with no finish, and with counts of zero.
-            None if message.error.is_none() && message.time.completed.is_some() && tokens.is_none() => {
+            None if message.error.is_none()
+                && message.time.completed.is_some()
+                && tokens.is_none() =>
+            {
                 found.replies.note_unknown_form();
             }
             _ => found.replies.note_unfinished(tokens),

@@ -16,10 +16,11 @@ mod version;
 
 use super::hook::plain_halt;
 use super::{Agent, Hook, Installation, Presence};
-use crate::process::Process;
+use crate::ids::AgentId;
+use crate::platform::Process;
 
 pub static AGENT: Agent = Agent {
-    name: "opencode",
+    id: AgentId("opencode"),
     title: "OpenCode",
     provider: "opencode",
     logs: log::LOGS,
@@ -28,7 +29,9 @@ pub static AGENT: Agent = Agent {
         is_shared_service: service::is_service,
         link: |search| {
             let by_tool_child = || search.by_tool_child("OPENCODE_SESSION_ID");
-            service::link(search).or_else(|| trace::link(search)).or_else(by_tool_child)
+            service::link(search)
+                .or_else(|| trace::link(search))
+                .or_else(by_tool_child)
         },
         // The trace of OpenCode 1 can be followed on Linux alone, and 2 leaves none.
         needs_hook: true,
@@ -37,7 +40,12 @@ pub static AGENT: Agent = Agent {
     hook: Some(Hook {
         tool_event: "tool.execute.before",
         prompt_event: "chat.message",
-        file: |env| Some(env.path_or_home("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/cuer.js")),
+        file: |env| {
+            Some(
+                env.path_or_home("XDG_CONFIG_HOME", ".config")?
+                    .join("opencode/plugins/cuer.js"),
+            )
+        },
         installation: Installation::Extension(include_str!("plugin.js")),
         halt: plain_halt,
     }),
@@ -46,7 +54,9 @@ pub static AGENT: Agent = Agent {
 
 /// A standalone OpenCode 2 works in a child, `serve --stdio`, which serves nobody else.
 fn is_server(process: &Process) -> bool {
-    let serves =
-        process.arguments.get(1).is_some_and(|first| ["serve", "web", "acp"].contains(&first.as_str()));
+    let serves = process
+        .arguments
+        .get(1)
+        .is_some_and(|first| ["serve", "web", "acp"].contains(&first.as_str()));
     service::is_service(process) || serves && !process.has_argument(&["--stdio"])
 }

@@ -9,7 +9,11 @@ use crate::units::Time;
 /// The time and the position of each message, given their dates in the order in which they were written.
 /// A fork opens with copies, which keep dates from before the session `began`. Those get none.
 pub fn place(dates: &[Time], began: Time, clock: Clock) -> Vec<Option<(Time, Time)>> {
-    let began = if clock.is_future(began) { Time::MIN } else { began };
+    let began = if clock.is_future(began) {
+        Time::MIN
+    } else {
+        began
+    };
     let mut latest = None;
     let mut placed = Vec::with_capacity(dates.len());
     for (index, &date) in dates.iter().enumerate() {

@@ -14,7 +14,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use ureq::http::{Method, Request, Uri};
 
 use crate::agents::{Evidence, Link, Search};
-use crate::process::{Process, Table};
+use crate::platform::{Process, Table};
 
 /// Short, since a service that hangs holds up the watchdog's pass.
 const PATIENCE_TO_LIST: Duration = Duration::from_secs(2);
@@ -37,21 +37,29 @@ pub fn is_service(process: &Process) -> bool {
 /// The service that says that it is running the session now.
 pub fn link<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
     search.only(Evidence::Service, |process| {
-        is_service(process) && recent_sessions(process).iter().any(|session| session == search.session)
+        is_service(process)
+            && recent_sessions(process)
+                .iter()
+                .any(|session| session == search.session)
     })
 }
 
 /// Ends the session's turn, and with it those of its sub-agents. The service and its other sessions go on.
 pub fn interrupt(_root: &Path, session: &str, _turn: &str) -> Result<()> {
     let table = Table::read();
-    let services = table.all().filter(|process| process.runs("opencode")).filter_map(Service::of);
-    let mut hosts = services.filter(|service| service.sessions().iter().any(|running| running == session));
+    let services = table
+        .all()
+        .filter(|process| process.runs("opencode"))
+        .filter_map(Service::of);
+    let mut hosts =
+        services.filter(|service| service.sessions().iter().any(|running| running == session));
     let host = hosts.next().context(
         "its server is shared, and cannot be asked to interrupt it; stop it in OpenCode, \
          or have `cuer install hook opencode` halt such sessions from inside",
     )?;
     let route = format!("session/{session}/interrupt");
-    host.call::<IgnoredAny>(Method::POST, &route, PATIENCE_TO_INTERRUPT).map(drop)
+    host.call::<IgnoredAny>(Method::POST, &route, PATIENCE_TO_INTERRUPT)
+        .map(drop)
 }
 
 fn recent_sessions(process: &Process) -> Vec<String> {
@@ -67,8 +75,14 @@ fn recent_sessions(process: &Process) -> Vec<String> {
     if let Some(answer) = answers.iter().find(|answer| answer.pid == process.pid) {
         return answer.sessions.clone();
     }
-    let sessions = Service::of(process).map(|service| service.sessions()).unwrap_or_default();
-    answers.push(Answer { given: Instant::now(), pid: process.pid, sessions: sessions.clone() });
+    let sessions = Service::of(process)
+        .map(|service| service.sessions())
+        .unwrap_or_default();
+    answers.push(Answer {
+        given: Instant::now(),
+        pid: process.pid,
+        sessions: sessions.clone(),
+    });
     sessions
 }
 
@@ -79,7 +93,10 @@ impl Service {
             return None;
         }
         let default = || Some(Path::new(process.variable("HOME")?).join(".local/state"));
-        let state = process.variable("XDG_STATE_HOME").map(PathBuf::from).or_else(default)?;
+        let state = process
+            .variable("XDG_STATE_HOME")
+            .map(PathBuf::from)
+            .or_else(default)?;
         // Each release channel has a file of its own.
         let files = fs::read_dir(state.join("opencode")).ok()?.flatten();
         files
@@ -95,27 +112,46 @@ impl Service {
             data: HashMap<String, IgnoredAny>,
         }
         let active = self.call::<Active>(Method::GET, "session/active", PATIENCE_TO_LIST);
-        active.map(|active| active.data.into_keys().collect()).unwrap_or_default()
+        active
+            .map(|active| active.data.into_keys().collect())
+            .unwrap_or_default()
     }
 
-    fn call<T: DeserializeOwned>(&self, method: Method, route: &str, patience: Duration) -> Result<T> {
+    fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        route: &str,
+        patience: Duration,
+    ) -> Result<T> {
         let url: Uri = self.url.parse()?;
         let host = match url.host().unwrap_or_default() {
             "127.0.0.1" | "0.0.0.0" => "127.0.0.1",
             "[::1]" | "[::]" => "[::1]",
             other => other,
         };
-        ensure!(["127.0.0.1", "[::1]", "localhost"].contains(&host), "OpenCode's service is not on loopback");
+        ensure!(
+            ["127.0.0.1", "[::1]", "localhost"].contains(&host),
+            "OpenCode's service is not on loopback"
+        );
         let port = url.port_u16().context("OpenCode's service names no port")?;
         let login = format!("opencode:{}", self.password.as_deref().unwrap_or_default());
         let request = Request::builder()
             .method(method)
             .uri(format!("http://{host}:{port}/api/{route}"))
-            .header("Authorization", format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)))
+            .header(
+                "Authorization",
+                format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)),
+            )
             .body("")?;
-        let client =
-            ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(patience));
-        let mut response = client.build().new_agent().run(request).context("OpenCode's service failed")?;
+        let client = ureq::Agent::config_builder()
+            .proxy(None)
+            .max_redirects(0)
+            .timeout_global(Some(patience));
+        let mut response = client
+            .build()
+            .new_agent()
+            .run(request)
+            .context("OpenCode's service failed")?;
         Ok(serde_json::from_reader(response.body_mut().as_reader())?)
     }
 }

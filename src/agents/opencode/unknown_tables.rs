@@ -33,7 +33,8 @@ impl Bookmark {
         for table in database.tables.iter().filter(|name| !is_known(name)) {
             let table_weight = rows(database, table).saturating_mul(weight_of_a_row(table));
             weight = table_weight.saturating_add(weight);
-            let is_newer = last_created(database, table).is_some_and(|at| at > updated + LATE_WRITES_MS);
+            let is_newer =
+                last_created(database, table).is_some_and(|at| at > updated + LATE_WRITES_MS);
             if is_newer || updated == 0 {
                 weight_of_newer_tables = table_weight.saturating_add(weight_of_newer_tables);
             }
@@ -54,8 +55,14 @@ fn is_known(table: &str) -> bool {
 fn weight_of_a_row(table: &str) -> u64 {
     /// Twenty rows of any kind are more than a new setting or two.
     const ANY_ROW: u64 = Replies::BLIND / 20;
-    let may_hold_replies = ["message", "usage", "turn", "step"].iter().any(|word| table.contains(word));
-    if may_hold_replies { Replies::SUSPECT } else { ANY_ROW }
+    let may_hold_replies = ["message", "usage", "turn", "step"]
+        .iter()
+        .any(|word| table.contains(word));
+    if may_hold_replies {
+        Replies::SUSPECT
+    } else {
+        ANY_ROW
+    }
 }
 
 /// About how many rows it has. A table without rowids counts as empty.

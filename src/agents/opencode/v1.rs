@@ -25,16 +25,32 @@ pub struct Bookmark {
     last_before_upgrade: Option<(i64, String)>,
 }
 
-pub fn read(database: &Database, bookmark: &mut Bookmark, emit: &mut dyn FnMut(Findings)) -> Result<()> {
+pub fn read(
+    database: &Database,
+    bookmark: &mut Bookmark,
+    emit: &mut dyn FnMut(Findings),
+) -> Result<()> {
     let has_events = database.has("event");
-    let last_event = if has_events { database.last_row("event")? } else { None };
+    let last_event = if has_events {
+        database.last_row("event")?
+    } else {
+        None
+    };
     // An upgrade empties `event`. Without this, every later read would scan all the old messages.
     let is_upgraded = database.has("session_v2") && last_event.is_none();
-    let last_before_upgrade = if is_upgraded { database.last_row("message")? } else { None };
+    let last_before_upgrade = if is_upgraded {
+        database.last_row("message")?
+    } else {
+        None
+    };
     if last_before_upgrade.is_some() && last_before_upgrade == bookmark.last_before_upgrade {
         return Ok(());
     }
-    let seen = if has_events { database.find_again("event", bookmark.event.as_ref())? } else { None };
+    let seen = if has_events {
+        database.find_again("event", bookmark.event.as_ref())?
+    } else {
+        None
+    };
     let mut reader = Reader {
         db: database.db,
         clock: database.clock,
@@ -45,7 +61,11 @@ pub fn read(database: &Database, bookmark: &mut Bookmark, emit: &mut dyn FnMut(F
     for (session, since) in reader.changed_sessions(seen)? {
         reader.session(&session, since, emit)?;
     }
-    *bookmark = Bookmark { event: last_event, updated: reader.updated, last_before_upgrade };
+    *bookmark = Bookmark {
+        event: last_event,
+        updated: reader.updated,
+        last_before_upgrade,
+    };
     Ok(())
 }
 
@@ -77,7 +97,11 @@ const STORED: &str = "SELECT data, time_updated, rowid FROM message";
 impl Stored {
     fn of(row: &Row) -> rusqlite::Result<Self> {
         let message = json(row).unwrap_or_else(Message::unreadable);
-        Ok(Self { message, updated: row.get(1)?, rowid: row.get(2)? })
+        Ok(Self {
+            message,
+            updated: row.get(1)?,
+            rowid: row.get(2)?,
+        })
     }
 }
 
@@ -102,7 +126,9 @@ impl Reader<'_> {
     }
 
     fn session(&mut self, id: &str, since: i64, emit: &mut dyn FnMut(Findings)) -> Result<()> {
-        let Some(session) = Session::load(self.db, "session", id)? else { return Ok(()) };
+        let Some(session) = Session::load(self.db, "session", id)? else {
+            return Ok(());
+        };
         let mut recalled = self.undone(id)?;
         let since = if recalled.is_empty() { since } else { 0 };
         let headings = self.headings(id, &recalled)?;
@@ -112,17 +138,28 @@ impl Reader<'_> {
         let mut after_overflow = self.follows_overflow(id, since)?;
         let mut found = Findings::new(self.clock);
         // Rows nearly always stand in the order of their dates, and one scan costs less than a lookup for each.
-        let sql = format!("{STORED} WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id");
+        let sql = format!(
+            "{STORED} WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id"
+        );
         let mut statement = self.db.prepare_cached(&sql)?;
-        let mut by_date = statement.query_map((id, since), Stored::of)?.map_while(Result::ok).peekable();
-        for (heading, when) in
-            headings.into_iter().zip(placed).skip_while(|(heading, _)| heading.created.0 < since)
+        let mut by_date = statement
+            .query_map((id, since), Stored::of)?
+            .map_while(Result::ok)
+            .peekable();
+        for (heading, when) in headings
+            .into_iter()
+            .zip(placed)
+            .skip_while(|(heading, _)| heading.created.0 < since)
         {
             let Some(when) = when else { continue };
             let scanned = by_date.next_if(|stored| Some(stored.rowid) == heading.rowid);
             let stored = match scanned {
                 Some(stored) => Some(stored),
-                None => self.db.row(&format!("{STORED} WHERE rowid = ?"), [heading.rowid], Stored::of)?,
+                None => self.db.row(
+                    &format!("{STORED} WHERE rowid = ?"),
+                    [heading.rowid],
+                    Stored::of,
+                )?,
             };
             let updated = stored.as_ref().map_or(Time::MIN, |stored| stored.updated);
             let message = match stored {
@@ -132,7 +169,13 @@ impl Reader<'_> {
             if !self.clock.is_future(updated) {
                 self.updated = self.updated.max(updated.0);
             }
-            session.report(&message, when, updated.0 > self.updated_before, &mut after_overflow, &mut found);
+            session.report(
+                &message,
+                when,
+                updated.0 > self.updated_before,
+                &mut after_overflow,
+                &mut found,
+            );
             if found.count() >= Findings::AT_ONCE {
                 emit(std::mem::replace(&mut found, Findings::new(self.clock)));
             }
@@ -145,18 +188,28 @@ impl Reader<'_> {
     fn headings(&self, session: &str, recalled: &HashMap<String, Message>) -> Result<Vec<Heading>> {
         let sql = "SELECT rowid, id, time_created FROM message WHERE session_id = ?";
         let mut headings = self.db.rows(sql, [session], |row| {
-            Ok(Heading { rowid: row.get(0)?, id: row.get(1)?, created: row.get(2)? })
+            Ok(Heading {
+                rowid: row.get(0)?,
+                id: row.get(1)?,
+                created: row.get(2)?,
+            })
         })?;
         headings.sort_by_key(|heading| heading.rowid);
         // Ids rise as messages are written. Rows that were imported from files can be in any order.
         let is_in_order = headings.is_sorted_by(|a, b| (a.id.len(), &a.id) <= (b.id.len(), &b.id))
-            || headings.iter().any(|heading| self.clock.is_future(heading.created));
+            || headings
+                .iter()
+                .any(|heading| self.clock.is_future(heading.created));
         if is_in_order && recalled.is_empty() {
             return Ok(headings);
         }
         let stored: HashSet<_> = headings.iter().map(|heading| heading.id.clone()).collect();
         for (id, message) in recalled.iter().filter(|(id, _)| !stored.contains(*id)) {
-            headings.push(Heading { rowid: None, id: id.clone(), created: Time(message.time.created) });
+            headings.push(Heading {
+                rowid: None,
+                id: id.clone(),
+                created: Time(message.time.created),
+            });
         }
         headings.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
         Ok(headings)
@@ -172,16 +225,20 @@ impl Reader<'_> {
     }
 
     fn parts(&self, message: &str) -> Result<Vec<Part>> {
-        self.db.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message], |row| {
-            Ok(json(row).unwrap_or_default())
-        })
+        self.db.rows(
+            "SELECT data FROM part WHERE message_id = ? ORDER BY id",
+            [message],
+            |row| Ok(json(row).unwrap_or_default()),
+        )
     }
 
     /// Whether the last user message before `time` was a compaction forced by an oversized request.
     fn follows_overflow(&self, session: &str, time: i64) -> Result<bool> {
         let sql = "SELECT id FROM message WHERE session_id = ? AND time_created < ?
                    AND json_valid(data) AND data ->> 'role' = 'user' ORDER BY time_created DESC LIMIT 1";
-        let Some(id) = self.db.value::<String>(sql, (session, time))? else { return Ok(false) };
+        let Some(id) = self.db.value::<String>(sql, (session, time))? else {
+            return Ok(false);
+        };
         Ok(self.parts(&id)?.iter().any(Part::is_overflow))
     }
 
@@ -194,10 +251,15 @@ impl Reader<'_> {
             part: Part,
         }
 
-        let Some(after) = self.events_after else { return Ok(HashMap::new()) };
-        let sql = "SELECT data FROM event WHERE aggregate_id = ? AND type = ? AND rowid > ? ORDER BY seq";
+        let Some(after) = self.events_after else {
+            return Ok(HashMap::new());
+        };
+        let sql =
+            "SELECT data FROM event WHERE aggregate_id = ? AND type = ? AND rowid > ? ORDER BY seq";
         let events = |kind, after| {
-            self.db.rows(sql, (session, kind, after), |row| Ok(json::<Event>(row).unwrap_or_default()))
+            self.db.rows(sql, (session, kind, after), |row| {
+                Ok(json::<Event>(row).unwrap_or_default())
+            })
         };
         if events("message.removed.1", after)?.is_empty() {
             return Ok(HashMap::new());
@@ -207,7 +269,10 @@ impl Reader<'_> {
             .map(|event| (event.info.id.clone(), event.info))
             .collect();
         for Event { part, .. } in events("message.part.updated.1", 0)? {
-            if let Some(message) = messages.get_mut(&part.message).filter(|message| message.is_user()) {
+            if let Some(message) = messages
+                .get_mut(&part.message)
+                .filter(|message| message.is_user())
+            {
                 message.parts.push(part);
             }
         }

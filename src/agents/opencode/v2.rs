@@ -18,8 +18,15 @@ const UNFINISHED: usize = 128;
 /// How many of the last rows are looked at again, though they were finished.
 const LATEST_ROWS: i64 = 64;
 /// The types of row that neither spend nor say whether the agent is working.
-const NOTICES: [&str; 7] =
-    ["system", "synthetic", "skill", "shell", "agent-switched", "model-switched", "location-switched"];
+const NOTICES: [&str; 7] = [
+    "system",
+    "synthetic",
+    "skill",
+    "shell",
+    "agent-switched",
+    "model-switched",
+    "location-switched",
+];
 
 /// How far these tables have been read.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,9 +49,17 @@ struct Heading {
     updated: Time,
 }
 
-pub fn read(database: &Database, bookmark: &mut Bookmark, emit: &mut dyn FnMut(Findings)) -> Result<()> {
+pub fn read(
+    database: &Database,
+    bookmark: &mut Bookmark,
+    emit: &mut dyn FnMut(Findings),
+) -> Result<()> {
     let changed = changed_sessions(database, bookmark)?;
-    let mut reader = Reader { database, updated_before: bookmark.updated, bookmark };
+    let mut reader = Reader {
+        database,
+        updated_before: bookmark.updated,
+        bookmark,
+    };
     for (session, first_changed) in changed {
         reader.session(&session, first_changed, emit)?;
     }
@@ -58,11 +73,14 @@ pub fn read(database: &Database, bookmark: &mut Bookmark, emit: &mut dyn FnMut(F
 fn changed_sessions(database: &Database, bookmark: &Bookmark) -> Result<Vec<(String, i64)>> {
     let db = database.db;
     if bookmark.last_row.is_none() {
-        return db.rows("SELECT id, 0 FROM session_v2 ORDER BY rowid", [], |row| row.try_into());
+        return db.rows("SELECT id, 0 FROM session_v2 ORDER BY rowid", [], |row| {
+            row.try_into()
+        });
     }
     let since = bookmark.updated - LATE_WRITES_MS;
     let Some(last_row) = database.find_again("session_message", bookmark.last_row.as_ref())? else {
-        let sql = "SELECT session_id, min(seq) FROM session_message NOT INDEXED WHERE time_updated >= ?
+        let sql =
+            "SELECT session_id, min(seq) FROM session_message NOT INDEXED WHERE time_updated >= ?
                    GROUP BY 1 ORDER BY max(time_updated)";
         return db.rows(sql, [since], |row| row.try_into());
     };
@@ -73,7 +91,11 @@ fn changed_sessions(database: &Database, bookmark: &Bookmark) -> Result<Vec<(Str
                    SELECT session_id, seq, time_updated FROM session_message
                    WHERE id IN (SELECT value FROM json_each(?4)) AND (time_updated >= ?3 OR data LIKE '%\"tokens\"%')
                ) GROUP BY 1 ORDER BY max(time_updated)";
-    db.rows(sql, (last_row, LATEST_ROWS, since, Json(&bookmark.unfinished)), |row| row.try_into())
+    db.rows(
+        sql,
+        (last_row, LATEST_ROWS, since, Json(&bookmark.unfinished)),
+        |row| row.try_into(),
+    )
 }
 
 struct Reader<'a> {
@@ -83,15 +105,24 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn session(&mut self, id: &str, first_changed: i64, emit: &mut dyn FnMut(Findings)) -> Result<()> {
+    fn session(
+        &mut self,
+        id: &str,
+        first_changed: i64,
+        emit: &mut dyn FnMut(Findings),
+    ) -> Result<()> {
         let clock = self.database.clock;
-        let Some(session) = Session::load(self.database.db, "session_v2", id)? else { return Ok(()) };
+        let Some(session) = Session::load(self.database.db, "session_v2", id)? else {
+            return Ok(());
+        };
         let headings = self.headings(id, first_changed)?;
         let dates: Vec<_> = headings.iter().map(|heading| heading.created).collect();
         let placed = order::place(&dates, session.began(), clock);
         let mut found = Findings::new(clock);
         for (heading, when) in headings.iter().zip(placed) {
-            let Some(when) = when.filter(|_| heading.seq >= first_changed) else { continue };
+            let Some(when) = when.filter(|_| heading.seq >= first_changed) else {
+                continue;
+            };
             if !self.is_from_v1(heading)? {
                 self.row(&session, heading, when, &mut found)?;
             }
@@ -111,7 +142,14 @@ impl Reader<'_> {
                    ORDER BY seq";
         let mut headings = self.database.db.rows(sql, (session, first), |row| {
             let (rowid, id, kind, seq, created, updated) = row.try_into()?;
-            Ok(Heading { rowid, id, kind, seq, created, updated })
+            Ok(Heading {
+                rowid,
+                id,
+                kind,
+                seq,
+                created,
+                updated,
+            })
         })?;
         let sql = "SELECT fork_session_id FROM session_v2 WHERE id = ?";
         let is_fork = self.database.db.value::<String>(sql, [session])?.is_some();
@@ -128,7 +166,11 @@ impl Reader<'_> {
         if !self.database.has("message") {
             return Ok(false);
         }
-        Ok(self.database.db.value::<i64>("SELECT 1 FROM message WHERE id = ?", [&heading.id])?.is_some())
+        Ok(self
+            .database
+            .db
+            .value::<i64>("SELECT 1 FROM message WHERE id = ?", [&heading.id])?
+            .is_some())
     }
 
     fn row(
@@ -183,7 +225,10 @@ impl Reader<'_> {
 impl Heading {
     /// A fork gives the rows that it copies one new id, with each row's number after it.
     fn is_copy(&self) -> bool {
-        let number = self.id.strip_prefix("msg_").and_then(|id| id.rsplit_once('_'));
+        let number = self
+            .id
+            .strip_prefix("msg_")
+            .and_then(|id| id.rsplit_once('_'));
         number.is_some_and(|(_, number)| number.parse() == Ok(self.seq))
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use crate::process;
+use crate::platform;
 use crate::store::Env;
 
 const PROGRAM: &str = "opencode";
@@ -32,7 +32,10 @@ impl Major {
 
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let stamp = stamp(env);
-        if let Some((_, major)) = known.as_ref().filter(|(known, _)| Some(known) == stamp.as_ref()) {
+        if let Some((_, major)) = known
+            .as_ref()
+            .filter(|(known, _)| Some(known) == stamp.as_ref())
+        {
             return *major;
         }
         // The safe guess: 1 refuses the flags of 2, whereas 2 would take those of 1 and work in its shared service.
@@ -44,13 +47,16 @@ impl Major {
 
     /// 1 prints a bare number, as did 0, and 2 puts its name first.
     fn of(version: &str) -> Self {
-        let is_old = version.lines().any(|line| line.starts_with("1.") || line.starts_with("0."));
+        let is_old = version
+            .lines()
+            .any(|line| line.starts_with("1.") || line.starts_with("0."));
         if is_old { Self::One } else { Self::Two }
     }
 }
 
 fn stamp(env: &Env) -> Option<Stamp> {
-    let mut files = std::env::split_paths(env.text("PATH")?).map(|directory| directory.join(PROGRAM));
+    let mut files =
+        std::env::split_paths(env.text("PATH")?).map(|directory| directory.join(PROGRAM));
     let file = files.find(|file| file.is_file())?.canonicalize().ok()?;
     let written = fs::metadata(&file).ok()?.modified().ok()?;
     Some((file, written))
@@ -59,8 +65,12 @@ fn stamp(env: &Env) -> Option<Stamp> {
 fn ask() -> Result<String> {
     let mut output = tempfile::tempfile()?;
     let mut command = Command::new(PROGRAM);
-    command.arg("--version").stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null());
-    process::await_briefly(&mut command.spawn()?, PATIENCE)?;
+    command
+        .arg("--version")
+        .stdin(Stdio::null())
+        .stdout(output.try_clone()?)
+        .stderr(Stdio::null());
+    platform::await_briefly(&mut command.spawn()?, PATIENCE)?;
     let mut version = String::new();
     output.rewind()?;
     output.read_to_string(&mut version)?;

@@ -12,13 +12,20 @@ pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
-    hear,
+    on_line,
     status_of_exit: |_| None,
 };
 
 fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     command
-        .args(["-p", "--mode", "json", "--no-approve", "--session-id", brief.session])
+        .args([
+            "-p",
+            "--mode",
+            "json",
+            "--no-approve",
+            "--session-id",
+            brief.session,
+        ])
         .args(brief.model_flag());
     command.args::<&[&str], _>(match brief.job {
         Job::Plan => &[
@@ -28,13 +35,16 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
             "--system-prompt",
             "Answer with one JSON object.",
         ],
-        Job::Work { access: Access::Edit, .. } => &["--tools", "read,edit,write,grep,find,ls"],
+        Job::Work {
+            access: Access::Edit,
+            ..
+        } => &["--tools", "read,edit,write,grep,find,ls"],
         Job::Work { .. } => &["--tools", "read,edit,write,grep,find,ls,bash"],
     });
     Ok(())
 }
 
-fn hear(report: &mut Report, event: &Value) {
+fn on_line(report: &mut Report, event: &Value) {
     let message = &event["message"];
     if event["type"] == "message_end" && message["role"] == "assistant" {
         report.answer = message["content"]
@@ -49,11 +59,18 @@ fn hear(report: &mut Report, event: &Value) {
     }
     if event["type"] == "compaction_end" {
         // A summary names no model, and is written by the one in use.
-        let model = report.usage.last().and_then(|request| request.model.clone());
+        let model = report
+            .usage
+            .last()
+            .and_then(|request| request.model.clone());
         report.note_request(None, model, tokens(&event["result"]["usage"]));
     }
-    let result = event["result"]["content"][0]["text"].as_str().unwrap_or_default();
-    if event["type"] == "tool_execution_end" && result.starts_with("Tool ") && result.ends_with(" not found")
+    let result = event["result"]["content"][0]["text"]
+        .as_str()
+        .unwrap_or_default();
+    if event["type"] == "tool_execution_end"
+        && result.starts_with("Tool ")
+        && result.ends_with(" not found")
     {
         report.denied.extend(text(&event["toolName"]));
     }

@@ -124,13 +124,22 @@ impl Rows for Reader {
         }
         let is_reply = entry.message.role == "assistant";
         if entry.r#type == "model_change" || is_reply {
-            self.model = entry.message.model.take().or(entry.model.clone()).or(self.model.take());
+            self.model = entry
+                .message
+                .model
+                .take()
+                .or(entry.model.clone())
+                .or(self.model.take());
             let provider = entry.message.provider.or(entry.provider);
             if provider != self.provider.as_deref() {
                 self.provider = provider.map(Into::into);
             }
         }
-        if entry.timestamp.zip(self.copied_before).is_some_and(|(at, forked)| at < forked) {
+        if entry
+            .timestamp
+            .zip(self.copied_before)
+            .is_some_and(|(at, forked)| at < forked)
+        {
             if is_reply {
                 found.replies.note_understood();
             }
@@ -167,8 +176,10 @@ impl Reader {
             self.timeline.begin_sub_agent(header.timestamp, thread);
         }
         // A date that is too late would make copies of the session's own entries.
-        self.copied_before =
-            header.parent_session.and(header.timestamp).filter(|at| !thread.clock.is_future(*at));
+        self.copied_before = header
+            .parent_session
+            .and(header.timestamp)
+            .filter(|at| !thread.clock.is_future(*at));
     }
 
     fn prompt(&mut self, date: Option<Time>, found: &mut Findings) {
@@ -189,7 +200,9 @@ impl Reader {
     fn reply(&mut self, entry: &Entry, found: &mut Findings) {
         let message = &entry.message;
         let at = self.spend(entry, message.usage.as_ref(), found);
-        found.thread(&self.id).active(at, message.stop_reason == Some("toolUse"));
+        found
+            .thread(&self.id)
+            .active(at, message.stop_reason == Some("toolUse"));
         let tokens = message.usage.as_ref().and_then(Usage::tokens);
         match message.stop_reason {
             Some("error" | "aborted") => found.replies.note_unfinished(tokens),
@@ -208,7 +221,11 @@ impl Reader {
             is_partial: false,
         };
         let id = RequestId::of(&["pi", &entry.id, &when.0.0.to_string()]);
-        let model = entry.model.as_deref().or(self.model.as_deref()).unwrap_or(UNKNOWN_MODEL);
+        let model = entry
+            .model
+            .as_deref()
+            .or(self.model.as_deref())
+            .unwrap_or(UNKNOWN_MODEL);
         thread.request(id, when, model, reading);
         when.0
     }

@@ -7,16 +7,21 @@ mod places;
 
 use super::hook::plain_halt;
 use super::{Agent, Hook, Installation, Presence};
+use crate::ids::AgentId;
 
 pub static AGENT: Agent = Agent {
-    name: "pi",
+    id: AgentId("pi"),
     title: "Pi",
     provider: "pi",
     logs: log::LOGS,
     presence: Presence {
         is_server: |_| false,
         is_shared_service: |_| false,
-        link: |search| search.by_open_log().or_else(|| search.by_tool_child("PI_SESSION_ID")),
+        link: |search| {
+            search
+                .by_open_log()
+                .or_else(|| search.by_tool_child("PI_SESSION_ID"))
+        },
         needs_hook: true,
         interrupt: None,
     },

@@ -26,11 +26,17 @@ const LOGIN_FILES: [&str; 2] = ["auth.json", "oauth.json"];
 const LASTING_FOLDERS: [&str; 2] = ["sessions", "bin"];
 
 fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
-    let (Some(key), Some(own)) = (payer.key, agent_dir(payer.env)) else { return Ok(()) };
+    let (Some(key), Some(own)) = (payer.key, agent_dir(payer.env)) else {
+        return Ok(());
+    };
     let linked = payer.scratch.folder("pi")?;
-    link_all_but_logins(&own, &linked).with_context(|| format!("cannot link to {}", own.display()))?;
+    link_all_but_logins(&own, &linked)
+        .with_context(|| format!("cannot link to {}", own.display()))?;
     let mut logins = json!({});
-    if let Some(provider) = payer.provider().filter(|provider| !has_own_gateway(&own, provider)) {
+    if let Some(provider) = payer
+        .provider()
+        .filter(|provider| !has_own_gateway(&own, provider))
+    {
         // Pi reads the variable, so the file holds only its name.
         logins[provider] = json!({ "type": "api_key", "key": format!("${SECRET_VARIABLE}") });
         command.env(SECRET_VARIABLE, key);
@@ -57,9 +63,13 @@ fn link_all_but_logins(own: &Path, linked: &Path) -> Result<()> {
 
 /// Whether `models.json` gives the provider both an address and a key for it. No other key may go there.
 fn has_own_gateway(own: &Path, provider: &str) -> bool {
-    let Ok(text) = fs::read_to_string(own.join("models.json")) else { return false };
+    let Ok(text) = fs::read_to_string(own.join("models.json")) else {
+        return false;
+    };
     // Pi allows comments in it. What cannot be read here is left as it is.
-    let Ok(models) = serde_json::from_str::<Value>(&text) else { return true };
+    let Ok(models) = serde_json::from_str::<Value>(&text) else {
+        return true;
+    };
     let entry = &models["providers"][provider];
     entry["baseUrl"].is_string() && entry["apiKey"].is_string()
 }

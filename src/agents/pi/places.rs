@@ -22,19 +22,33 @@ pub fn roots(env: &Env) -> Vec<PathBuf> {
         env.expand(Path::new(settings["sessionDir"].as_str()?))
     });
     let default = agent_dir(env).map(|dir| dir.join("sessions"));
-    [default, env.path("PI_CODING_AGENT_SESSION_DIR"), configured].into_iter().flatten().collect()
+    [default, env.path("PI_CODING_AGENT_SESSION_DIR"), configured]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 pub fn folders(root: &Path) -> Vec<Folder> {
     let sessions = root.join("sessions");
-    let path = if sessions.is_dir() { sessions } else { root.to_owned() };
-    vec![Folder { path, depth: LEVELS, admits: leads_to_logs }]
+    let path = if sessions.is_dir() {
+        sessions
+    } else {
+        root.to_owned()
+    };
+    vec![Folder {
+        path,
+        depth: LEVELS,
+        admits: leads_to_logs,
+    }]
 }
 
 /// The user can name any directory for sessions, so only those of sessions are followed down.
 fn leads_to_logs(below: &Path) -> bool {
     let is_shallow = below.iter().count() <= 1;
-    let is_a_sessions = below.iter().take(2).any(|name| session_named(name).is_some());
+    let is_a_sessions = below
+        .iter()
+        .take(2)
+        .any(|name| session_named(name).is_some());
     (is_shallow || is_a_sessions) && !below.iter().any(|name| name == ARTIFACTS)
 }
 
@@ -46,7 +60,9 @@ pub fn parent(file: &Path) -> Option<&str> {
 /// The id in a name such as `2027-01-02T12-00-00-000Z_<id>`.
 fn session_named(name: &OsStr) -> Option<&str> {
     let (time, id) = name.to_str()?.split_once("Z_")?;
-    let is_a_time =
-        time.contains('T') && time.bytes().all(|byte| byte.is_ascii_digit() || b"-T".contains(&byte));
+    let is_a_time = time.contains('T')
+        && time
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || b"-T".contains(&byte));
     is_a_time.then_some(id)
 }

@@ -10,9 +10,10 @@ pub fn render(records: &[impl Serialize], header: &mut Vec<String>) -> Result<St
     let mut columns = Vec::<String>::new();
     let mut rows = Vec::new();
     for record in records {
-        let (Value::Object(fields), mut row) =
-            (serde_json::to_value(record)?, vec![String::new(); columns.len()])
-        else {
+        let (Value::Object(fields), mut row) = (
+            serde_json::to_value(record)?,
+            vec![String::new(); columns.len()],
+        ) else {
             continue;
         };
         for (place, (key, value)) in fields.into_iter().enumerate() {
@@ -45,16 +46,21 @@ fn cell(value: Value) -> String {
     let text = match value {
         Value::Null => return String::new(),
         Value::String(text) => text,
-        Value::Array(items) => {
-            join(items.iter().map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned)), ", ")
-        }
+        Value::Array(items) => join(
+            items.iter().map(|item| {
+                item.as_str()
+                    .map_or_else(|| item.to_string(), str::to_owned)
+            }),
+            ", ",
+        ),
         other => return other.to_string(),
     };
     // A spreadsheet would run these as formulas.
-    let guard = if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
-        "'"
-    } else {
-        ""
-    };
+    let guard =
+        if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
+            "'"
+        } else {
+            ""
+        };
     format!("{guard}{}", printable(&text))
 }

@@ -1,6 +1,12 @@
 //! The one writer: records as NDJSON or CSV, or a view of them for a person.
 
 mod csv;
+pub mod drawing;
+pub mod manual;
+pub mod prometheus;
+pub mod statusline;
+pub mod views;
+
 mod table;
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
@@ -35,7 +41,11 @@ pub struct Output {
 impl Output {
     pub fn new(format: Option<Format>) -> Self {
         let is_terminal = io::stdout().is_terminal();
-        let format = format.unwrap_or(if is_terminal { Format::Table } else { Format::Ndjson });
+        let format = format.unwrap_or(if is_terminal {
+            Format::Table
+        } else {
+            Format::Ndjson
+        });
         Self {
             format,
             is_terminal,
@@ -44,16 +54,26 @@ impl Output {
         }
     }
 
-    pub fn emit<T: Serialize>(&mut self, record: &T, view: impl FnOnce(&T) -> String) -> Result<()> {
+    pub fn emit<T: Serialize>(
+        &mut self,
+        record: &T,
+        view: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
         self.list(std::slice::from_ref(record), |_| view(record))
     }
 
     /// A line for each.
     pub fn each<T: Serialize>(&mut self, records: &[T], view: impl Fn(&T) -> String) -> Result<()> {
-        self.list(records, |records| crate::text::join(records.iter().map(view), "\n"))
+        self.list(records, |records| {
+            crate::text::join(records.iter().map(view), "\n")
+        })
     }
 
-    pub fn list<T: Serialize>(&mut self, records: &[T], view: impl FnOnce(&[T]) -> String) -> Result<()> {
+    pub fn list<T: Serialize>(
+        &mut self,
+        records: &[T],
+        view: impl FnOnce(&[T]) -> String,
+    ) -> Result<()> {
         match self.format {
             Format::Ndjson => {
                 let mut line = Vec::new();
@@ -74,7 +94,11 @@ impl Output {
 
     /// Text that is itself the result, such as a prompt. Only a terminal is shielded from it.
     pub fn raw(&mut self, text: &str) -> Result<()> {
-        let text = if self.is_terminal { printable(text) } else { text.into() };
+        let text = if self.is_terminal {
+            printable(text)
+        } else {
+            text.into()
+        };
         self.styled(&text)
     }
 

@@ -20,12 +20,21 @@ impl Table {
     pub fn new(headings: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let split = |heading: &str| {
             (
-                heading.chars().next().filter(|mark| ['>', '~'].contains(mark)),
+                heading
+                    .chars()
+                    .next()
+                    .filter(|mark| ['>', '~'].contains(mark)),
                 heading.trim_start_matches(['>', '~']).to_owned(),
             )
         };
-        let (marks, headings) = headings.into_iter().map(|heading| split(heading.as_ref())).unzip();
-        Self { marks, rows: vec![headings] }
+        let (marks, headings) = headings
+            .into_iter()
+            .map(|heading| split(heading.as_ref()))
+            .unzip();
+        Self {
+            marks,
+            rows: vec![headings],
+        }
     }
 
     pub fn rows(mut self, rows: impl IntoIterator<Item: IntoIterator<Item = String>>) -> Self {
@@ -36,7 +45,10 @@ impl Table {
                 cell
             }
         };
-        self.rows.extend(rows.into_iter().map(|row| row.into_iter().map(plain).collect()));
+        self.rows.extend(
+            rows.into_iter()
+                .map(|row| row.into_iter().map(plain).collect()),
+        );
         self
     }
 
@@ -44,9 +56,11 @@ impl Table {
         let widths = self.widths();
         let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING);
-        table.add_rows(
-            self.rows.iter().map(|row| row.iter().zip(&widths).map(|(cell, width)| clip(cell, *width))),
-        );
+        table.add_rows(self.rows.iter().map(|row| {
+            row.iter()
+                .zip(&widths)
+                .map(|(cell, width)| clip(cell, *width))
+        }));
         for (column, mark) in table.column_iter_mut().zip(self.marks) {
             column.set_padding((0, GAP as u16));
             column.set_cell_alignment(if mark == Some('>') {
@@ -60,9 +74,15 @@ impl Table {
 
     /// The widest of the columns that may be cut gives way first.
     fn widths(&self) -> Vec<usize> {
-        let room = Term::stdout().size_checked().map_or(80, |(_, columns)| columns.into());
+        let room = Term::stdout()
+            .size_checked()
+            .map_or(80, |(_, columns)| columns.into());
         let widest = |column: usize| {
-            self.rows.iter().filter_map(|row| row.get(column)).map(|cell| measure_text_width(cell)).max()
+            self.rows
+                .iter()
+                .filter_map(|row| row.get(column))
+                .map(|cell| measure_text_width(cell))
+                .max()
         };
         let limit = |mark: &Option<char>| if *mark == Some('~') { room } else { usize::MAX };
         let mut widths: Vec<_> = self
@@ -76,7 +96,9 @@ impl Table {
                 .iter_mut()
                 .zip(&self.marks)
                 .filter(|(width, mark)| **mark == Some('~') && **width > NARROWEST);
-            let Some((width, _)) = flexible.max_by_key(|(width, _)| **width) else { break };
+            let Some((width, _)) = flexible.max_by_key(|(width, _)| **width) else {
+                break;
+            };
             *width -= 1;
         }
         widths
@@ -91,7 +113,10 @@ pub fn clip(text: &str, width: usize) -> Cow<'_, str> {
     if !text.starts_with(['/', '~']) {
         return truncate_str(text, width, "…");
     }
-    truncate_str(&text.chars().rev().collect::<String>(), width, "…").chars().rev().collect()
+    truncate_str(&text.chars().rev().collect::<String>(), width, "…")
+        .chars()
+        .rev()
+        .collect()
 }
 
 /// `fraction` of `width` cells, in eighths.

@@ -15,7 +15,7 @@ use rates::Tariff;
 use table::{FACTORS, MAKERS, RESELLERS};
 
 use crate::agents::{Billing, Terms, Tokens};
-use crate::store::config::Price;
+use crate::settings::Price;
 use crate::units::Time;
 
 /// Anthropic and OpenAI both list $10 for a thousand.
@@ -35,7 +35,10 @@ pub const STAND_IN: Price = Price {
 };
 
 pub fn tier(request: &Tokens) -> u64 {
-    TIERS.into_iter().rfind(|&size| request.context() > size).unwrap_or(0)
+    TIERS
+        .into_iter()
+        .rfind(|&size| request.context() > size)
+        .unwrap_or(0)
 }
 
 /// The prices in force, with those that have been looked up so far.
@@ -48,7 +51,10 @@ pub struct Prices {
 impl Prices {
     pub fn new(own: &BTreeMap<String, Price>) -> Self {
         Self {
-            own: own.iter().map(|(model, price)| (model.to_lowercase(), *price)).collect(),
+            own: own
+                .iter()
+                .map(|(model, price)| (model.to_lowercase(), *price))
+                .collect(),
             known: RefCell::default(),
         }
     }
@@ -78,7 +84,9 @@ impl Prices {
             Some(by_terms) => by_terms,
             None => known.entry(model.to_owned()).or_default(),
         };
-        let tariffs = by_terms.entry(terms).or_insert_with(|| self.tariffs(&model.to_lowercase(), terms));
+        let tariffs = by_terms
+            .entry(terms)
+            .or_insert_with(|| self.tariffs(&model.to_lowercase(), terms));
         tariffs
             .iter()
             .rfind(|tariff| tariff.since <= at && tariff.context_above <= tier)
@@ -91,27 +99,43 @@ impl Prices {
         if let Some(&price) = self.own.get(model) {
             return vec![Tariff::flat(price.into())];
         }
-        if spelling::is_free(model) || terms.has(Terms::LOCAL) && !spelling::is_in_ollamas_cloud(model) {
+        if spelling::is_free(model)
+            || terms.has(Terms::LOCAL) && !spelling::is_in_ollamas_cloud(model)
+        {
             return vec![Tariff::flat(Rates::default())];
         }
         let plain = model.strip_suffix("-fast").map(spelling::spellings);
         let fast = plain.and_then(|plain| Some((listed_factor(&plain, "fast")?, plain)));
         let (fast_factor, names) = fast.unwrap_or_else(|| (1.0, spelling::spellings(model)));
         let plain_names = spelling::spellings(model.trim_end_matches("-fast"));
-        let Some(factor) = factor(&plain_names, terms, spelling::region(model)) else { return Vec::new() };
-        let scaled = |tariff: Tariff| Tariff { rates: tariff.rates.times(factor * fast_factor), ..tariff };
-        self.standard_tariffs(&names).into_iter().map(scaled).collect()
+        let Some(factor) = factor(&plain_names, terms, spelling::region(model)) else {
+            return Vec::new();
+        };
+        let scaled = |tariff: Tariff| Tariff {
+            rates: tariff.rates.times(factor * fast_factor),
+            ..tariff
+        };
+        self.standard_tariffs(&names)
+            .into_iter()
+            .map(scaled)
+            .collect()
     }
 
     fn standard_tariffs(&self, names: &[String]) -> Vec<Tariff> {
-        let own = |name: &String| self.own.iter().find(|(own, _)| own.replace('.', "-") == *name);
+        let own = |name: &String| {
+            self.own
+                .iter()
+                .find(|(own, _)| own.replace('.', "-") == *name)
+        };
         if let Some((_, &price)) = names.iter().find_map(own) {
             return vec![Tariff::flat(price.into())];
         }
         let mut listed = [MAKERS, RESELLERS]
             .into_iter()
             .flat_map(|table| names.iter().map(move |name| table.tariffs(name)));
-        listed.find(|tariffs| !tariffs.is_empty()).unwrap_or_default()
+        listed
+            .find(|tariffs| !tariffs.is_empty())
+            .unwrap_or_default()
     }
 }
 
@@ -124,11 +148,17 @@ fn factor(names: &[String], terms: Terms, region: Option<&str>) -> Option<f64> {
         _ => 1.0,
     };
     let place = region.or(terms.has(Terms::US_ONLY).then_some("us"));
-    Some(tier * place.and_then(|place| listed_factor(names, place)).unwrap_or(1.0))
+    Some(
+        tier * place
+            .and_then(|place| listed_factor(names, place))
+            .unwrap_or(1.0),
+    )
 }
 
 fn listed_factor(names: &[String], condition: &str) -> Option<f64> {
-    names.iter().find_map(|name| FACTORS.factor(name, condition))
+    names
+        .iter()
+        .find_map(|name| FACTORS.factor(name, condition))
 }
 
 #[cfg(test)]
@@ -137,9 +167,17 @@ mod tests {
 
     /// In dollars for a million tokens.
     fn input_rate(model: &str) -> Option<f64> {
-        let million = Tokens { input: 1_000_000, ..Tokens::default() };
-        let cost =
-            Prices::new(&BTreeMap::new()).picodollars(model, Time::MIN, 0, &million, Billing::default());
+        let million = Tokens {
+            input: 1_000_000,
+            ..Tokens::default()
+        };
+        let cost = Prices::new(&BTreeMap::new()).picodollars(
+            model,
+            Time::MIN,
+            0,
+            &million,
+            Billing::default(),
+        );
         cost.map(|picodollars| picodollars as f64 / 1e12)
     }
 
@@ -160,31 +198,57 @@ mod tests {
 
     #[test]
     fn near_misses_have_no_price() {
-        for model in ["claude-sonnet-4-59", "claude-haiku-4-5-fast", "gpt-5.99", "auto", "unknown", "", "é"]
-        {
+        for model in [
+            "claude-sonnet-4-59",
+            "claude-haiku-4-5-fast",
+            "gpt-5.99",
+            "auto",
+            "unknown",
+            "",
+            "é",
+        ] {
             assert_eq!(input_rate(model), None, "{model}");
         }
     }
 
     #[test]
     fn a_bedrock_region_costs_more_only_for_the_models_that_say_so() {
-        assert_eq!(input_rate("eu.anthropic.claude-sonnet-4-5-20250929-v1:0"), Some(3.3));
-        assert_eq!(input_rate("us-gov.anthropic.claude-sonnet-4-5-20250929-v1:0"), Some(3.6));
         assert_eq!(
-            input_rate("arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-6-v1"),
+            input_rate("eu.anthropic.claude-sonnet-4-5-20250929-v1:0"),
+            Some(3.3)
+        );
+        assert_eq!(
+            input_rate("us-gov.anthropic.claude-sonnet-4-5-20250929-v1:0"),
+            Some(3.6)
+        );
+        assert_eq!(
+            input_rate(
+                "arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-6-v1"
+            ),
             Some(5.5)
         );
-        assert_eq!(input_rate("us.anthropic.claude-sonnet-4-20250514-v1:0"), Some(3.0));
+        assert_eq!(
+            input_rate("us.anthropic.claude-sonnet-4-20250514-v1:0"),
+            Some(3.0)
+        );
     }
 
     #[test]
     fn free_offers_and_local_models_cost_nothing() {
-        for model in
-            ["qwen/qwen3-coder:free", "glm-4.7-free", "ollama/glm-4.7", "gpt-oss:20b", "devstral:latest"]
-        {
+        for model in [
+            "qwen/qwen3-coder:free",
+            "glm-4.7-free",
+            "ollama/glm-4.7",
+            "gpt-oss:20b",
+            "devstral:latest",
+        ] {
             assert_eq!(input_rate(model), Some(0.0), "{model}");
         }
-        for model in ["gpt-oss-20b", "openai.gpt-oss-20b-1:0", "gpt-oss:120b-cloud"] {
+        for model in [
+            "gpt-oss-20b",
+            "openai.gpt-oss-20b-1:0",
+            "gpt-oss:120b-cloud",
+        ] {
             assert_ne!(input_rate(model), Some(0.0), "{model}");
         }
     }

@@ -1,7 +1,7 @@
 //! The arithmetic of a price.
 
 use crate::agents::Tokens;
-use crate::store::config::Price;
+use crate::settings::Price;
 use crate::units::Time;
 
 /// In millionths of a dollar per million tokens, so that costs are whole picodollars and add up exactly.
@@ -12,8 +12,13 @@ impl From<Price> for Rates {
     fn from(price: Price) -> Self {
         let cache_write = price.cache_write.unwrap_or(price.input);
         let cache_read = price.cache_read.unwrap_or(price.input);
-        let rates =
-            [price.input, price.output, cache_read, cache_write, price.cache_write_1h.unwrap_or(cache_write)];
+        let rates = [
+            price.input,
+            price.output,
+            cache_read,
+            cache_write,
+            price.cache_write_1h.unwrap_or(cache_write),
+        ];
         Self(rates.map(|dollars| (dollars * 1e6).round() as u64))
     }
 }
@@ -21,9 +26,18 @@ impl From<Price> for Rates {
 impl Rates {
     pub fn picodollars(self, tokens: &Tokens) -> u128 {
         let brief_writes = tokens.cache_write.saturating_sub(tokens.cache_write_1h);
-        let counts =
-            [tokens.input, tokens.generated(), tokens.cache_read, brief_writes, tokens.cache_write_1h];
-        counts.into_iter().zip(self.0).map(|(count, rate)| u128::from(count) * u128::from(rate)).sum()
+        let counts = [
+            tokens.input,
+            tokens.generated(),
+            tokens.cache_read,
+            brief_writes,
+            tokens.cache_write_1h,
+        ];
+        counts
+            .into_iter()
+            .zip(self.0)
+            .map(|(count, rate)| u128::from(count) * u128::from(rate))
+            .sum()
     }
 
     pub fn times(self, factor: f64) -> Self {
@@ -41,6 +55,10 @@ pub struct Tariff {
 
 impl Tariff {
     pub fn flat(rates: Rates) -> Self {
-        Self { since: Time::MIN, context_above: 0, rates }
+        Self {
+            since: Time::MIN,
+            context_above: 0,
+            rates,
+        }
     }
 }

@@ -5,7 +5,7 @@ use jiff::{civil::Date, tz::TimeZone};
 use memchr::{memchr, memrchr};
 
 use super::rates::Tariff;
-use crate::store::config::Price;
+use crate::settings::Price;
 use crate::units::Time;
 
 /// Lines of CSV, sorted by their first cell, after two lines of heading.
@@ -24,7 +24,8 @@ impl Table {
     }
 
     pub fn factor(&self, model: &str, condition: &str) -> Option<f64> {
-        self.rows(model).find_map(|row| row.strip_prefix(condition)?.strip_prefix(',')?.parse().ok())
+        self.rows(model)
+            .find_map(|row| row.strip_prefix(condition)?.strip_prefix(',')?.parse().ok())
     }
 
     /// The other cells of each line whose first is `model`.
@@ -34,15 +35,17 @@ impl Table {
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);
             let start = memrchr(b'\n', &body.as_bytes()[..middle]).map_or(0, |newline| newline + 1);
-            let end =
-                memchr(b'\n', &body.as_bytes()[middle..]).map_or(body.len(), |newline| middle + newline + 1);
+            let end = memchr(b'\n', &body.as_bytes()[middle..])
+                .map_or(body.len(), |newline| middle + newline + 1);
             if body[start..end].split(',').next() < Some(model) {
                 candidates.start = end;
             } else {
                 candidates.end = start;
             }
         }
-        body[candidates.start..].lines().map_while(move |line| line.strip_prefix(model)?.strip_prefix(','))
+        body[candidates.start..]
+            .lines()
+            .map_while(move |line| line.strip_prefix(model)?.strip_prefix(','))
     }
 
     fn body(&self) -> &'static str {
@@ -52,7 +55,10 @@ impl Table {
 
 fn parse_tariff(row: &str) -> Option<Tariff> {
     let mut cells = row.split(',');
-    let since = cells.next()?.parse::<Date>().and_then(|date| date.to_zoned_datetime(TimeZone::UTC));
+    let since = cells
+        .next()?
+        .parse::<Date>()
+        .and_then(|date| date.to_zoned_datetime(TimeZone::UTC));
     let context_above = cells.next()?.parse().ok()?;
     let mut rate = || cells.next()?.parse().ok();
     let price = Price {
@@ -75,7 +81,10 @@ mod tests {
     use crate::meter::prices::TIERS;
 
     fn lines(table: &Table) -> impl Iterator<Item = (&'static str, &'static str)> {
-        table.body().lines().map(|line| line.split_once(',').unwrap())
+        table
+            .body()
+            .lines()
+            .map(|line| line.split_once(',').unwrap())
     }
 
     #[test]
@@ -90,7 +99,10 @@ mod tests {
     #[test]
     fn every_price_parses_and_has_a_known_tier() {
         for (model, row) in lines(&MAKERS).chain(lines(&RESELLERS)) {
-            assert!(TIERS.contains(&parse_tariff(row).expect(model).context_above), "{model},{row}");
+            assert!(
+                TIERS.contains(&parse_tariff(row).expect(model).context_above),
+                "{model},{row}"
+            );
         }
     }
 }

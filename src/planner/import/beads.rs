@@ -11,7 +11,9 @@ pub(super) fn items(lines: &[Value]) -> Result<Vec<Item>> {
         line["_type"].as_str().is_none_or(|kind| kind == "issue") && line["is_template"] != true
     });
     issues
-        .map(|(number, issue)| item(issue).with_context(|| format!("record {number} is not a Beads issue")))
+        .map(|(number, issue)| {
+            item(issue).with_context(|| format!("record {number} is not a Beads issue"))
+        })
         .collect()
 }
 
@@ -26,7 +28,11 @@ fn item(issue: &Value) -> Result<Item> {
     let mut spec = spec(
         issue,
         &format!("Beads issue {id}"),
-        [&["description"], &["design", "notes"], &["acceptance_criteria"]],
+        [
+            &["description"],
+            &["design", "notes"],
+            &["acceptance_criteria"],
+        ],
     )?;
     spec.search.keywords = elements(&issue["labels"])
         .filter_map(Value::as_str)
@@ -38,7 +44,13 @@ fn item(issue: &Value) -> Result<Item> {
         parent: linked(&["parent-child"]).next(),
         needs: linked(&["blocks", "waits-for", "conditional-blocks"]).collect(),
         spec,
-        state: match issue["status"].as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+        state: match issue["status"]
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase()
+            .as_str()
+        {
             "closed" => State::Done,
             "tombstone" => State::Cancelled,
             "deferred" | "pinned" => State::Held,

@@ -36,8 +36,10 @@ enum State {
 
 /// Reads Task Master's `tasks.json`, a Beads export, or cuer's own. Also returns the name of the format.
 pub fn import(text: &str, tag: Option<&str>) -> Result<(Response, &'static str)> {
-    let documents: Vec<Value> =
-        Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().context("it is not JSON")?;
+    let documents: Vec<Value> = Deserializer::from_str(text)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .context("it is not JSON")?;
     let (items, format) = match &documents[..] {
         [] => bail!("it is empty"),
         [only] if only["mode"].is_string() => return Ok((Response::parse(text)?, "export")),
@@ -48,36 +50,66 @@ pub fn import(text: &str, tag: Option<&str>) -> Result<(Response, &'static str)>
         issues => (beads::items(issues)?, "beads"),
     };
     let summary = format!("The tasks imported from {format}.");
-    let project_search =
-        json!({ "keywords": [], "domains": [], "intent": summary, "stackCandidates": [], "constraints": [] });
-    let body = PlanBody { summary, project_id: format.into(), project_search, ..PlanBody::default() };
-    Ok((Response(Reply::Plan(Box::new(NewPlan { body, tasks: arrange(items)? }))), format))
+    let project_search = json!({ "keywords": [], "domains": [], "intent": summary, "stackCandidates": [], "constraints": [] });
+    let body = PlanBody {
+        summary,
+        project_id: format.into(),
+        project_search,
+        ..PlanBody::default()
+    };
+    Ok((
+        Response(Reply::Plan(Box::new(NewPlan {
+            body,
+            tasks: arrange(items)?,
+        }))),
+        format,
+    ))
 }
 
 /// A parent waits for its children, and they wait for what it waits for.
 fn arrange(mut items: Vec<Item>) -> Result<Vec<NewTask>> {
-    ensure!(items.len() <= MOST_TASKS, "it has more than the limit of {MOST_TASKS} tasks");
+    ensure!(
+        items.len() <= MOST_TASKS,
+        "it has more than the limit of {MOST_TASKS} tasks"
+    );
     let mut places = HashMap::new();
     for (place, item) in items.iter().enumerate() {
-        ensure!(places.insert(item.id.clone(), place).is_none(), "two tasks have the id {}", item.id);
+        ensure!(
+            places.insert(item.id.clone(), place).is_none(),
+            "two tasks have the id {}",
+            item.id
+        );
     }
     let find = |item: &Item, id: &String| {
         places.get(id).copied().or_else(|| {
-            warn(format_args!("{} refers to {id}, which is not in the file; that link is left out", item.id));
+            warn(format_args!(
+                "{} refers to {id}, which is not in the file; that link is left out",
+                item.id
+            ));
             None
         })
     };
-    let parents: Vec<_> = items.iter().map(|item| find(item, item.parent.as_ref()?)).collect();
-    let own: Vec<Vec<_>> =
-        items.iter().map(|item| item.needs.iter().filter_map(|id| find(item, id)).collect()).collect();
+    let parents: Vec<_> = items
+        .iter()
+        .map(|item| find(item, item.parent.as_ref()?))
+        .collect();
+    let own: Vec<Vec<_>> = items
+        .iter()
+        .map(|item| item.needs.iter().filter_map(|id| find(item, id)).collect())
+        .collect();
     let mut graph = Graph(own.iter().cloned().enumerate().collect());
-    let lineage = |place: usize| std::iter::successors(Some(place), |place| parents[*place]).take(32);
-    for (place, parent) in parents.iter().enumerate().filter_map(|(place, parent)| Some((place, (*parent)?)))
+    let lineage =
+        |place: usize| std::iter::successors(Some(place), |place| parents[*place]).take(32);
+    for (place, parent) in parents
+        .iter()
+        .enumerate()
+        .filter_map(|(place, parent)| Some((place, (*parent)?)))
     {
         graph.0.entry(parent).or_default().push(place);
         for ancestor in lineage(parent) {
-            let outside =
-                own[ancestor].iter().filter(|needed| lineage(**needed).all(|above| above != ancestor));
+            let outside = own[ancestor]
+                .iter()
+                .filter(|needed| lineage(**needed).all(|above| above != ancestor));
             graph.0.entry(place).or_default().extend(outside);
             // What is left of a task that was finished, shelved or cancelled shares its fate.
             if items[place].state == State::Open {
@@ -86,13 +118,29 @@ fn arrange(mut items: Vec<Item>) -> Result<Vec<NewTask>> {
         }
     }
     let order = graph.order().map_err(|cycle| {
-        anyhow!("its dependencies form a cycle: {}", join(cycle.iter().map(|place| &items[*place].id), " → "))
+        anyhow!(
+            "its dependencies form a cycle: {}",
+            join(cycle.iter().map(|place| &items[*place].id), " → ")
+        )
     })?;
     let (mut tasks, mut ids) = (Vec::new(), HashMap::new());
-    for place in order.into_iter().filter(|place| items[*place].state != State::Cancelled) {
-        let (Item { spec, state, urgency, .. }, id) = (&items[place], TaskId(tasks.len() as u32 + 1));
-        let mut needs: Vec<TaskId> =
-            graph.0[&place].iter().filter_map(|needed| ids.get(needed).copied()).collect();
+    for place in order
+        .into_iter()
+        .filter(|place| items[*place].state != State::Cancelled)
+    {
+        let (
+            Item {
+                spec,
+                state,
+                urgency,
+                ..
+            },
+            id,
+        ) = (&items[place], TaskId(tasks.len() as u32 + 1));
+        let mut needs: Vec<TaskId> = graph.0[&place]
+            .iter()
+            .filter_map(|needed| ids.get(needed).copied())
+            .collect();
         needs.sort_unstable();
         needs.dedup();
         ids.insert(place, id);
@@ -104,7 +152,11 @@ fn arrange(mut items: Vec<Item>) -> Result<Vec<NewTask>> {
         });
     }
     // Its children do the work, so a parent may well change nothing.
-    for id in parents.iter().flatten().filter_map(|parent| ids.get(parent)) {
+    for id in parents
+        .iter()
+        .flatten()
+        .filter_map(|parent| ids.get(parent))
+    {
         tasks[id.0 as usize - 1].spec.kind = Kind::Analysis;
     }
     ensure!(!tasks.is_empty(), "it has no tasks");
@@ -114,8 +166,17 @@ fn arrange(mut items: Vec<Item>) -> Result<Vec<NewTask>> {
 /// `goal`, `action` and `validation` are each made of the texts under their keys.
 fn spec(entry: &Value, origin: &str, [goal, action, validation]: [&[&str]; 3]) -> Result<Spec> {
     let text = |keys: &[&str]| {
-        Some(join(keys.iter().filter_map(|key| entry[key].as_str()).map(str::trim), "\n\n").trim().to_owned())
-            .filter(|text| !text.is_empty())
+        Some(
+            join(
+                keys.iter()
+                    .filter_map(|key| entry[key].as_str())
+                    .map(str::trim),
+                "\n\n",
+            )
+            .trim()
+            .to_owned(),
+        )
+        .filter(|text| !text.is_empty())
     };
     let titled = Spec::titled(
         &text(&["title"]).with_context(|| format!("{origin} has no title"))?,

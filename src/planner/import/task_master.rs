@@ -19,7 +19,10 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
         (None | Some("master"), []) => &file["tasks"],
         (Some(tag), _) | (None, &[tag]) => &file[tag]["tasks"],
         (None, _) => {
-            note(format_args!("it has the tags {}; without --tag, master is imported", join(&tags, ", ")));
+            note(format_args!(
+                "it has the tags {}; without --tag, master is imported",
+                join(&tags, ", ")
+            ));
             &file["master"]["tasks"]
         }
     };
@@ -30,8 +33,9 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for task in tasks {
         let parent = item(task, id(&task["id"])?)?;
-        let siblings =
-            elements(&task["subtasks"]).map(|subtask| id(&subtask["id"])).collect::<Result<Vec<_>>>()?;
+        let siblings = elements(&task["subtasks"])
+            .map(|subtask| id(&subtask["id"]))
+            .collect::<Result<Vec<_>>>()?;
         // Among subtasks, a bare number is a sibling's if one has it, and otherwise a task's.
         let qualify = |id: &String| {
             if siblings.contains(id) && !id.contains('.') {
@@ -42,10 +46,20 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
         };
         for (subtask, own) in elements(&task["subtasks"]).zip(&siblings) {
             let child = item(subtask, qualify(own))?;
-            let needs =
-                child.needs.iter().map(|needed| if needed == own { needed.clone() } else { qualify(needed) });
+            let needs = child.needs.iter().map(|needed| {
+                if needed == own {
+                    needed.clone()
+                } else {
+                    qualify(needed)
+                }
+            });
             let needs = needs.filter(|needed| *needed != parent.id).collect();
-            items.push(Item { parent: Some(parent.id.clone()), needs, urgency: parent.urgency, ..child });
+            items.push(Item {
+                parent: Some(parent.id.clone()),
+                needs,
+                urgency: parent.urgency,
+                ..child
+            });
         }
         items.push(parent);
     }
@@ -55,13 +69,21 @@ pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
 fn item(task: &Value, own: String) -> Result<Item> {
     Ok(Item {
         parent: None,
-        needs: elements(&task["dependencies"]).map(id).collect::<Result<_>>()?,
+        needs: elements(&task["dependencies"])
+            .map(id)
+            .collect::<Result<_>>()?,
         spec: spec(
             task,
             &format!("Task Master task {own}"),
             [&["description"], &["details"], &["testStrategy"]],
         )?,
-        state: match task["status"].as_str().unwrap_or_default().trim().to_lowercase().as_str() {
+        state: match task["status"]
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase()
+            .as_str()
+        {
             "done" | "completed" => State::Done,
             "deferred" | "blocked" | "review" => State::Held,
             "cancelled" => State::Cancelled,

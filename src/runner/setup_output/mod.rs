@@ -71,15 +71,27 @@ impl SetupOutput {
             let file = git.directory.join(&path);
             // A submodule has no content.
             if let Some(set_up) = content(&file) {
-                written.insert(path.clone(), Written::new(Some(committed(&git, base, &path)?), set_up));
+                written.insert(
+                    path.clone(),
+                    Written::new(Some(committed(&git, base, &path)?), set_up),
+                );
             }
             changed.insert(path, stamp(&file));
         }
 
-        let listing =
-            git.bytes(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
+        let listing = git.bytes([
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        ])?;
         let mut ignored_folders = Vec::new();
-        for entry in listing.split(|byte| *byte == 0).filter(|entry| !entry.is_empty()) {
+        for entry in listing
+            .split(|byte| *byte == 0)
+            .filter(|entry| !entry.is_empty())
+        {
             let path = PathBuf::from(OsStr::from_bytes(entry));
             if entry.ends_with(b"/") {
                 added.extend(files_of_small_folder(&git.directory, &path));
@@ -94,8 +106,9 @@ impl SetupOutput {
         for path in nearest_first.into_iter().take(MOST_ADDED_FILES) {
             // Through a link too, as after `ln -s $CUER_ROOT/.env`.
             let file = git.directory.join(path);
-            let is_small =
-                file.metadata().is_ok_and(|stat| stat.is_file() && stat.len() <= LARGEST_ADDED_FILE);
+            let is_small = file
+                .metadata()
+                .is_ok_and(|stat| stat.is_file() && stat.len() <= LARGEST_ADDED_FILE);
             if is_small && let Ok(set_up) = fs::read(&file) {
                 written.insert(path.clone(), Written::new(None, set_up));
             }
@@ -103,7 +116,15 @@ impl SetupOutput {
 
         let now = tempfile::tempfile_in(&git.directory)?.metadata()?;
         let ended = (now.ctime(), now.ctime_nsec());
-        Ok(Self { git, base: base.to_owned(), added, ignored_folders, changed, written, ended })
+        Ok(Self {
+            git,
+            base: base.to_owned(),
+            added,
+            ignored_folders,
+            changed,
+            written,
+            ended,
+        })
     }
 
     /// Whether a file that differs from the base is the setup's alone. One that it added is, even if edited since.
@@ -113,15 +134,22 @@ impl SetupOutput {
             return *left == stamp(&file);
         }
         // The agent may have changed what is ignored.
-        let was_ignored = self.ignored_folders.iter().any(|folder| path.starts_with(folder));
-        let is_old =
-            || file.symlink_metadata().is_ok_and(|stat| (stat.ctime(), stat.ctime_nsec()) < self.ended);
+        let was_ignored = self
+            .ignored_folders
+            .iter()
+            .any(|folder| path.starts_with(folder));
+        let is_old = || {
+            file.symlink_metadata()
+                .is_ok_and(|stat| (stat.ctime(), stat.ctime_nsec()) < self.ended)
+        };
         self.added.contains(path) || was_ignored && is_old()
     }
 
     /// The agent's share of a file that it changed.
     pub fn agents_share(&self, change: &Change) -> Result<Share> {
-        let Some(edited) = content(&self.git.directory.join(&change.path)) else { return Ok(Share::Whole) };
+        let Some(edited) = content(&self.git.directory.join(&change.path)) else {
+            return Ok(Share::Whole);
+        };
         let mut own = edited.clone();
         if let Some((source, written)) = self.origin(change, &edited) {
             let Some(separated) = written.take_out_of(&edited) else {
@@ -146,11 +174,17 @@ impl SetupOutput {
         }
         let lines: HashSet<_> = edited.split(|byte| *byte == b'\n').collect();
         let is_copied = |written: &Written| {
-            let set_up: Vec<_> =
-                written.set_up.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()).collect();
+            let set_up: Vec<_> = written
+                .set_up
+                .split(|byte| *byte == b'\n')
+                .filter(|line| !line.is_empty())
+                .collect();
             set_up.iter().filter(|line| lines.contains(*line)).count() * 2 > set_up.len()
         };
-        let mut tracked = self.written.iter().filter(|(_, written)| written.committed.is_some());
+        let mut tracked = self
+            .written
+            .iter()
+            .filter(|(_, written)| written.committed.is_some());
         tracked.find(|(_, written)| is_copied(written) && written.has_left_a_line_in(&lines))
     }
 
@@ -173,12 +207,20 @@ impl SetupOutput {
 
     fn is_committed_file(&self, content: &[u8]) -> Result<bool> {
         let id = String::from_utf8(self.git.feed(["hash-object", "--stdin"], content)?)?;
-        Ok(self.git.text(["ls-tree", "-r", &self.base])?.contains(id.trim()))
+        Ok(self
+            .git
+            .text(["ls-tree", "-r", &self.base])?
+            .contains(id.trim()))
     }
 
     fn is_committed_text(&self, text: &str) -> bool {
         // On stdin, since an argument would show in the process list. Finding nothing is a failure to git.
-        self.git.feed(["grep", "--quiet", "--fixed-strings", "-f", "-", &self.base], text.as_bytes()).is_ok()
+        self.git
+            .feed(
+                ["grep", "--quiet", "--fixed-strings", "-f", "-", &self.base],
+                text.as_bytes(),
+            )
+            .is_ok()
     }
 }
 
@@ -186,14 +228,23 @@ impl Written {
     fn new(committed: Option<Vec<u8>>, set_up: Vec<u8>) -> Self {
         let before = String::from_utf8_lossy(committed.as_deref().unwrap_or_default());
         let traces = Traces::new(&before, &String::from_utf8_lossy(&set_up));
-        Self { committed, set_up, traces }
+        Self {
+            committed,
+            set_up,
+            traces,
+        }
     }
 
     /// Whether any of the lines is one that the setup put in this file.
     fn has_left_a_line_in(&self, lines: &HashSet<&[u8]>) -> bool {
-        let known: HashSet<_> =
-            self.committed.iter().flat_map(|text| text.split(|byte| *byte == b'\n')).collect();
-        self.set_up.split(|byte| *byte == b'\n').any(|line| !known.contains(line) && lines.contains(line))
+        let known: HashSet<_> = self
+            .committed
+            .iter()
+            .flat_map(|text| text.split(|byte| *byte == b'\n'))
+            .collect();
+        self.set_up
+            .split(|byte| *byte == b'\n')
+            .any(|line| !known.contains(line) && lines.contains(line))
     }
 
     /// The edited file as it would be had the setup not run. None if that cannot be told.
@@ -205,12 +256,19 @@ impl Written {
         if *committed == self.set_up {
             return Some(edited.to_vec());
         }
-        separate(as_text(committed)?, as_text(&self.set_up)?, as_text(edited)?).map(String::into_bytes)
+        separate(
+            as_text(committed)?,
+            as_text(&self.set_up)?,
+            as_text(edited)?,
+        )
+        .map(String::into_bytes)
     }
 }
 
 fn as_text(content: &[u8]) -> Option<&str> {
-    str::from_utf8(content).ok().filter(|text| !text.contains('\0'))
+    str::from_utf8(content)
+        .ok()
+        .filter(|text| !text.contains('\0'))
 }
 
 /// As git sees it: a link's content is the path that it leads to.
@@ -230,11 +288,18 @@ fn committed(git: &Git, commit: &str, path: &Path) -> Result<Vec<u8>> {
 }
 
 fn files_of_small_folder(top: &Path, folder: &Path) -> Vec<PathBuf> {
-    let walk = ignore::WalkBuilder::new(top.join(folder)).standard_filters(false).build();
+    let walk = ignore::WalkBuilder::new(top.join(folder))
+        .standard_filters(false)
+        .build();
     let entries: Vec<_> = walk.flatten().take(LARGEST_IGNORED_FOLDER + 1).collect();
     if entries.len() > LARGEST_IGNORED_FOLDER {
         return Vec::new();
     }
-    let files = entries.iter().map(|entry| entry.path()).filter(|path| path.is_file());
-    files.filter_map(|file| Some(file.strip_prefix(top).ok()?.to_owned())).collect()
+    let files = entries
+        .iter()
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file());
+    files
+        .filter_map(|file| Some(file.strip_prefix(top).ok()?.to_owned()))
+        .collect()
 }

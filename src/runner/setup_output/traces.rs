@@ -29,27 +29,43 @@ pub struct Traces {
 impl Traces {
     pub fn new(committed: &str, set_up: &str) -> Self {
         let known: HashSet<_> = committed.lines().map(str::trim).collect();
-        let written =
-            set_up.lines().map(str::trim).filter(|line| line.len() >= SHORTEST && !known.contains(line));
+        let written = set_up
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.len() >= SHORTEST && !known.contains(line));
         let lines: HashSet<_> = written.map(str::to_owned).collect();
-        let secrets = lines.iter().flat_map(|line| secrets_in(line)).map(str::to_owned).collect();
+        let secrets = lines
+            .iter()
+            .flat_map(|line| secrets_in(line))
+            .map(str::to_owned)
+            .collect();
         Self { lines, secrets }
     }
 
     /// The secrets and lines of the setup's that the text has.
     pub fn found_in(&self, text: &str) -> Vec<&str> {
-        let lines: HashSet<_> = text.lines().filter_map(|line| self.lines.get(line.trim())).collect();
+        let lines: HashSet<_> = text
+            .lines()
+            .filter_map(|line| self.lines.get(line.trim()))
+            .collect();
         let is_copy = lines.len() * 2 > self.lines.len();
         let secrets = self.secrets.iter().filter(|secret| text.contains(*secret));
-        secrets.chain(lines.into_iter().filter(|_| is_copy)).map(String::as_str).collect()
+        secrets
+            .chain(lines.into_iter().filter(|_| is_copy))
+            .map(String::as_str)
+            .collect()
     }
 }
 
 fn secrets_in(line: &str) -> impl Iterator<Item = &str> {
-    let named =
-        NAMED_SECRET.captures_iter(line).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
+    let named = NAMED_SECRET
+        .captures_iter(line)
+        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()));
     let words = line.split(|character: char| !character.is_ascii_alphanumeric());
-    let unnamed = words.filter(|word| word.len() >= SHORTEST_UNNAMED_KEY && word.contains(char::is_numeric));
+    let unnamed =
+        words.filter(|word| word.len() >= SHORTEST_UNNAMED_KEY && word.contains(char::is_numeric));
     // Without a letter it is a number or a version.
-    named.chain(unnamed).filter(|value| value.len() >= SHORTEST && value.contains(char::is_alphabetic))
+    named
+        .chain(unnamed)
+        .filter(|value| value.len() >= SHORTEST && value.contains(char::is_alphabetic))
 }

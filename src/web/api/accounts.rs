@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Call, Records};
-use crate::accounts::{Account, Auth, Book, Changes, Engine, Listed, NewSecret, provider_names};
+use crate::accounts::{
+    Account, Accounts, Auth, Changes, Engine, Listed, NewSecret, provider_names,
+};
 use crate::error::Failure;
 use crate::meter::Meter;
 use crate::units::{Limit, Usd};
@@ -32,9 +34,15 @@ impl Form {
         let fault = match (account.engine(), &self.secret_env) {
             (Engine::Command, _) => "an account that runs a command cannot be added from here",
             // Whoever answered there would get the agent's login, and choose its tool calls.
-            (Engine::Agent(_), _) if self.base_url.is_some() => "an agent's address cannot be set from here",
+            (Engine::Agent(_), _) if self.base_url.is_some() => {
+                "an agent's address cannot be set from here"
+            }
             // It becomes an argument of the agent.
-            _ if self.model.as_ref().is_some_and(|model| model.starts_with('-')) => {
+            _ if self
+                .model
+                .as_ref()
+                .is_some_and(|model| model.starts_with('-')) =>
+            {
                 "a model's name cannot begin with -"
             }
             (_, Some(_)) if self.base_url.is_some() || !takes_variable(account) => {
@@ -51,39 +59,77 @@ impl Form {
 
 /// Anyone on the machine can listen at a provider's local address.
 fn takes_variable(account: &Account) -> bool {
-    matches!(account.engine(), Engine::Agent(_)) || account.url().is_some_and(|url| url.starts_with("https:"))
+    matches!(account.engine(), Engine::Agent(_))
+        || account.url().is_some_and(|url| url.starts_with("https:"))
 }
 
 /// People write keys into commands and arguments.
 pub fn masked(mut accounts: Vec<Listed>) -> Result<Records> {
     for Listed { account, .. } in &mut accounts {
-        let commands = account.command.iter_mut().chain(&mut account.source.secret_command);
-        commands.chain(&mut account.agent_args).for_each(|text| *text = "••••".into());
+        let commands = account
+            .command
+            .iter_mut()
+            .chain(&mut account.source.secret_command);
+        commands
+            .chain(&mut account.agent_args)
+            .for_each(|text| *text = "••••".into());
     }
     Records::of(accounts)
 }
 
 pub fn list(call: &Call) -> Result<Records> {
     let workspace = call.workspace_if_any()?;
-    let book = Book { machine: &call.machine, workspace: workspace.as_ref() };
+    let book = Accounts {
+        machine: &call.machine,
+        workspace: workspace.as_ref(),
+    };
     masked(book.list(book.all()?, &Meter::current(&call.machine)?)?)
 }
 
 pub fn add(call: &Call) -> Result<Records> {
     let form: Form = call.input()?;
-    let account = Account { global: form.global, ..Account::new(&form.name, &form.provider) };
+    let account = Account {
+        global: form.global,
+        ..Account::new(&form.name, &form.provider)
+    };
     form.require_harmless(&account)?;
-    let Form { auth, model, base_url, secret, secret_env, daily_usd, monthly_usd, global, .. } = form;
+    let Form {
+        auth,
+        model,
+        base_url,
+        secret,
+        secret_env,
+        daily_usd,
+        monthly_usd,
+        global,
+        ..
+    } = form;
     let secret = match (secret, secret_env) {
         (Some(_), Some(_)) => bail!(Failure::usage("give a key or a variable, not both")),
-        (value, name) => {
-            value.map(NewSecret::Value).or(name.map(|name| NewSecret::Variable { name, keychain: None }))
-        }
+        (value, name) => value
+            .map(NewSecret::Value)
+            .or(name.map(|name| NewSecret::Variable {
+                name,
+                keychain: None,
+            })),
     };
     let workspace = (!global).then(|| call.workspace()).transpose()?;
-    let book = Book { machine: &call.machine, workspace: workspace.as_ref() };
-    let changes = Changes { auth, model, base_url, daily_usd, monthly_usd, ..Changes::default() };
-    masked(book.list(vec![book.save(&account, &changes, secret)?], &Meter::open(&call.machine)?)?)
+    let book = Accounts {
+        machine: &call.machine,
+        workspace: workspace.as_ref(),
+    };
+    let changes = Changes {
+        auth,
+        model,
+        base_url,
+        daily_usd,
+        monthly_usd,
+        ..Changes::default()
+    };
+    masked(book.list(
+        vec![book.save(&account, &changes, secret)?],
+        &Meter::open(&call.machine)?,
+    )?)
 }
 
 /// What the form must ask for each provider.

@@ -6,17 +6,32 @@ use serde_json::{Map, Value};
 
 use super::{Call, Records, accounts, list_of};
 use crate::error::Failure;
+use crate::events::{EventKind, EventRecord, JournalCursor};
 use crate::meter::{Filter, Meter, Query, Reach};
-use crate::overview::{self, Cursor, Overview};
+use crate::overview::{self, Overview};
+use crate::settings::{Layer, Settings};
 use crate::store::Workspace;
-use crate::store::config::{Layer, Settings};
 use crate::units::{Period, When, Zone};
 use crate::watchdog::{Standing, Watchdog};
 
 pub fn status(call: &Call) -> Result<Records> {
-    let Overview { status, accounts, plan, questions, alerts, events } =
-        Overview::read(&Watchdog::current(&call.machine)?, call.workspace_if_any()?.as_ref())?;
-    accounts::masked(accounts)?.and(plan)?.and(questions)?.and([status])?.and(alerts)?.and(events)
+    let Overview {
+        status,
+        accounts,
+        plan,
+        questions,
+        alerts,
+        events,
+    } = Overview::read(
+        &Watchdog::current(&call.machine)?,
+        call.workspace_if_any()?.as_ref(),
+    )?;
+    accounts::masked(accounts)?
+        .and(plan)?
+        .and(questions)?
+        .and([status])?
+        .and(alerts)?
+        .and(events)
 }
 
 pub fn sessions(call: &Call) -> Result<Records> {
@@ -43,11 +58,34 @@ pub fn usage(call: &Call) -> Result<Records> {
         project: Option<String>,
         session: Option<String>,
     }
-    let Input { since, until, all, by, timezone: zone, agent, project, session } = call.input()?;
-    let by = list_of(by.as_deref().filter(|by| !by.is_empty()).unwrap_or("session"))?;
+    let Input {
+        since,
+        until,
+        all,
+        by,
+        timezone: zone,
+        agent,
+        project,
+        session,
+    } = call.input()?;
+    let by = list_of(
+        by.as_deref()
+            .filter(|by| !by.is_empty())
+            .unwrap_or("session"),
+    )?;
     let agents = agent.split_terminator(',').map(String::from).collect();
-    let filter = Filter { agents, project, session }.resolve(call.directory()?, &call.machine.env)?;
-    let query = Query { period: When::period(since, until, all, &zone)?, by, zone, filter };
+    let filter = Filter {
+        agents,
+        project,
+        session,
+    }
+    .resolve(call.directory()?, &call.machine.env)?;
+    let query = Query {
+        period: When::period(since, until, all, &zone)?,
+        by,
+        zone,
+        filter,
+    };
     let meter = Meter::open(&call.machine)?;
     meter.refresh(&Reach::All)?;
     Records::of(meter.report(&query)?)
@@ -63,10 +101,18 @@ pub fn events(call: &Call) -> Result<Records> {
         #[serde(default)]
         ledger: bool,
     }
-    let Input { since, limit, ledger } = call.input()?;
+    let Input {
+        since,
+        limit,
+        ledger,
+    } = call.input()?;
     let since = When::or_ever(since)?;
-    let workspace = if ledger { None } else { call.workspace_if_any()? };
-    Records::of(Cursor::default().next(&call.machine, workspace.as_ref(), since, limit)?)
+    let workspace = if ledger {
+        None
+    } else {
+        call.workspace_if_any()?
+    };
+    Records::of(JournalCursor::default().next(&call.machine, workspace.as_ref(), since, limit)?)
 }
 
 pub fn doctor(call: &Call) -> Result<Records> {
@@ -75,9 +121,15 @@ pub fn doctor(call: &Call) -> Result<Records> {
 
 /// Only the mode, the lines and the grace period: the other settings include commands, which may hold a key.
 pub fn policy(call: &Call) -> Result<Records> {
-    let config = Watchdog::open(&call.machine)?.config_in(Workspace::locate(call.directory()?).as_deref());
+    let config =
+        Watchdog::open(&call.machine)?.config_in(Workspace::locate(call.directory()?).as_deref());
     let policy = Settings::default().policy()?;
-    Records::of(config.explain()?.iter().filter(|setting| policy.contains_key(&setting.key)))
+    Records::of(
+        config
+            .explain()?
+            .iter()
+            .filter(|setting| policy.contains_key(&setting.key)),
+    )
 }
 
 pub fn set_policy(call: &Call) -> Result<Records> {
@@ -91,7 +143,10 @@ pub fn set_policy(call: &Call) -> Result<Records> {
     let (Input { global, changes }, allowed) = (call.input()?, Settings::default().policy()?);
     for key in changes.keys() {
         let refusal = Failure::refused(format!("`{key}` cannot be set from here"));
-        ensure!(allowed.contains_key(key), refusal.hint("use `cuer config set` in a terminal"));
+        ensure!(
+            allowed.contains_key(key),
+            refusal.hint("use `cuer config set` in a terminal")
+        );
     }
     let root = Workspace::locate(call.directory()?).filter(|_| !global);
     Layer::of_flags(&changes)?.save(&call.machine, root.as_deref())?;
@@ -107,9 +162,21 @@ pub fn ack(call: &Call) -> Result<Records> {
         extend: Option<Period>,
         reason: Option<String>,
     }
-    let (Input { session, extend, reason }, watchdog) = (call.input()?, Watchdog::open(&call.machine)?);
+    let (
+        Input {
+            session,
+            extend,
+            reason,
+        },
+        watchdog,
+    ) = (call.input()?, Watchdog::open(&call.machine)?);
     let keys = [watchdog.find(&session)?.key];
-    Records::of(watchdog.ack(&keys, extend.unwrap_or(Watchdog::USUAL_ACK), reason.as_deref())?)
+    let events = watchdog.ack(
+        &keys,
+        extend.unwrap_or(Watchdog::USUAL_ACK),
+        reason.as_deref(),
+    )?;
+    Records::of(EventRecord::all(events, &call.machine)?)
 }
 
 pub fn stop(call: &Call) -> Result<Records> {
@@ -122,8 +189,11 @@ pub fn stop(call: &Call) -> Result<Records> {
     }
     let (Input { session, dry_run }, watchdog) = (call.input()?, Watchdog::current(&call.machine)?);
     let events = watchdog.stop(&watchdog.find(&session)?, dry_run)?;
-    if let Some(refusal) = events.iter().find(|event| event.is_refusal()) {
+    if let Some(refusal) = events
+        .iter()
+        .find(|event| event.kind == EventKind::SessionStopRefused)
+    {
         bail!(Failure::refused(&refusal.message));
     }
-    Records::of(events)
+    Records::of(EventRecord::all(events, &call.machine)?)
 }

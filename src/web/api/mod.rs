@@ -47,7 +47,10 @@ const ROUTES: &[(Method, &str, Handler)] = &[
 
 /// Whether the route shows or steers the guards, and so must work even while the store cannot be written.
 pub fn is_for_guard(method: &Method, name: &str) -> bool {
-    ["status", "sessions", "events", "config", "ack", "stop", "changes"].contains(&name)
+    [
+        "status", "sessions", "events", "config", "ack", "stop", "changes",
+    ]
+    .contains(&name)
         || (method, name) == (&Get, "workspaces")
 }
 
@@ -62,8 +65,13 @@ pub fn route(method: &Method, name: &str) -> Result<Handler, Rejection> {
 
 /// Anyone may ask, so it gives no reason.
 pub fn ready(env: &Env) -> Result<Reply> {
-    let ready = Machine::open(env).and_then(|machine| Meter::open(&machine).map(drop)).is_ok();
-    Reply::json(if ready { 200 } else { 503 }, &json!({ "type": "ready", "ready": ready }))
+    let ready = Machine::open(env)
+        .and_then(|machine| Meter::open(&machine).map(drop))
+        .is_ok();
+    Reply::json(
+        if ready { 200 } else { 503 },
+        &json!({ "type": "ready", "ready": ready }),
+    )
 }
 
 #[derive(Default, Serialize)]
@@ -84,6 +92,7 @@ impl Records {
 
 /// A parameter such as `day,model`.
 fn list_of<T: clap::ValueEnum>(text: &str) -> Result<Vec<T>> {
-    let item = |name| T::from_str(name, true).map_err(|fault| crate::error::Failure::usage(fault).into());
+    let item =
+        |name| T::from_str(name, true).map_err(|fault| crate::error::Failure::usage(fault).into());
     text.split_terminator(',').map(item).collect()
 }

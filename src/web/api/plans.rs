@@ -34,7 +34,12 @@ struct Planning {
 }
 
 pub fn list(call: &Call) -> Result<Records> {
-    Records::of(Queue::all(&call.workspace()?)?.iter().map(Queue::plan).collect::<Result<Vec<_>>>()?)
+    Records::of(
+        Queue::all(&call.workspace()?)?
+            .iter()
+            .map(Queue::plan)
+            .collect::<Result<Vec<_>>>()?,
+    )
 }
 
 pub fn show(call: &Call) -> Result<Records> {
@@ -57,28 +62,54 @@ pub fn tasks(call: &Call) -> Result<Records> {
     }
     let (Input { plan, status }, workspace) = (call.input()?, call.workspace()?);
     let queue = Queue::find(&workspace, plan.as_deref())?;
-    let (tasks, wanted) = (queue.map(|queue| queue.tasks()).transpose()?, list_of::<Status>(&status)?);
-    Records::of(tasks.iter().flatten().filter(|task| wanted.is_empty() || wanted.contains(&task.status)))
+    let (tasks, wanted) = (
+        queue.map(|queue| queue.tasks()).transpose()?,
+        list_of::<Status>(&status)?,
+    );
+    Records::of(
+        tasks
+            .iter()
+            .flatten()
+            .filter(|task| wanted.is_empty() || wanted.contains(&task.status)),
+    )
 }
 
 pub fn task(call: &Call) -> Result<Records> {
     let (OnTask { plan, task }, workspace) = (call.input()?, call.workspace()?);
-    let TaskDetail { node, attempts, artifacts } =
-        TaskDetail::read(&Queue::open(&workspace, plan.as_deref())?, &Meter::current(&call.machine)?, task)?;
+    let TaskDetail {
+        node,
+        attempts,
+        artifacts,
+    } = TaskDetail::read(
+        &Queue::open(&workspace, plan.as_deref())?,
+        &Meter::current(&call.machine)?,
+        task,
+    )?;
     Records::of([node])?.and(attempts)?.and(artifacts)
 }
 
 /// `update-task --status ready`, and none of its edits: one of those is the task's check.
 pub fn retry(call: &Call) -> Result<Records> {
     let (OnTask { plan, task }, workspace) = (call.input()?, call.workspace()?);
-    let update = Update::new(Status::Ready, Trigger::Update, Some("retried from the page".into()));
+    let update = Update::new(
+        Status::Ready,
+        Trigger::Update,
+        Some("retried from the page".into()),
+    );
     Records::of([Queue::open(&workspace, plan.as_deref())?.report(task, &update)?])
 }
 
 /// The waiting inquiry, with the answers that it has so far, then its questions.
 pub fn questions(call: &Call) -> Result<Records> {
-    let Some(inquiry) = Inquiry::pending(&call.workspace()?)? else { return Ok(Records::default()) };
-    let Inquiry { goal, summary, questions, .. } = &inquiry;
+    let Some(inquiry) = Inquiry::pending(&call.workspace()?)? else {
+        return Ok(Records::default());
+    };
+    let Inquiry {
+        goal,
+        summary,
+        questions,
+        ..
+    } = &inquiry;
     Records::of([
         json!({ "type": "inquiry", "goal": goal, "summary": summary, "answers": inquiry.answers() }),
     ])?
@@ -88,14 +119,14 @@ pub fn questions(call: &Call) -> Result<Records> {
 pub fn start(call: &Call) -> Result<Records> {
     let planning: Planning = call.input()?;
     let inquiry = planning.new_inquiry()?;
-    planning.play(call, &call.workspace()?, inquiry, planning.external()?)
+    planning.run(call, &call.workspace()?, inquiry, planning.external()?)
 }
 
 pub fn resume(call: &Call) -> Result<Records> {
     let (planning, workspace): (Planning, _) = (call.input()?, call.workspace()?);
     let (inquiry, external) = (planning.answered_inquiry(&workspace)?, planning.external()?);
     match inquiry.unanswered() {
-        open if open.is_empty() => planning.play(call, &workspace, inquiry, external),
+        open if open.is_empty() => planning.run(call, &workspace, inquiry, external),
         open => Records::of(open),
     }
 }
@@ -103,9 +134,14 @@ pub fn resume(call: &Call) -> Result<Records> {
 /// `--print-prompt`: for a goal, or else for the waiting inquiry with these answers.
 pub fn prompt(call: &Call) -> Result<Records> {
     let (planning, workspace): (Planning, _) = (call.input()?, call.workspace()?);
-    let inquiry =
-        if planning.goal.is_some() { planning.new_inquiry() } else { planning.answered_inquiry(&workspace) };
-    Records::of([json!({ "type": "prompt", "text": Request::new(&workspace.root, &inquiry?)?.to_string() })])
+    let inquiry = if planning.goal.is_some() {
+        planning.new_inquiry()
+    } else {
+        planning.answered_inquiry(&workspace)
+    };
+    Records::of([
+        json!({ "type": "prompt", "text": Request::new(&workspace.root, &inquiry?)?.to_string() }),
+    ])
 }
 
 pub fn last_response(call: &Call) -> Result<Records> {
@@ -129,10 +165,12 @@ impl Planning {
 
     fn answered_inquiry(&self, workspace: &Workspace) -> Result<Inquiry> {
         let mut inquiry = Inquiry::require(workspace)?;
-        inquiry.answer(workspace, &Vec::from_iter(self.answers.clone())).map(|()| inquiry)
+        inquiry
+            .answer(workspace, &Vec::from_iter(self.answers.clone()))
+            .map(|()| inquiry)
     }
 
-    fn play(
+    fn run(
         &self,
         call: &Call,
         workspace: &Workspace,
@@ -147,7 +185,7 @@ impl Planning {
             consent: &|_| Ok(self.yes),
             timeout: Round::USUAL_TIMEOUT.0,
         };
-        match round.play(inquiry, external)? {
+        match round.run(inquiry, external)? {
             Planned::Plan(queue) => Records::of([queue.plan()?])?.and(queue.tasks()?),
             Planned::Questions(inquiry) => Records::of(inquiry.unanswered()),
         }

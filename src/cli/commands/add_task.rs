@@ -1,0 +1,34 @@
+use anyhow::Result;
+
+use crate::cli::flags::InPlan;
+use crate::cli::output::views;
+use crate::cli::{App, Output, terminal};
+use crate::queue::Edit;
+
+/// Add a task to a plan
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  cuer add-task --title 'Document the export' --kind documentation --depends-on T4"
+)]
+pub struct Args {
+    /// The title, if not given by --title
+    #[arg(conflicts_with = "title")]
+    words: Vec<String>,
+    #[command(flatten)]
+    within: InPlan,
+    #[command(flatten)]
+    edit: Edit,
+}
+
+pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
+    let title = args
+        .edit
+        .title
+        .clone()
+        .or(Some(args.words.join(" ")).filter(|words| !words.is_empty()));
+    let title = terminal::given_or_asked(title, "Title", "--title")?;
+    out.emit(
+        &args.within.queue(app)?.add(&title, &args.edit)?,
+        views::task,
+    )
+}

@@ -1,0 +1,41 @@
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::cli::output::views;
+use crate::cli::{App, Output};
+use crate::events::JournalCursor;
+use crate::platform::{Catcher, shutting_down};
+use crate::units::When;
+
+/// Stream the watchdog's ledger, with this workspace's events
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cuer events --since 1d --follow")]
+pub struct Args {
+    /// Only those since then
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
+    /// Go on printing new ones
+    #[arg(long, short)]
+    follow: bool,
+}
+
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
+    let since = When::or_ever(args.since)?;
+    let (machine, workspace, mut cursor) = (
+        app.machine()?,
+        app.workspace_if_any()?,
+        JournalCursor::default(),
+    );
+    let _catcher = args.follow.then(|| Catcher::new(|| ())).transpose()?;
+    loop {
+        out.each(&cursor.next(machine, workspace, since, None)?, views::event)?;
+        if !args.follow || shutting_down() {
+            return Ok(());
+        }
+        out.flush()?;
+        std::thread::sleep(POLL);
+    }
+}
