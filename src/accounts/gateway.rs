@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::account::{Account, Capability, Effect};
 use super::{Accounts, Worker};
 use crate::error::Failure;
-use crate::meter::{Charged, Meter, Reach, Spend};
+use crate::meter::{Charged, Meter, RefreshScope, Spend};
 use crate::units::{Time, Usd};
 
 /// Puts a question to the user, if there is one to ask.
@@ -68,7 +68,7 @@ impl Accounts<'_> {
     ) -> Result<()> {
         let name = &account.name;
         if !account.budget().limits.is_empty() {
-            meter.refresh(&Reach::Recent)?;
+            meter.refresh(&RefreshScope::Recent)?;
             account.check_caps(meter)?;
         }
         if account.effect(capability) == Effect::Confirm

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::meter::{Follower, Meter, Reach};
+use crate::meter::{Follower, Meter, RefreshScope};
 use crate::settings::Layer;
 use crate::store::{Env, Machine};
 use crate::watchdog::Watchdog;
@@ -55,9 +55,9 @@ impl LogFollower {
     pub fn bring_up_to_date(&self, meter: &Meter) -> Result<()> {
         let is_alone = self.state.is_failing.load(Ordering::SeqCst) || meter.machine.is_on_copy();
         meter.refresh(&if is_alone {
-            Reach::Urgent
+            RefreshScope::Urgent
         } else {
-            Reach::Paths(Vec::new())
+            RefreshScope::Paths(Vec::new())
         })
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Job;
 use crate::agents::is_shared_service;
 use crate::events::Event;
-use crate::meter::{Meter, Reach, Spend, Writer};
+use crate::meter::{Meter, RefreshScope, Spend, Writer};
 use crate::platform::{self, Child, Ending, Stream};
 use crate::store::Sql;
 use crate::units::Period;
@@ -106,7 +106,7 @@ impl Job<'_> {
         self.running.worker = None;
         self.running.agent_began = None;
         watchdog.save_job(&self.running)?;
-        watchdog.meter.refresh(&Reach::Recent)?;
+        watchdog.meter.refresh(&RefreshScope::Recent)?;
         watchdog
             .meter
             .read_usage_file(self.id(), progress.usage_offset, Writer::Ended)?;

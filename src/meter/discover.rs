@@ -19,13 +19,13 @@ use crate::text::warn;
 use crate::units::Time;
 
 /// One place where one agent keeps its logs.
-pub struct Source {
+pub struct LogRoot {
     pub agent: &'static Agent,
     pub root: PathBuf,
     pub folders: Vec<Folder>,
 }
 
-pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<Source>> {
+pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<LogRoot>> {
     if let Some(name) = settings
         .roots
         .keys()
@@ -38,7 +38,7 @@ pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<Source>> {
                 .into(),
         );
     }
-    let mut sources = Vec::<Source>::new();
+    let mut sources = Vec::<LogRoot>::new();
     for agent in agents::ALL {
         let is_its_name =
             |name: &str| agents::named(name).is_some_and(|named| named.id == agent.id);
@@ -54,7 +54,7 @@ pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<Source>> {
                 .iter()
                 .any(|known| known.root == root && known.agent.id == agent.id)
             {
-                sources.push(Source {
+                sources.push(LogRoot {
                     agent,
                     folders: (agent.logs.folders)(&root),
                     root,
@@ -66,7 +66,7 @@ pub fn sources(env: &Env, settings: &Settings) -> Result<Vec<Source>> {
 }
 
 /// Which logs a refresh looks at.
-pub enum Reach {
+pub enum RefreshScope {
     All,
     /// Those written in the last day or so: all that a live view needs.
     Recent,
@@ -139,10 +139,10 @@ struct Place<'a> {
 }
 
 /// In no order, and twice if two folders overlap.
-pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
+pub fn find(sources: &[LogRoot], reach: &RefreshScope) -> Vec<LogFile> {
     let mut walk = Walk::default();
     match reach {
-        Reach::Paths(paths) => paths.iter().for_each(|path| walk.enter_path(sources, path)),
+        RefreshScope::Paths(paths) => paths.iter().for_each(|path| walk.enter_path(sources, path)),
         _ => {
             for (agent, folder) in folders(sources) {
                 walk.enter(Place {
@@ -176,7 +176,7 @@ pub fn find(sources: &[Source], reach: &Reach) -> Vec<LogFile> {
     walk.logs
 }
 
-fn folders(sources: &[Source]) -> impl Iterator<Item = (&'static Agent, &Folder)> {
+fn folders(sources: &[LogRoot]) -> impl Iterator<Item = (&'static Agent, &Folder)> {
     sources
         .iter()
         .flat_map(|source| source.folders.iter().map(|folder| (source.agent, folder)))
@@ -203,7 +203,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes a path as somebody else spells it, and finds what a walk of its folder would find there.
-    fn enter_path(&mut self, sources: &'a [Source], path: &Path) {
+    fn enter_path(&mut self, sources: &'a [LogRoot], path: &Path) {
         let database = path
             .to_str()
             .and_then(|path| path.strip_suffix("-wal"))

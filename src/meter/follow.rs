@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Meter, Reach};
+use super::{Meter, RefreshScope};
 
 /// Lets a burst of writes become one read.
 const SETTLE: Duration = Duration::from_millis(10);
@@ -83,15 +83,15 @@ impl Follower {
         }
         changed.extend(self.changes.try_iter().flatten());
         if Instant::now() < self.next_scan {
-            return meter.refresh(&Reach::Paths(changed.into_iter().collect()));
+            return meter.refresh(&RefreshScope::Paths(changed.into_iter().collect()));
         }
         self.next_scan = Instant::now() + self.interval;
-        meter.refresh(&Reach::Urgent)
+        meter.refresh(&RefreshScope::Urgent)
     }
 
     fn watch_new_folders(&mut self, meter: &Meter) -> Vec<PathBuf> {
         let mut added = Vec::new();
-        for folder in meter.sources.iter().flat_map(|source| &source.folders) {
+        for folder in meter.roots.iter().flat_map(|source| &source.folders) {
             if self.watched.contains(&folder.path) || !folder.path.exists() {
                 continue;
             }

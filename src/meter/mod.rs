@@ -25,31 +25,31 @@ mod tally;
 
 use anyhow::Result;
 
-pub use discover::{Reach, Source, session_paths};
+pub use discover::{LogRoot, RefreshScope, session_paths};
 pub use follow::Follower;
 pub use jobs::{Binding, Charged, JobId, JobInfo, JobStart, Unclaimed};
 pub use query::{Filter, Group, Query};
-pub use report::Usage;
+pub use report::UsageRecord;
 pub use reported::Writer;
 pub use sessions::Session;
 pub use spend::Spend;
-pub use tail::{Landed, Tail};
+pub use tail::{RequestFeed, RequestRecord};
 
 use crate::settings::{Config, Settings};
 use crate::store::Machine;
 
 pub struct Meter<'a> {
     pub machine: &'a Machine,
-    pub sources: Vec<Source>,
+    pub roots: Vec<LogRoot>,
     prices: prices::Prices,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(machine: &'a Machine, settings: &Settings) -> Result<Self> {
-        let sources = discover::sources(&machine.env, settings)?;
+        let roots = discover::sources(&machine.env, settings)?;
         Ok(Self {
             machine,
-            sources,
+            roots,
             prices: prices::Prices::new(&settings.prices),
         })
     }
@@ -62,6 +62,6 @@ impl<'a> Meter<'a> {
     /// Up to date with the logs of the last day or so.
     pub fn current(machine: &'a Machine) -> Result<Self> {
         let meter = Self::open(machine)?;
-        meter.refresh(&Reach::Recent).map(|()| meter)
+        meter.refresh(&RefreshScope::Recent).map(|()| meter)
     }
 }

@@ -46,16 +46,13 @@ impl Query {
     }
 }
 
-#[derive(Default, PartialEq, clap::Args)]
+#[derive(Default, PartialEq)]
 pub struct Filter {
     /// Only these agents
-    #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
     pub agents: Vec<String>,
     /// Only this project: a directory, or the end of its path
-    #[arg(long, value_name = "DIR")]
     pub project: Option<String>,
     /// Only sessions whose key, or id, begins so
-    #[arg(long, value_name = "KEY")]
     pub session: Option<String>,
 }
 

@@ -18,7 +18,7 @@ use super::index::Index;
 use super::lines::Splitter;
 use super::read::{self, End, Stretch};
 use super::stale::Stale;
-use super::{Meter, Reach};
+use super::{Meter, RefreshScope};
 use crate::store::files::{self, Lock};
 use crate::store::{Sql, Turn};
 use crate::text::{Progress, warn};
@@ -51,11 +51,11 @@ pub(super) fn cores() -> usize {
 
 impl Meter<'_> {
     /// Reads whatever is new. A log that cannot be read costs a warning, and the others still count.
-    pub fn refresh(&self, reach: &Reach) -> Result<()> {
+    pub fn refresh(&self, reach: &RefreshScope) -> Result<()> {
         // A store that was restored, or a new copy of one, lacks more than these paths have gained.
         let is_renewed = self.machine.renew()?;
-        let reach = if is_renewed && matches!(reach, Reach::Paths(_)) {
-            &Reach::Urgent
+        let reach = if is_renewed && matches!(reach, RefreshScope::Paths(_)) {
+            &RefreshScope::Urgent
         } else {
             reach
         };
@@ -69,10 +69,10 @@ impl Meter<'_> {
         })
     }
 
-    fn read_stale(&self, reach: &Reach) -> Result<()> {
-        let mut files = discover::find(&self.sources, reach);
-        if !matches!(reach, Reach::Paths(_)) {
-            let horizon = if matches!(reach, Reach::All) {
+    fn read_stale(&self, reach: &RefreshScope) -> Result<()> {
+        let mut files = discover::find(&self.roots, reach);
+        if !matches!(reach, RefreshScope::Paths(_)) {
+            let horizon = if matches!(reach, RefreshScope::All) {
                 Time::MIN
             } else {
                 Time::now() - RECENT
@@ -89,9 +89,9 @@ impl Meter<'_> {
 
         // With a lock each, nothing is read twice, and a long read of old logs holds up nobody who needs new ones.
         let (recent, old): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| {
-            matches!(reach, Reach::Paths(_)) || file.modified >= Time::now() - RECENT
+            matches!(reach, RefreshScope::Paths(_)) || file.modified >= Time::now() - RECENT
         });
-        let old = if matches!(reach, Reach::All) {
+        let old = if matches!(reach, RefreshScope::All) {
             old
         } else {
             Vec::new()
@@ -101,16 +101,18 @@ impl Meter<'_> {
             .filter(|(files, _)| !files.is_empty())
         {
             let turn = match reach {
-                Reach::Paths(_) => Turn::Stalled,
+                RefreshScope::Paths(_) => Turn::Stalled,
                 // Whoever holds the lock is not writing to our copy.
                 _ if self.machine.is_on_copy() => Turn::Stalled,
-                Reach::Urgent => Lock::wait_at_most(&self.machine.lock_file(name), URGENT_PATIENCE),
-                Reach::Recent | Reach::All => {
+                RefreshScope::Urgent => {
+                    Lock::wait_at_most(&self.machine.lock_file(name), URGENT_PATIENCE)
+                }
+                RefreshScope::Recent | RefreshScope::All => {
                     Lock::wait_at_most(&self.machine.lock_file(name), PATIENCE)
                 }
             };
             let stale = self.stale(files)?;
-            let is_shared = matches!((reach, &turn), (Reach::Urgent, Turn::Busy));
+            let is_shared = matches!((reach, &turn), (RefreshScope::Urgent, Turn::Busy));
             self.read(if is_shared { newest(stale) } else { stale })?;
         }
         Ok(())
@@ -123,7 +125,7 @@ impl Meter<'_> {
         let marker = self.machine.dir.join("looked");
         let age = files::touched(&marker).and_then(|at| at.elapsed().ok());
         if age.is_none_or(|age| age > LOOK_EVERY) {
-            self.refresh(&Reach::Recent)?;
+            self.refresh(&RefreshScope::Recent)?;
             // Without the marker, the next call only looks again.
             let _ = files::touch(&marker);
         } else {
@@ -133,7 +135,7 @@ impl Meter<'_> {
                 .values(&format!("SELECT path {LOGS_SINCE}"), [Time::now() - RECENT])?;
             paths.extend(live.into_iter().map(super::sessions::path));
         }
-        self.refresh(&Reach::Paths(paths))
+        self.refresh(&RefreshScope::Paths(paths))
     }
 
     fn read(&self, mut stale: Vec<Stale>) -> Result<()> {

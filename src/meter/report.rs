@@ -24,7 +24,7 @@ const NONE: &str = "(none)";
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "usage")]
-pub struct Usage {
+pub struct UsageRecord {
     pub key: String,
     /// What the key is made of, a field each.
     #[serde(flatten)]
@@ -100,7 +100,7 @@ struct Grouper<'a> {
 
 impl Meter<'_> {
     /// Periods are in time order, sessions by their latest request, turns in order, and the rest by name.
-    pub fn report(&self, query: &Query) -> Result<Vec<Usage>> {
+    pub fn report(&self, query: &Query) -> Result<Vec<UsageRecord>> {
         let mut grouper = Grouper {
             meter: self,
             query,
@@ -247,7 +247,7 @@ fn natural(part: &Part) -> Part {
     }
 }
 
-fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> Usage {
+fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> UsageRecord {
     let (mut parts, mut fields, mut labels) = (parts.into_iter(), BTreeMap::new(), Vec::new());
     for group in by {
         let names: &[&str] = match group {
@@ -269,7 +269,7 @@ fn usage(by: &[Group], parts: Vec<Part>, spend: Spend) -> Usage {
                 .filter(|_| *group != Group::Total),
         );
     }
-    Usage {
+    UsageRecord {
         key: labels.join(","),
         parts: fields,
         spend,

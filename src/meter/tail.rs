@@ -20,7 +20,7 @@ const GROWS_FOR: Duration = Duration::from_hours(2);
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "request")]
-pub struct Landed {
+pub struct RequestRecord {
     pub session: SessionKey,
     pub at: Time,
     pub model: String,
@@ -33,13 +33,13 @@ pub struct Landed {
     pub continued: bool,
 }
 
-pub struct Tail {
+pub struct RequestFeed {
     since: Time,
     revision: i64,
     shown: HashMap<RequestId, (Time, Reading)>,
 }
 
-impl Tail {
+impl RequestFeed {
     pub fn new(since: Time) -> Self {
         Self {
             since,
@@ -48,13 +48,13 @@ impl Tail {
         }
     }
 
-    /// Whether `Reach::Recent` covers it.
+    /// Whether `RefreshScope::Recent` covers it.
     pub fn is_recent(&self) -> bool {
         Time::now().since(self.since) < super::refresh::RECENT
     }
 
     /// Oldest first.
-    pub fn next(&mut self, meter: &Meter) -> Result<Vec<Landed>> {
+    pub fn next(&mut self, meter: &Meter) -> Result<Vec<RequestRecord>> {
         let db = meter.machine.db();
         let mut landed = Vec::new();
         db.snapshot(|| {
@@ -80,7 +80,7 @@ impl Tail {
         meter: &Meter,
         id: i64,
         key: &SessionKey,
-        landed: &mut Vec<Landed>,
+        landed: &mut Vec<RequestRecord>,
     ) -> Result<()> {
         let starts = meter.turn_starts(id)?;
         let turn_of = |position| starts.partition_point(|start| *start <= position);
@@ -123,7 +123,7 @@ impl Tail {
             let added = tokens.minus(before.unwrap_or_default().tokens);
             let billing = reading.billing.minus(before.unwrap_or_default().billing);
             if added.total() > 0 {
-                landed.push(Landed {
+                landed.push(RequestRecord {
                     session: key.clone(),
                     at,
                     model: model.to_string(),

@@ -12,7 +12,7 @@ use crate::agents;
 use crate::error::Failure;
 use crate::install::coverage::{self, Unguarded};
 use crate::install::{cron, hook, timer::Manager};
-use crate::meter::{Meter, Reach};
+use crate::meter::{Meter, RefreshScope};
 use crate::settings::{Config, Mode};
 use crate::store::{Env, Machine, Sql, Workspace, named_enum};
 use crate::text::{join, plural};
@@ -245,9 +245,9 @@ fn examine(db: &Connection, directory: &Path) -> Result<String> {
 
 fn logs(checks: &mut Checks, watchdog: &Watchdog) -> Result<()> {
     let meter = &watchdog.meter;
-    meter.refresh(&Reach::All)?;
+    meter.refresh(&RefreshScope::All)?;
     let blind = meter.blind_logs(Time::MIN)?;
-    for source in &meter.sources {
+    for source in &meter.roots {
         let (agent, root) = (source.agent.id.0, &source.root);
         let roots = watchdog
             .settings

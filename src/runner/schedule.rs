@@ -19,7 +19,7 @@ use crate::accounts::Engine;
 use crate::error::{Exit, Failure};
 use crate::events::{Event, EventKind, Journal};
 use crate::jobs::LogFollower;
-use crate::meter::Reach;
+use crate::meter::RefreshScope;
 use crate::platform::{self, Catcher};
 use crate::queue::{Outcome, Status, Task, TaskId};
 use crate::store::Sql;
@@ -73,7 +73,7 @@ impl Run<'_> {
             .is_none()
             .then(|| Lock::wait(&queue.workspace.locks().join("in-place")))
             .transpose()?;
-        self.watchdog.meter.refresh(&Reach::Recent)?;
+        self.watchdog.meter.refresh(&RefreshScope::Recent)?;
         self.watchdog.keep_jobs()?;
         recover(queue, self.watchdog)?
             .iter()

@@ -10,7 +10,7 @@ use super::{Watchdog, remember};
 use crate::error::Failure;
 use crate::events::{Event, EventKind};
 use crate::ids::SessionKey;
-use crate::meter::{Reach, Session};
+use crate::meter::{RefreshScope, Session};
 use crate::store::{Sql, Statement};
 use crate::text::join;
 use crate::units::{Period, Time};
@@ -30,7 +30,7 @@ impl Watchdog<'_> {
         let mut keys = self.meter.keys_starting(prefix)?;
         // A whole key that is known needs no log read, and so waits for nobody.
         if !keys.iter().any(|key| key.as_str() == prefix) {
-            self.meter.refresh(&Reach::Urgent)?;
+            self.meter.refresh(&RefreshScope::Urgent)?;
             keys = self.meter.keys_starting(prefix)?;
         }
         if keys.len() > 1 {

@@ -120,7 +120,7 @@ impl Watchdog<'_> {
         let log = session.log.as_ref()?;
         let sources = self
             .meter
-            .sources
+            .roots
             .iter()
             .filter(|source| source.agent.id.0 == session.key.agent());
         sources

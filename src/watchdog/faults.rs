@@ -11,7 +11,7 @@ use super::scan::HOUR;
 use super::thresholds::Alert;
 use super::{Watchdog, remember};
 use crate::events::{Event, EventKind};
-use crate::meter::Source;
+use crate::meter::LogRoot;
 use crate::platform;
 use crate::units::Time;
 
@@ -72,8 +72,9 @@ impl Watchdog<'_> {
     }
 
     /// An agent that cannot write its log spends unseen.
-    pub(super) fn note_full_disks<'s>(&self, sources: impl Iterator<Item = &'s Source>) {
-        for Source { agent, root, .. } in sources.filter(|source| platform::is_full(&source.root)) {
+    pub(super) fn note_full_disks<'s>(&self, sources: impl Iterator<Item = &'s LogRoot>) {
+        for LogRoot { agent, root, .. } in sources.filter(|source| platform::is_full(&source.root))
+        {
             let message = format!(
                 "the disk that holds {} is full, so {} cannot log what it spends, and a runaway would not be seen",
                 root.display(),

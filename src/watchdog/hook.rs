@@ -15,7 +15,7 @@ use super::thresholds::Excess;
 use crate::agents::{self, Agent, Evidence, Hook};
 use crate::events::{Event, EventKind};
 use crate::ids::SessionKey;
-use crate::meter::{Binding, Reach, Session, session_paths};
+use crate::meter::{Binding, RefreshScope, Session, session_paths};
 use crate::platform::{self, Process};
 use crate::settings::Mode;
 use crate::units::Time;
@@ -82,7 +82,7 @@ impl Watchdog<'_> {
         let answer = self.read_store(|| self.judge_call(call));
         self.note_full_disks(
             self.meter
-                .sources
+                .roots
                 .iter()
                 .filter(|source| source.agent.id == call.agent.id),
         );
@@ -161,14 +161,14 @@ impl Watchdog<'_> {
         let log = call.input.transcript_path.as_ref();
         let reach = match log {
             Some(log) if self.settings.kill_hourly_usd.value().is_none() => {
-                Reach::Paths(session_paths(log.clone(), &call.input.session_id))
+                RefreshScope::Paths(session_paths(log.clone(), &call.input.session_id))
             }
-            _ => Reach::Urgent,
+            _ => RefreshScope::Urgent,
         };
         self.meter.refresh(&reach)?;
         let mut session = self.meter.session(&call.key())?;
         if session.is_none() && self.settings.mode == Mode::Enforce {
-            self.meter.refresh(&Reach::Urgent)?;
+            self.meter.refresh(&RefreshScope::Urgent)?;
             session = self.meter.session(&call.key())?;
         }
         if session
@@ -188,7 +188,7 @@ impl Watchdog<'_> {
         let is_within = |root: &Path| {
             log.starts_with(root) || root.canonicalize().is_ok_and(|root| real.starts_with(root))
         };
-        let mut folders = self.meter.sources.iter().flat_map(|source| &source.folders);
+        let mut folders = self.meter.roots.iter().flat_map(|source| &source.folders);
         if !folders.any(|folder| is_within(&folder.path)) {
             let message = format!(
                 "{} is logging in {}, where cuer does not look, so that is not guarded; see `cuer config set --root`",

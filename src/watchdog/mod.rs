@@ -41,7 +41,7 @@ pub use scan::{Activity, SessionStatus, Standing};
 pub use thresholds::{Alert, Breach, Threshold};
 pub use watcher::Watcher;
 
-use crate::meter::{Meter, Reach};
+use crate::meter::{Meter, RefreshScope};
 use crate::settings::{Config, Layer, Origin, Settings};
 use crate::store::{Machine, Sql, Statement, Workspace};
 use faults::Fault;
@@ -70,7 +70,7 @@ impl<'a> Watchdog<'a> {
     /// Up to date with the logs of the last day or so.
     pub fn current(machine: &'a Machine) -> Result<Self> {
         let watchdog = Self::open(machine)?;
-        watchdog.meter.refresh(&Reach::Recent)?;
+        watchdog.meter.refresh(&RefreshScope::Recent)?;
         Ok(watchdog)
     }
 
@@ -161,7 +161,7 @@ impl<'a> Watchdog<'a> {
         let mut is_first_try = true;
         self.machine.persevere(|| {
             if !is_first_try {
-                self.meter.refresh(&Reach::Urgent)?;
+                self.meter.refresh(&RefreshScope::Urgent)?;
             }
             is_first_try = false;
             read()

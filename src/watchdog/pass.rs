@@ -91,7 +91,7 @@ impl Watchdog<'_> {
         };
         if changed_after.is_none() {
             self.isolate("the ledger", self.note_policies());
-            self.note_full_disks(self.meter.sources.iter());
+            self.note_full_disks(self.meter.roots.iter());
         }
         pass.events
             .extend(self.isolate("running jobs", self.keep_jobs()));

@@ -11,7 +11,7 @@ use super::policy::{Memory, State};
 use super::thresholds::{Alert, Excess};
 use crate::agents::{Evidence, UNMETERED};
 use crate::ids::SessionKey;
-use crate::meter::{Reach, Session};
+use crate::meter::{RefreshScope, Session};
 use crate::platform::Table;
 use crate::settings::Mode;
 use crate::store::{Sql, named_enum};
@@ -117,9 +117,9 @@ impl Watchdog<'_> {
     /// Reads the logs, then gives the last day's sessions, or all, each with its process.
     pub fn survey(&self, all: bool, only: Option<Standing>) -> Result<Vec<SessionStatus>> {
         let (reach, since) = if all {
-            (Reach::All, Time::MIN)
+            (RefreshScope::All, Time::MIN)
         } else {
-            (Reach::Recent, Time::now() - 24 * HOUR)
+            (RefreshScope::Recent, Time::now() - 24 * HOUR)
         };
         self.meter.refresh(&reach)?;
         let mut sessions = self.scan(since, Some(&Processes::default()))?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Watchdog;
 use super::pass::Pass;
 use crate::events::Event;
-use crate::meter::{Follower, Reach};
+use crate::meter::{Follower, RefreshScope};
 use crate::platform;
 
 /// In between, a pass looks only at the sessions that have changed.
@@ -115,7 +115,7 @@ impl Watchdog<'_> {
         loop {
             let pass = match self
                 .meter
-                .refresh(&Reach::Urgent)
+                .refresh(&RefreshScope::Urgent)
                 .and_then(|()| self.pass(None))
             {
                 Ok(pass) => pass,

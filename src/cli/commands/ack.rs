@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::events::EventRecord;
-use crate::meter::Reach;
+use crate::meter::RefreshScope;
 use crate::units::{Period, Time};
 use crate::watchdog::{Alert, Watchdog};
 
@@ -36,7 +36,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let keys = match args.key {
         Some(key) => vec![watchdog.find(&key)?.key],
         None => {
-            watchdog.meter.refresh(&Reach::Urgent)?;
+            watchdog.meter.refresh(&RefreshScope::Urgent)?;
             let recent = watchdog.scan(Time::now() - Duration::from_hours(1), None)?;
             recent
                 .into_iter()

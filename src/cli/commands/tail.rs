@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::cli::output::clip;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
-use crate::meter::{Follower, Landed, Meter, Reach, Tail};
+use crate::meter::{Follower, Meter, RefreshScope, RequestFeed, RequestRecord};
 use crate::platform::{Catcher, shutting_down};
 use crate::units::{Count, Period, When, Zone};
 
@@ -25,12 +25,12 @@ pub struct Args {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (meter, mut tail) = (
         Meter::open(app.machine()?)?,
-        Tail::new(args.since.start(&Zone::System)?),
+        RequestFeed::new(args.since.start(&Zone::System)?),
     );
     meter.refresh(&if tail.is_recent() {
-        Reach::Recent
+        RefreshScope::Recent
     } else {
-        Reach::All
+        RefreshScope::All
     })?;
     if args.once {
         return out.each(&tail.next(&meter)?, view);
@@ -45,7 +45,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     Ok(())
 }
 
-fn view(request: &Landed) -> String {
+fn view(request: &RequestRecord) -> String {
     let [fresh, turn] =
         [request.tokens.fresh(), request.turn_tokens].map(|count| Count(count).to_string());
     let (when, cost) = (views::clock(request.at), views::or_dash(request.cost_usd));

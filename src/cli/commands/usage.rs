@@ -6,7 +6,7 @@ use crate::cli::output::{Format, Table, bar};
 use crate::cli::output::{prometheus, statusline};
 use crate::cli::{App, Output};
 use crate::error::Failure;
-use crate::meter::{Filter, Group, Meter, Query, Reach, Spend, Usage};
+use crate::meter::{Filter, Group, Meter, Query, RefreshScope, Spend, UsageRecord};
 use crate::units::{Count, Usd, When, Zone};
 
 /// Report what every agent on this machine has spent
@@ -39,13 +39,36 @@ pub struct Args {
     #[arg(long, value_name = "ZONE")]
     timezone: Option<Zone>,
     #[command(flatten)]
-    filter: Filter,
+    filter: FilterFlags,
     /// Exit 5 if the total is over this many dollars, or over a count of fresh tokens such as 3M
     #[arg(long, value_name = "LIMIT", value_parser = ceiling)]
     fail_over: Option<Ceiling>,
     /// Read Claude Code's status-line JSON on stdin, and print one line
     #[arg(long)]
     statusline: bool,
+}
+
+#[derive(clap::Args)]
+struct FilterFlags {
+    /// Only these agents
+    #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
+    agents: Vec<String>,
+    /// Only this project: a directory, or the end of its path
+    #[arg(long, value_name = "DIR")]
+    project: Option<String>,
+    /// Only sessions whose key, or id, begins so
+    #[arg(long, value_name = "KEY")]
+    session: Option<String>,
+}
+
+impl From<FilterFlags> for Filter {
+    fn from(flags: FilterFlags) -> Self {
+        Self {
+            agents: flags.agents,
+            project: flags.project,
+            session: flags.session,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,10 +87,10 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         period,
         by: args.by,
         zone,
-        filter: args.filter.resolve(".".as_ref(), &app.env)?,
+        filter: Filter::from(args.filter).resolve(".".as_ref(), &app.env)?,
     };
     let meter = Meter::open(app.machine()?)?;
-    meter.refresh(&Reach::All)?;
+    meter.refresh(&RefreshScope::All)?;
     let rows = meter.report(&query)?;
     let total = rows.iter().map(|row| row.spend).sum::<Spend>();
     match out.format {
@@ -96,7 +119,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     }
 }
 
-fn table(rows: &[Usage], by: &[Group], total: Spend) -> String {
+fn table(rows: &[UsageRecord], by: &[Group], total: Spend) -> String {
     if rows.is_empty() {
         return "No usage in that period. `cuer doctor` shows where logs are looked for.".into();
     }
@@ -136,14 +159,14 @@ fn table(rows: &[Usage], by: &[Group], total: Spend) -> String {
         .chain(keep(
             [">REQS", ">OUTPUT", ">FRESH", ">CACHED", ">COST", ""].map(String::from),
         ));
-    let plan = |row: &Usage| {
+    let plan = |row: &UsageRecord| {
         row.parts
             .get("plan")
             .map(ToString::to_string)
             .filter(|plan| plan.starts_with("plan-"))
     };
     let has_several_plans = rows.iter().filter_map(plan).collect::<BTreeSet<_>>().len() > 1;
-    let labels = |row: &Usage| {
+    let labels = |row: &UsageRecord| {
         let plan = plan(row)
             .filter(|_| has_several_plans)
             .map(|plan| plan + "/")

@@ -1,11 +1,11 @@
-//! Usage in Prometheus's text format, for node_exporter's textfile collector.
+//! UsageRecord in Prometheus's text format, for node_exporter's textfile collector.
 
-use crate::meter::Usage;
+use crate::meter::UsageRecord;
 use crate::text::{join, printable};
 
 /// Gauges, since a period moves and a new price changes the past.
-pub fn render(rows: &[Usage], machine_id: &str) -> String {
-    let labels = |row: &Usage| {
+pub fn render(rows: &[UsageRecord], machine_id: &str) -> String {
+    let labels = |row: &UsageRecord| {
         let escaped = |value: String| {
             printable(&value)
                 .replace('\\', r"\\")
@@ -22,7 +22,7 @@ pub fn render(rows: &[Usage], machine_id: &str) -> String {
             )
         )
     };
-    let metric = |name: &str, help: &str, samples: &dyn Fn(&Usage) -> Vec<(String, f64)>| {
+    let metric = |name: &str, help: &str, samples: &dyn Fn(&UsageRecord) -> Vec<(String, f64)>| {
         let lines = rows.iter().flat_map(|row| {
             samples(row).into_iter().map(move |(label, value)| {
                 format!("cuer_{name}{{{}{label}}} {value}\n", labels(row))
@@ -33,7 +33,7 @@ pub fn render(rows: &[Usage], machine_id: &str) -> String {
             join(lines, "")
         )
     };
-    let tokens = |row: &Usage| {
+    let tokens = |row: &UsageRecord| {
         let tokens = row.spend.tokens;
         let kinds = [
             ("input", tokens.input),

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Call, Records, accounts, list_of};
 use crate::error::Failure;
 use crate::events::{EventKind, EventRecord, JournalCursor};
-use crate::meter::{Filter, Meter, Query, Reach};
+use crate::meter::{Filter, Meter, Query, RefreshScope};
 use crate::overview::{self, Overview};
 use crate::settings::{Layer, Settings};
 use crate::store::Workspace;
@@ -87,7 +87,7 @@ pub fn usage(call: &Call) -> Result<Records> {
         filter,
     };
     let meter = Meter::open(&call.machine)?;
-    meter.refresh(&Reach::All)?;
+    meter.refresh(&RefreshScope::All)?;
     Records::of(meter.report(&query)?)
 }
 
