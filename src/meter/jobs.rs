@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Meter, Spend};
-use crate::ids::{AgentId, SessionKey};
+use crate::ids::{AgentId, PlanId, SessionKey, TaskId};
 use crate::store::{Sql, Statement};
 use crate::units::Time;
 
@@ -45,8 +45,8 @@ impl JobId {
 #[derive(Clone, Copy)]
 pub struct JobInfo<'a> {
     pub project: &'a Path,
-    pub plan: Option<&'a str>,
-    pub task: Option<&'a str>,
+    pub plan: Option<&'a PlanId>,
+    pub task: Option<TaskId>,
     pub account: &'a str,
     pub account_id: &'a str,
 }
@@ -95,10 +95,10 @@ impl Unclaimed {
 pub enum Charged<'a> {
     Job(JobId),
     Task {
-        plan: &'a str,
-        task: &'a str,
+        plan: &'a PlanId,
+        task: TaskId,
     },
-    Plan(&'a str),
+    Plan(&'a PlanId),
     /// `since` is the start of a day, or of time.
     Account {
         id: &'a str,
@@ -116,6 +116,7 @@ impl Meter<'_> {
             account_id,
         } = info;
         let project = project.to_string_lossy();
+        let task = task.map(|task| task.to_string());
         let at = Time::now();
         let insert = "INSERT INTO job (id, project, plan, task, account, account_id, started)";
         let mut id = self.machine.persevere(|| {
@@ -125,7 +126,7 @@ impl Meter<'_> {
                 LAST_COUNTED_JOB,
                 &project,
                 plan,
-                task,
+                &task,
                 account,
                 account_id,
                 at,
@@ -266,9 +267,11 @@ impl Meter<'_> {
     pub fn charged(&self, charged: &Charged) -> Result<Spend> {
         match *charged {
             Charged::Job(job) => self.charged_to("job.id = ?", [job.0], Time::MIN),
-            Charged::Task { plan, task } => {
-                self.charged_to("plan = ? AND task = ?", (plan, task), Time::MIN)
-            }
+            Charged::Task { plan, task } => self.charged_to(
+                "plan = ? AND task = ?",
+                (plan, &task.to_string()),
+                Time::MIN,
+            ),
             Charged::Plan(plan) => self.charged_to("plan = ?", [plan], Time::MIN),
             Charged::Account { id, since } => self.charged_to("account_id = ?", [id], since),
         }
@@ -306,10 +309,11 @@ impl Meter<'_> {
     }
 
     /// What each task of a plan has spent, by its id.
-    pub fn spend_by_task(&self, plan: &str) -> Result<HashMap<String, Spend>> {
+    pub fn spend_by_task(&self, plan: &PlanId) -> Result<HashMap<TaskId, Spend>> {
         let sql = "SELECT DISTINCT task FROM job WHERE plan = ? AND task NOT NULL";
         let with_spend = |task: String| {
-            let spend = self.charged(&Charged::Task { plan, task: &task })?;
+            let task = task.parse().map_err(anyhow::Error::msg)?;
+            let spend = self.charged(&Charged::Task { plan, task })?;
             Ok((task, spend))
         };
         let db = self.machine.db();

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::status::{Overview, Status};
 use crate::events::EventRecord;
 use crate::events::JournalCursor;
-use crate::queue::{self, Plan, Queue, Task};
+use crate::queue::{self, PlanRecord, Queue, Task};
 use crate::store::Workspace;
 use crate::units::Time;
 use crate::watchdog::{Activity, SessionStatus, Watchdog};
@@ -20,7 +20,7 @@ pub struct DashboardData {
     /// The worst first.
     pub working: Vec<SessionStatus>,
     pub idle: usize,
-    pub plan: Option<Plan>,
+    pub plan: Option<PlanRecord>,
     pub running: Vec<Task>,
     /// Newest first.
     pub alerts: Vec<EventRecord>,

@@ -70,7 +70,7 @@ pub fn nodes(queue: &Queue, meter: &Meter) -> Result<Vec<Node>> {
     let node = |id: TaskId| {
         Some(Node::new(
             tasks.remove(&id)?,
-            spends.get(&id.to_string()).copied().unwrap_or_default(),
+            spends.get(&id).copied().unwrap_or_default(),
             artifacts.remove(&id),
         ))
     };
@@ -92,7 +92,7 @@ impl TaskDetail {
     pub fn read(queue: &Queue, meter: &Meter, id: TaskId) -> Result<Self> {
         let spend = meter.charged(&Charged::Task {
             plan: &queue.id,
-            task: &id.to_string(),
+            task: id,
         })?;
         let artifacts = queue.artifacts(Some(id), u32::MAX)?;
         Ok(Self {

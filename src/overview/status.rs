@@ -11,7 +11,7 @@ use crate::events::JournalCursor;
 use crate::install::coverage::{self, Unguarded};
 use crate::meter::{Charged, Spend};
 use crate::planner::{Inquiry, Question};
-use crate::queue::{Plan, Queue};
+use crate::queue::{PlanRecord, Queue};
 use crate::settings::Mode;
 use crate::store::Workspace;
 use crate::text::join;
@@ -24,7 +24,7 @@ const EVENTS: u32 = 8;
 pub struct Overview {
     pub status: Status,
     pub accounts: Vec<Listed>,
-    pub plan: Option<Plan>,
+    pub plan: Option<PlanRecord>,
     pub questions: Vec<Question>,
     pub alerts: Vec<SessionStatus>,
     pub events: Vec<EventRecord>,

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Question, elements, extract};
 use crate::error::Failure;
-use crate::queue::{Kind, NewPlan, NewTask, PlanBody, Search, Spec, TaskId};
+use crate::queue::{NewPlan, NewTask, PlanBody, SearchTerms, Spec, TaskId, TaskKind};
 use crate::text::{beginning, join, one_line, plural};
 
 pub const MOST_TASKS: usize = 50_000;
@@ -286,14 +286,14 @@ fn build(reply: Value, asks: bool) -> serde_json::Result<Reply> {
     struct Entry {
         id: TaskId,
         title: String,
-        r#type: Kind,
+        r#type: TaskKind,
         goal: String,
         input: String,
         action: String,
         output: String,
         validation: String,
         depends_on: Vec<TaskId>,
-        task_search: Search,
+        task_search: SearchTerms,
     }
 
     let Root {

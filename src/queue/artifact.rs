@@ -7,10 +7,11 @@ use serde_json::json;
 use super::{Outcome, Queue, Status, Task, TaskId, Trigger};
 use crate::error::Failure;
 use crate::events::EventKind;
+use crate::ids::PlanId;
 use crate::store::{Json, Sql, Workspace, files};
 use crate::units::Time;
 
-pub struct Update {
+pub struct StatusReport {
     pub status: Status,
     pub trigger: Trigger,
     pub reason: Option<String>,
@@ -24,7 +25,7 @@ pub struct Update {
 #[serde(tag = "type", rename = "artifact")]
 pub struct Artifact {
     pub id: String,
-    pub plan: String,
+    pub plan: PlanId,
     pub task: TaskId,
     pub title: String,
     pub at: Time,
@@ -38,7 +39,7 @@ pub struct Artifact {
     pub path: String,
 }
 
-impl Update {
+impl StatusReport {
     pub fn new(status: Status, trigger: Trigger, reason: Option<String>) -> Self {
         Self {
             status,
@@ -66,7 +67,7 @@ impl Artifact {
 }
 
 impl Queue<'_> {
-    pub fn report(&self, id: TaskId, update: &Update) -> Result<Task> {
+    pub fn report(&self, id: TaskId, update: &StatusReport) -> Result<Task> {
         self.db.write(|| {
             let task = self.task(id)?;
             if update
@@ -99,7 +100,7 @@ impl Queue<'_> {
     }
 
     /// The file comes first, so that no record ever points at nothing.
-    fn write_artifact(&self, task: &Task, update: &Update, reason: String) -> Result<()> {
+    fn write_artifact(&self, task: &Task, update: &StatusReport, reason: String) -> Result<()> {
         let number = self
             .db
             .value("SELECT max(id) FROM artifact", [])?
@@ -179,14 +180,14 @@ impl Queue<'_> {
             if is_known || self.task(id)?.status == Status::Done {
                 return Ok(None);
             }
-            let update = Update::new(
+            let update = StatusReport::new(
                 Status::Done,
                 Trigger::Commit,
                 Some(format!("commit {commit:.12}")),
             );
             self.report(
                 id,
-                &Update {
+                &StatusReport {
                     summary: Some(subject.to_owned()),
                     commit: Some(commit.to_owned()),
                     ..update

@@ -4,8 +4,9 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Queue, Status, Task, TaskId, Trigger, Update};
+use super::{Queue, Status, StatusReport, Task, TaskId, Trigger};
 use crate::events::EventKind;
+use crate::ids::PlanId;
 use crate::ids::SessionKey;
 use crate::meter::JobId;
 use crate::store::{Json, Sql, briefly, files, named_enum};
@@ -48,7 +49,7 @@ impl Outcome {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename = "attempt")]
 pub struct Attempt {
-    pub plan: String,
+    pub plan: PlanId,
     pub task: TaskId,
     pub number: u32,
     pub account: String,
@@ -198,10 +199,10 @@ impl Queue<'_> {
             attempt.ended = Some(Time::now());
             self.save(&attempt)?;
             if self.is_wanted(&attempt)? || (task.status, status) == (Status::Ready, Status::Done) {
-                let update = Update::new(status, Trigger::Runner, attempt.reason);
+                let update = StatusReport::new(status, Trigger::Runner, attempt.reason);
                 self.report(
                     task.id,
-                    &Update {
+                    &StatusReport {
                         summary: answer,
                         commit: attempt.commit.filter(|_| status == Status::Done),
                         ..update

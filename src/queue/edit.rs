@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::graph::Graph;
-use super::{Kind, NewTask, Queue, Spec, Status, Task, TaskId};
+use super::{NewTask, Queue, Spec, Status, Task, TaskId, TaskKind};
 use crate::error::Failure;
 use crate::events::EventKind;
 use crate::store::{Json, Sql};
@@ -17,7 +17,7 @@ pub struct Edit {
     pub title: Option<String>,
     /// The type of task
     #[arg(long, alias = "type", ignore_case = true)]
-    pub kind: Option<Kind>,
+    pub kind: Option<TaskKind>,
     /// What it should achieve
     #[arg(long)]
     pub goal: Option<String>,
@@ -57,7 +57,11 @@ impl Queue<'_> {
                 "UPDATE plan SET last_task = last_task + 1 WHERE number = ? RETURNING last_task";
             let id = self.db.values(sql, [self.number])?[0];
             self.insert(
-                &NewTask::new(id, Spec::titled(title, Kind::Implementation), Vec::new()),
+                &NewTask::new(
+                    id,
+                    Spec::titled(title, TaskKind::Implementation),
+                    Vec::new(),
+                ),
                 0,
             )?;
             self.note(

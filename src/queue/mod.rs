@@ -11,10 +11,11 @@ mod skills;
 mod task;
 mod transition;
 
-pub use artifact::{Artifact, Update};
+pub use artifact::{Artifact, StatusReport};
 pub use attempt::{Attempt, Outcome};
 pub use edit::Edit;
 
-pub use plan::{Answer, NewPlan, NewTask, Plan, PlanBody, Progress, Queue};
-pub use task::{Kind, Search, Spec, Status, Task, TaskId, TaskRef};
+pub use crate::ids::TaskId;
+pub use plan::{Answer, NewPlan, NewTask, PlanBody, PlanProgress, PlanRecord, Queue};
+pub use task::{SearchTerms, Spec, Status, Task, TaskKind, TaskRef};
 pub use transition::Trigger;

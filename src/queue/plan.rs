@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Spec, Status, TaskId};
 use crate::error::Failure;
 use crate::events::EventKind;
-use crate::random;
+use crate::ids::PlanId;
 use crate::store::{Json, Sql, Workspace, files};
 use crate::text::plural;
 use crate::units::Time;
@@ -16,7 +16,7 @@ use crate::units::Time;
 /// The tasks of one plan.
 pub struct Queue<'a> {
     pub workspace: &'a Workspace,
-    pub id: String,
+    pub id: PlanId,
     pub(super) db: &'a Connection,
     pub(super) number: i64,
 }
@@ -64,8 +64,8 @@ pub struct NewTask {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "plan")]
-pub struct Plan {
-    pub id: String,
+pub struct PlanRecord {
+    pub id: PlanId,
     pub status: Status,
     pub current: bool,
     pub goal: String,
@@ -76,11 +76,11 @@ pub struct Plan {
     pub assumptions: Vec<String>,
     pub unknowns: Vec<String>,
     #[serde(flatten)]
-    pub progress: Progress,
+    pub progress: PlanProgress,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Progress {
+pub struct PlanProgress {
     pub tasks: usize,
     pub blocked: usize,
     pub ready: usize,
@@ -89,7 +89,7 @@ pub struct Progress {
     pub failed: usize,
 }
 
-impl std::fmt::Display for Progress {
+impl std::fmt::Display for PlanProgress {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} of {} done", self.done, plural(self.tasks, "task"))?;
         let others = [
@@ -121,7 +121,7 @@ impl NewTask {
 impl<'a> Queue<'a> {
     /// Stores the plan and makes it the current one.
     pub fn create(workspace: &'a Workspace, plan: &NewPlan) -> Result<Self> {
-        let (db, id) = (&workspace.db, format!("plan-{}", &random::id()[..8]));
+        let (db, id) = (&workspace.db, PlanId::random());
         files::replace(
             &workspace.file(&format!("plans/{id}.json"))?,
             serde_json::to_vec(plan)?,
@@ -261,7 +261,7 @@ impl<'a> Queue<'a> {
         Ok(Status::Draft)
     }
 
-    pub fn progress(&self) -> Result<Progress> {
+    pub fn progress(&self) -> Result<PlanProgress> {
         let sql = "SELECT status, count(*) FROM task WHERE plan = ? GROUP BY 1";
         let counts: Vec<(Status, usize)> =
             self.db.rows(sql, [self.number], |row| row.try_into())?;
@@ -279,7 +279,7 @@ impl<'a> Queue<'a> {
             Status::Failed,
         ]
         .map(count);
-        Ok(Progress {
+        Ok(PlanProgress {
             tasks: counts.iter().map(|(_, count)| count).sum(),
             blocked,
             ready,
@@ -289,7 +289,7 @@ impl<'a> Queue<'a> {
         })
     }
 
-    pub fn plan(&self) -> Result<Plan> {
+    pub fn plan(&self) -> Result<PlanRecord> {
         let PlanBody {
             goal,
             summary,
@@ -306,7 +306,7 @@ impl<'a> Queue<'a> {
             self.branch(),
             self.progress()?,
         );
-        Ok(Plan {
+        Ok(PlanRecord {
             id,
             status,
             current,

@@ -1,15 +1,14 @@
 //! A task, and the ways to look one up.
 
-use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Params, Row};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::Queue;
 use crate::error::{Exit, Failure};
+use crate::ids::{PlanId, TaskId};
 use crate::store::{Json, Sql, named_enum};
 use crate::text::join;
 
@@ -25,7 +24,7 @@ named_enum! {
 }
 
 named_enum! {
-    pub enum Kind {
+    pub enum TaskKind {
         Clarification = "clarification",
         Analysis = "analysis",
         Implementation = "implementation",
@@ -35,7 +34,7 @@ named_enum! {
     }
 }
 
-impl Kind {
+impl TaskKind {
     pub fn must_change_files(self) -> bool {
         matches!(
             self,
@@ -43,9 +42,6 @@ impl Kind {
         )
     }
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TaskId(pub u32);
 
 /// `T3`, or `plan-0123abcd/T3` as in a commit's trailer.
 #[derive(Clone)]
@@ -58,7 +54,7 @@ pub struct TaskRef {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Spec {
     pub title: String,
-    pub kind: Kind,
+    pub kind: TaskKind,
     pub goal: String,
     pub input: String,
     pub action: String,
@@ -67,11 +63,11 @@ pub struct Spec {
     /// Its own check. Only a person sets this, never a planner.
     pub verify: Option<String>,
     #[serde(flatten)]
-    pub search: Search,
+    pub search: SearchTerms,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Search {
+pub struct SearchTerms {
     pub keywords: Vec<String>,
     pub domains: Vec<String>,
     pub intent: String,
@@ -81,7 +77,7 @@ pub struct Search {
 #[serde(tag = "type", rename = "task")]
 pub struct Task {
     pub id: TaskId,
-    pub plan: String,
+    pub plan: PlanId,
     pub status: Status,
     pub depends_on: Vec<TaskId>,
     #[serde(flatten)]
@@ -116,7 +112,7 @@ impl Task {
 
 impl Spec {
     /// With every text that the planner's contract requires taken from the title.
-    pub fn titled(title: &str, kind: Kind) -> Self {
+    pub fn titled(title: &str, kind: TaskKind) -> Self {
         let [title, goal, action, intent] = [title; 4].map(crate::text::one_line);
         let [input, output, validation] = [
             "The repository.",
@@ -133,9 +129,9 @@ impl Spec {
             output,
             validation,
             verify: None,
-            search: Search {
+            search: SearchTerms {
                 intent,
-                ..Search::default()
+                ..SearchTerms::default()
             },
         }
     }
@@ -230,23 +226,6 @@ impl Queue<'_> {
     }
 }
 
-impl Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "T{}", self.0)
-    }
-}
-
-impl FromStr for TaskId {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let number = text.trim().strip_prefix(['T', 't']).unwrap_or(text).parse();
-        number
-            .map(Self)
-            .map_err(|_| format!("`{text}` is not a task id such as T3"))
-    }
-}
-
 impl FromStr for TaskRef {
     type Err = String;
 
@@ -256,31 +235,5 @@ impl FromStr for TaskRef {
             plan: plan.map(|plan| plan.trim().to_owned()),
             task: task.unwrap_or(text).parse()?,
         })
-    }
-}
-
-impl Serialize for TaskId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for TaskId {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?
-            .parse()
-            .map_err(serde::de::Error::custom)
-    }
-}
-
-impl ToSql for TaskId {
-    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
-        self.0.to_sql(target)
-    }
-}
-
-impl FromSql for TaskId {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        u32::column_result(value).map(Self)
     }
 }

@@ -109,7 +109,7 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
     );
     let (watchdog, queue) = (
         Watchdog::with_flags(&machine, order.flags.clone())?,
-        Queue::open(&workspace, Some(&order.task.plan))?,
+        Queue::open(&workspace, Some(order.task.plan.as_str()))?,
     );
     let (
         Attempt {
@@ -127,7 +127,7 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
     let info = JobInfo {
         project: order.root,
         plan: Some(plan),
-        task: Some(&name),
+        task: Some(*task),
         account: &account.name,
         account_id: &account.id,
     };
@@ -150,7 +150,7 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
         checks: order.task.checks(&[&order.settings.verify]),
         variables: [
             ("CUER_TASK", name.clone()),
-            ("CUER_PLAN", plan.clone()),
+            ("CUER_PLAN", plan.to_string()),
             ("CUER_ATTEMPT", number.to_string()),
             ("CUER_ROOT", order.root.to_string_lossy().into_owned()),
         ],

@@ -79,7 +79,7 @@ pub fn budget(
             .abs(),
     );
     let own = Budget {
-        task: Some(task.to_string()),
+        task: Some(task),
         time_spent,
         ..shared
     };

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::branch::Branch;
 use super::worktree::Worktree;
 use crate::error::Failure;
-use crate::queue::{Queue, Status, Task, TaskId, Trigger, Update};
+use crate::queue::{Queue, Status, StatusReport, Task, TaskId, Trigger};
 use crate::store::files::Lease;
 use crate::store::{Machine, Sql};
 
@@ -72,7 +72,7 @@ pub fn reject(queue: &Queue, machine: &Machine, id: TaskId, reason: &str) -> Res
             };
             queue.report(
                 task,
-                &Update::new(Status::Ready, Trigger::Review, Some(reason)),
+                &StatusReport::new(Status::Ready, Trigger::Review, Some(reason)),
             )?;
         }
         if let (Some(branch), Some(lock), Some(Some((tip, commit)))) = (&branch, &lock, &reverted) {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::branch::Branch;
+use crate::ids::PlanId;
 use crate::meter::{Meter, Spend};
 use crate::queue::{Attempt, Outcome, Queue, Status, TaskId};
 use crate::text::join;
@@ -14,7 +15,7 @@ use crate::text::join;
 #[serde(tag = "type", rename = "review")]
 pub struct Review {
     pub id: TaskId,
-    pub plan: String,
+    pub plan: PlanId,
     pub title: String,
     pub status: Status,
     pub attempts: u32,
@@ -58,10 +59,7 @@ pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<
             commit: field(|last| &last.commit),
             branch: field(|last| &last.branch),
             changes: Changes::default(),
-            spend: spends
-                .get(&task.id.to_string())
-                .copied()
-                .unwrap_or_default(),
+            spend: spends.get(&task.id).copied().unwrap_or_default(),
             diff: None,
             id: task.id,
             plan: task.plan,

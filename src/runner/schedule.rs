@@ -108,7 +108,7 @@ impl Run<'_> {
             standings: self.workers.iter().map(|_| Standing::default()).collect(),
             running: 0,
             summary: Summary {
-                plan: queue.id.clone(),
+                plan: Some(queue.id.clone()),
                 branch: branch.as_ref().map(|branch| branch.name.clone()),
                 ..Summary::default()
             },

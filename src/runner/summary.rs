@@ -5,17 +5,18 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use crate::error::Exit;
+use crate::ids::PlanId;
 use crate::meter::Spend;
-use crate::queue::Progress;
+use crate::queue::PlanProgress;
 use crate::text::plural;
 
 #[derive(Default, Serialize)]
 #[serde(tag = "type", rename = "summary")]
 pub struct Summary {
-    pub plan: String,
+    pub plan: Option<PlanId>,
     pub branch: Option<String>,
     #[serde(flatten)]
-    pub progress: Progress,
+    pub progress: PlanProgress,
     /// These, and the spend, are this run's own.
     pub attempts: usize,
     pub unverified: usize,
@@ -32,7 +33,12 @@ pub struct Summary {
 
 impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}; ", self.plan, self.progress)?;
+        write!(
+            f,
+            "{}: {}; ",
+            self.plan.as_ref().map_or("", PlanId::as_str),
+            self.progress
+        )?;
         let attempts = plural(self.attempts, "attempt");
         match self.unknown_spend {
             0 => write!(f, "{attempts} in this run spent {}", self.spend)?,

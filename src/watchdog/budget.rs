@@ -6,14 +6,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Breach, Threshold};
+use crate::ids::{PlanId, TaskId};
 use crate::meter::{Charged, Meter, Spend};
 use crate::units::Time;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Budget {
     pub account_id: String,
-    pub plan: Option<String>,
-    pub task: Option<String>,
+    pub plan: Option<PlanId>,
+    pub task: Option<TaskId>,
     pub limits: Vec<(Threshold, f64)>,
     /// By earlier attempts.
     pub time_spent: Duration,
@@ -41,14 +42,14 @@ impl Budget {
 
     /// The first limit on tokens or dollars that is reached, with `unlogged` added to what the meter has.
     pub fn overspend(&self, meter: &Meter, unlogged: Spend) -> Result<Option<Breach>> {
-        let (plan, task) = (
-            self.plan.as_deref().unwrap_or_default(),
-            self.task.as_deref().unwrap_or_default(),
-        );
         for &(line, limit) in &self.limits {
             let charged = match line {
-                Threshold::TaskTokens | Threshold::TaskUsd => Charged::Task { plan, task },
-                Threshold::PlanUsd => Charged::Plan(plan),
+                Threshold::TaskTokens | Threshold::TaskUsd
+                    if let (Some(plan), Some(task)) = (&self.plan, self.task) =>
+                {
+                    Charged::Task { plan, task }
+                }
+                Threshold::PlanUsd if let Some(plan) = &self.plan => Charged::Plan(plan),
                 Threshold::DailyUsd => Charged::Account {
                     id: &self.account_id,
                     since: Time::now().start_of_day(),

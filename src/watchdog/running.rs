@@ -288,7 +288,9 @@ impl Watchdog<'_> {
             .unwrap_or_else(|| job.own_session());
         let message = format!(
             "{}: {reason}",
-            budget.task.as_deref().unwrap_or("the planner")
+            budget
+                .task
+                .map_or("the planner".into(), |task| task.to_string())
         );
         let facts = json!({
             "plan": budget.plan,

@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::cli::output::Table;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
-use crate::queue::{Plan, Queue};
+use crate::queue::{PlanRecord, Queue};
 
 /// List the plans, or switch to another
 ///
@@ -25,7 +25,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         .iter()
         .map(Queue::plan)
         .collect::<Result<Vec<_>>>()?;
-    let row = |plan: &Plan| {
+    let row = |plan: &PlanRecord| {
         let (id, done) = (
             format!("{} {}", if plan.current { '*' } else { ' ' }, plan.id),
             format!("{}/{}", plan.progress.done, plan.progress.tasks),

@@ -30,7 +30,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
             let nothing = || {
                 Failure::new(format!(
                     "nothing has been reported on {}",
-                    task.map_or(queue.id.clone(), |id| id.to_string())
+                    task.map_or(queue.id.to_string(), |id| id.to_string())
                 ))
             };
             queue.artifacts(task, 1)?.pop().ok_or_else(nothing)?

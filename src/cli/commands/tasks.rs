@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::cli::flags::InPlan;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
-use crate::queue::{Kind, Status};
+use crate::queue::{Status, TaskKind};
 
 /// List a plan's tasks
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
     status: Vec<Status>,
     /// Only those of one of these kinds
     #[arg(long, alias = "type", value_delimiter = ',', ignore_case = true)]
-    kind: Vec<Kind>,
+    kind: Vec<TaskKind>,
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {

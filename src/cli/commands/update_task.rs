@@ -8,7 +8,7 @@ use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::git::Git;
-use crate::queue::{Edit, Queue, Status, Task, TaskId, TaskRef, Trigger, Update};
+use crate::queue::{Edit, Queue, Status, StatusReport, Task, TaskId, TaskRef, Trigger};
 use crate::store::{Sql, files};
 use crate::text::warn;
 
@@ -135,14 +135,14 @@ fn apply(args: &Args, queue: &Queue, id: TaskId, record: Record) -> Result<Task>
         match (args.status.or(record.status), edited) {
             _ if args.drop => queue.drop_task(id),
             (Some(status), _) => {
-                let update = Update::new(
+                let update = StatusReport::new(
                     status,
                     Trigger::Update,
                     args.reason.clone().or(record.reason),
                 );
                 queue.report(
                     id,
-                    &Update {
+                    &StatusReport {
                         summary: args.summary.clone().or(record.summary),
                         attempt: args.attempt.or(record.attempt),
                         ..update

@@ -6,7 +6,7 @@ use crate::accounts::Listed;
 use crate::cli::output::Table;
 use crate::events::EventRecord;
 use crate::planner::Question;
-use crate::queue::{Artifact, Plan, Task};
+use crate::queue::{Artifact, PlanRecord, Task};
 use crate::text::{join, one_line};
 use crate::units::{Count, Time};
 use crate::watchdog::SessionStatus;
@@ -46,7 +46,7 @@ pub fn event(event: &EventRecord) -> String {
     )
 }
 
-pub fn plan(plan: &Plan) -> String {
+pub fn plan(plan: &PlanRecord) -> String {
     format!(
         "{} ({}): {}\n{}",
         plan.id,

@@ -75,7 +75,7 @@ impl Observer for Live<'_> {
         for (id, (line, title)) in &self.lines {
             let spend = self.run.watchdog.meter.charged(&Charged::Task {
                 plan: &self.run.queue.id,
-                task: &id.to_string(),
+                task: *id,
             })?;
             let (tokens, cost) = (Count(spend.tokens.fresh()), spend.guarded_cost());
             let shares = [

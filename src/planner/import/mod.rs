@@ -11,7 +11,7 @@ use serde_json::{Deserializer, Value, json};
 use super::Response;
 use super::contract::{MOST_TASKS, Reply};
 use crate::queue::graph::Graph;
-use crate::queue::{Kind, NewPlan, NewTask, PlanBody, Spec, TaskId};
+use crate::queue::{NewPlan, NewTask, PlanBody, Spec, TaskId, TaskKind};
 use crate::text::{join, warn};
 
 /// A task as another tracker has it.
@@ -157,7 +157,7 @@ fn arrange(mut items: Vec<Item>) -> Result<Vec<NewTask>> {
         .flatten()
         .filter_map(|parent| ids.get(parent))
     {
-        tasks[id.0 as usize - 1].spec.kind = Kind::Analysis;
+        tasks[id.0 as usize - 1].spec.kind = TaskKind::Analysis;
     }
     ensure!(!tasks.is_empty(), "it has no tasks");
     Ok(tasks)
@@ -180,7 +180,7 @@ fn spec(entry: &Value, origin: &str, [goal, action, validation]: [&[&str]; 3]) -
     };
     let titled = Spec::titled(
         &text(&["title"]).with_context(|| format!("{origin} has no title"))?,
-        Kind::Implementation,
+        TaskKind::Implementation,
     );
     Ok(Spec {
         input: format!("The repository. This was {origin}."),

@@ -10,7 +10,7 @@ use super::{Call, Records, list_of};
 use crate::meter::Meter;
 use crate::overview::{TaskDetail, nodes};
 use crate::planner::{External, Inquiry, LAST_RESPONSE, Planned, Request, Response, Round};
-use crate::queue::{Queue, Status, TaskId, Trigger, Update};
+use crate::queue::{Queue, Status, StatusReport, TaskId, Trigger};
 use crate::store::{Workspace, files};
 
 #[derive(Deserialize)]
@@ -91,7 +91,7 @@ pub fn task(call: &Call) -> Result<Records> {
 /// `update-task --status ready`, and none of its edits: one of those is the task's check.
 pub fn retry(call: &Call) -> Result<Records> {
     let (OnTask { plan, task }, workspace) = (call.input()?, call.workspace()?);
-    let update = Update::new(
+    let update = StatusReport::new(
         Status::Ready,
         Trigger::Update,
         Some("retried from the page".into()),
