@@ -148,7 +148,7 @@ impl Account {
     }
 
     pub fn can_work(&self) -> bool {
-        matches!(self.engine(), Engine::Agent(_) | Engine::Command)
+        matches!(self.engine(), Engine::Agent(..) | Engine::Command)
     }
 
     pub fn url(&self) -> Option<&str> {
@@ -277,15 +277,14 @@ impl Account {
         );
         match provider.engine {
             Engine::Http(_) => ensure!(self.url().is_some(), "{kind} needs --base-url"),
-            Engine::Agent(agent) if agent.headless.payment.base_url_variable.is_some() => {}
+            Engine::Agent(_, headless) if headless.payment.base_url_variable.is_some() => {}
             _ => ensure!(
                 self.base_url.is_none(),
                 "{kind} takes its address from its own configuration, not from --base-url"
             ),
         }
-        if let Engine::Agent(agent) = provider.engine {
-            let is_placed = !(agent.headless.payment.key_variables)(self.model.as_deref())
-                .is_empty()
+        if let Engine::Agent(_, headless) = provider.engine {
+            let is_placed = !(headless.payment.key_variables)(self.model.as_deref()).is_empty()
                 || self.source.secret_env.is_some();
             ensure!(
                 is_placed || !has_secret,

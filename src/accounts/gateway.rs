@@ -59,7 +59,7 @@ impl Accounts<'_> {
     }
 
     /// Asks if the policy says so, and checks the caps.
-    pub fn admit(
+    pub fn check_allowed(
         &self,
         account: &Account,
         capability: Capability,
@@ -94,7 +94,7 @@ impl Accounts<'_> {
     ) -> Result<Worker> {
         self.workspace
             .map_or(Ok(()), |workspace| workspace.require_trust(self.machine))?;
-        self.admit(&account, capability, meter, consent)?;
+        self.check_allowed(&account, capability, meter, consent)?;
         Worker::new(account, &self.all()?, &self.machine.env)
     }
 

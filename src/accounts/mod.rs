@@ -1,6 +1,7 @@
 //! Who does the work, with what key, and whether they may.
 
 mod account;
+mod availability;
 mod gateway;
 mod provider;
 mod registry;
@@ -9,6 +10,10 @@ mod secret;
 mod worker;
 
 pub use account::{Account, Capability, Changes};
+pub use availability::{
+    AccountOutcome, AccountUse, Availability, AvailabilityTracker, Backoff, ErrorResponse, NextTry,
+    Refusal,
+};
 pub use gateway::{Consent, Listed};
 pub use provider::{Auth, Dialect, Engine, is_loopback, provider_names};
 pub use registry::{Accounts, NewSecret};

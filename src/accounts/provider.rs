@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ureq::http::Uri;
 
-use crate::agents::{self, Agent};
+use crate::agents::{self, Agent, Headless};
 use crate::store::named_enum;
 
 named_enum! {
@@ -32,7 +32,7 @@ pub enum Dialect {
 #[derive(Clone, Copy)]
 pub enum Engine {
     Http(Dialect),
-    Agent(&'static Agent),
+    Agent(&'static Agent, &'static Headless),
     Command,
     Manual,
 }
@@ -77,8 +77,9 @@ const HTTP: [(&str, Dialect, &[Auth], Option<&str>); 7] = [
 
 pub fn provider_names() -> Vec<&'static str> {
     agents::ALL
-        .map(|agent| agent.provider)
         .into_iter()
+        .filter(|agent| agent.headless.is_some())
+        .map(|agent| agent.provider)
         .chain(["command"])
         .chain(HTTP.map(|(name, ..)| name))
         .collect()
@@ -102,7 +103,10 @@ impl Provider {
                 base_url: None,
             },
             _ => Self {
-                engine: Engine::Agent(agents::named(name)?),
+                engine: Engine::Agent(
+                    agents::named(name)?,
+                    agents::named(name)?.headless.as_ref()?,
+                ),
                 auths: &[Auth::Login, Auth::ApiKey],
                 base_url: None,
             },

@@ -8,7 +8,9 @@ use tempfile::TempDir;
 
 use super::route::{self, Routing, Situation};
 use super::{Account, Auth, Engine};
-use crate::agents::{self, Agent, Brief, Job, Payer, SECRET_VARIABLE, Scratch, Variables};
+use crate::agents::{
+    self, Agent, Headless, LaunchOptions, Payer, Purpose, SECRET_VARIABLE, Scratch, Variables,
+};
 use crate::error::Failure;
 use crate::platform;
 use crate::store::Env;
@@ -65,7 +67,7 @@ pub struct Launch {
 
 /// What a worker is to do, and where.
 pub struct Assignment<'a> {
-    pub job: Job<'a>,
+    pub purpose: Purpose<'a>,
     pub directory: &'a Path,
     pub prompt: String,
     pub variables: &'a [(&'a str, String)],
@@ -127,7 +129,9 @@ impl Worker {
 
     pub fn command(&self, assignment: &Assignment, session: &str) -> Result<Launch> {
         match self.account.engine() {
-            Engine::Agent(agent) => self.agent_command(agent, assignment, session),
+            Engine::Agent(agent, headless) => {
+                self.agent_command(agent, headless, assignment, session)
+            }
             _ => Ok(Launch {
                 command: self.shell_command(assignment),
                 files: None,
@@ -138,21 +142,22 @@ impl Worker {
     fn agent_command(
         &self,
         agent: &Agent,
+        headless: &Headless,
         assignment: &Assignment,
         session: &str,
     ) -> Result<Launch> {
-        let payment = &agent.headless.payment;
+        let payment = &headless.payment;
         let model = self.account.model.as_deref();
-        let mut command = Command::new(agent.program());
+        let mut command = Command::new(agent.program);
         let scratch = Scratch::default();
-        let brief = Brief {
+        let options = LaunchOptions {
             session,
             model,
-            job: assignment.job,
+            purpose: assignment.purpose,
             env: &self.env,
             scratch: &scratch,
         };
-        (agent.headless.configure)(&mut command, &brief)?;
+        (headless.configure)(&mut command, &options)?;
         command.args(&self.account.agent_args);
 
         let configured = (payment.configured_variables)(&self.env, assignment.directory);
@@ -199,9 +204,12 @@ impl Worker {
         );
         command.envs(self.secret.as_ref().map(|secret| (SECRET_VARIABLE, secret)));
         // It may start any agent, and that agent's settings cannot be overruled from here.
-        for agent in agents::ALL {
+        for headless in agents::ALL
+            .iter()
+            .filter_map(|agent| agent.headless.as_ref())
+        {
             let configured =
-                (agent.headless.payment.configured_variables)(&self.env, assignment.directory);
+                (headless.payment.configured_variables)(&self.env, assignment.directory);
             let credentials = self
                 .situation(&configured)
                 .credentials_for_configured_addresses();

@@ -16,9 +16,9 @@ pub struct Headless {
     /// Whether it takes the session id of the brief. If not, it names its own in its output.
     pub takes_session: bool,
     /// The prompt goes on stdin.
-    pub configure: fn(&mut Command, &Brief) -> Result<()>,
+    pub configure: fn(&mut Command, &LaunchOptions) -> Result<()>,
     /// Takes in one line of its output.
-    pub on_line: fn(&mut Report, &Value),
+    pub on_line: fn(&mut AgentReport, &Value),
     /// The HTTP status that an exit code stands for.
     pub status_of_exit: fn(i32) -> Option<u64>,
 }
@@ -35,18 +35,18 @@ named_enum! {
 }
 
 /// What an agent's command line is made from.
-pub struct Brief<'a> {
+pub struct LaunchOptions<'a> {
     pub env: &'a Env,
     pub scratch: &'a Scratch,
     pub session: &'a str,
     pub model: Option<&'a str>,
-    pub job: Job<'a>,
+    pub purpose: Purpose<'a>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Job<'a> {
+pub enum Purpose<'a> {
     /// Answer, with no tools.
-    Plan,
+    Answer,
     Work {
         access: Access,
         checks: &'a [&'a str],
@@ -55,7 +55,7 @@ pub enum Job<'a> {
 
 /// What an agent said of its own run.
 #[derive(Default)]
-pub struct Report {
+pub struct AgentReport {
     pub session: Option<String>,
     pub answer: String,
     /// It ended its turn of its own accord.
@@ -90,7 +90,7 @@ impl ReportedUsage {
     }
 }
 
-impl Report {
+impl AgentReport {
     /// Notes one request. If its id has been seen, this replaces what was said of it before.
     pub(super) fn note_request(
         &mut self,
@@ -139,7 +139,7 @@ impl Report {
     }
 }
 
-impl Brief<'_> {
+impl LaunchOptions<'_> {
     pub(super) fn model_flag(&self) -> impl Iterator<Item = &str> {
         self.model.into_iter().flat_map(|model| ["--model", model])
     }
@@ -170,7 +170,7 @@ pub(super) fn count(value: &Value) -> u64 {
 impl Headless {
     /// The usage that it takes from this output: each entry's model, and its counts in the store's order.
     pub(super) fn usage_in(&self, output: &str) -> Vec<(Option<String>, [u64; 6])> {
-        let mut report = Report::default();
+        let mut report = AgentReport::default();
         for line in output.lines() {
             (self.on_line)(&mut report, &serde_json::from_str(line).unwrap());
         }

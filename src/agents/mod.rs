@@ -13,7 +13,6 @@ mod hook;
 mod log;
 mod payer;
 mod presence;
-mod refusal;
 mod request;
 mod scratch;
 mod sieve;
@@ -25,12 +24,11 @@ pub use billing::{Billing, Terms, is_local};
 pub use claude::AGENT as CLAUDE;
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
 pub use findings::{Findings, Replies, Thread};
-pub use headless::{Access, Brief, Headless, Job, Report, ReportedUsage};
+pub use headless::{Access, AgentReport, Headless, LaunchOptions, Purpose, ReportedUsage};
 pub use hook::{Hook, Installation, refuse_prompt};
 pub use log::{Folder, Format, LONGEST_ROW, Logs, Outline, Rows, decode, has_counts};
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};
-pub use presence::{Evidence, Interrupt, Link, PidFiles, Presence, Search};
-pub use refusal::Refusal;
+pub use presence::{Evidence, Interrupt, Link, PidFiles, Presence, ProcessSearch};
 pub use request::{FormerId, Reading, Request, RequestId};
 pub use scratch::Scratch;
 pub use sieve::Sieve;
@@ -39,7 +37,9 @@ pub use tokens::{Logged, Tokens};
 pub use usage::AnthropicUsage;
 
 use crate::ids::AgentId;
+use crate::platform::Process;
 
+/// Every agent that cuer can meter.
 pub static ALL: [&Agent; 5] = [
     &claude::AGENT,
     &codex::AGENT,
@@ -51,21 +51,53 @@ pub static ALL: [&Agent; 5] = [
 /// Agents that keep no log to meter, and their programs.
 pub const UNMETERED: [(&str, &str); 1] = [("antigravity", "agy")];
 
+/// A coding agent. Only its logs are required, and each other part adds something that cuer can do.
 pub struct Agent {
+    /// Its name in session keys, flags and records.
     pub id: AgentId,
+    /// What its user types to start it.
+    pub program: &'static str,
+    /// Its name in a sentence.
     pub title: &'static str,
     /// Its name as the provider of an account.
     pub provider: &'static str,
+    /// How to meter it.
     pub logs: Logs,
-    pub presence: Presence,
+    /// How to prove which process is a session's, so that it can be stopped.
+    pub presence: Option<Presence>,
+    /// How to halt it before a tool call.
     pub hook: Option<Hook>,
-    pub headless: Headless,
+    /// How to give it work. Without this, it is not offered as a provider.
+    pub headless: Option<Headless>,
 }
 
 impl Agent {
-    /// What its user types to start it.
-    pub fn program(&self) -> &'static str {
-        self.id.0
+    /// The session's own process, if the agent leaves proof of it.
+    pub fn link<'a>(&self, search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
+        (self.presence.as_ref()?.link)(search)
+    }
+
+    /// Whether only the hook can tell the process of a session that the user starts plainly.
+    pub fn needs_hook(&self) -> bool {
+        let presence = self.presence.as_ref();
+        presence.is_none_or(|presence| presence.needs_hook)
+    }
+
+    /// Whether one of its processes hosts sessions for others, and so must never be signalled.
+    pub fn is_server(&self, process: &Process) -> bool {
+        let presence = self.presence.as_ref();
+        presence.is_some_and(|presence| (presence.is_server)(process))
+    }
+
+    /// How to end one turn that its server hosts.
+    pub fn interrupt(&self) -> Option<Interrupt> {
+        self.presence.as_ref()?.interrupt
+    }
+
+    fn is_shared_service(&self, process: &Process) -> bool {
+        let presence = self.presence.as_ref();
+        process.runs(self.program)
+            && presence.is_some_and(|presence| (presence.is_shared_service)(process))
     }
 }
 
@@ -86,9 +118,6 @@ pub fn parse(name: &str) -> Result<&'static Agent, String> {
 }
 
 /// Whether the user's other sessions may depend on the process, whoever happened to start it.
-pub fn is_shared_service(process: &crate::platform::Process) -> bool {
-    let is_service = |agent: &&Agent| {
-        process.runs(agent.program()) && (agent.presence.is_shared_service)(process)
-    };
-    process.is_multiplexer() || ALL.iter().any(is_service)
+pub fn is_shared_service(process: &Process) -> bool {
+    process.is_multiplexer() || ALL.iter().any(|agent| agent.is_shared_service(process))
 }

@@ -16,7 +16,7 @@ pub struct Presence {
     /// Whether the process is a server that the agent starts once for all of the user's sessions. It is spared, with
     /// all that runs below it, even when whatever happened to start it is stopped.
     pub is_shared_service: fn(&Process) -> bool,
-    pub link: for<'a> fn(&Search<'a, '_>) -> Option<Link<'a>>,
+    pub link: for<'a> fn(&ProcessSearch<'a, '_>) -> Option<Link<'a>>,
     /// Whether a session that the user starts plainly has no link but the one that the hook reports.
     pub needs_hook: bool,
     /// Ends one turn that a server hosts.
@@ -59,7 +59,7 @@ impl<'a> Link<'a> {
 }
 
 /// The search for one session's process.
-pub struct Search<'a, 's> {
+pub struct ProcessSearch<'a, 's> {
     pub table: &'a Table,
     pub pid_files: &'s PidFiles,
     /// Those that run this agent's program.
@@ -71,7 +71,7 @@ pub struct Search<'a, 's> {
     pub root: Option<&'s Path>,
 }
 
-impl<'a> Search<'a, '_> {
+impl<'a> ProcessSearch<'a, '_> {
     /// The one process that passes the test. With two, nothing is proven.
     pub(super) fn only(
         &self,

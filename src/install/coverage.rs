@@ -34,7 +34,7 @@ impl Serialize for Unguarded {
 /// The agents that are on the PATH, or have been used.
 pub fn installed_agents(env: &Env) -> impl Iterator<Item = &'static Agent> {
     let is_there = |agent: &&Agent| {
-        env.has_program(agent.program()) || (agent.logs.roots)(env).iter().any(|root| root.exists())
+        env.has_program(agent.program) || (agent.logs.roots)(env).iter().any(|root| root.exists())
     };
     agents::ALL.into_iter().filter(is_there)
 }
@@ -51,7 +51,7 @@ pub fn lacking_hooks(env: &Env) -> Vec<Unguarded> {
 fn uncovered(env: &Env, is_watched: bool) -> Vec<Unguarded> {
     const UNWATCHED: &str = "the watchdog has made no recent pass";
     let examine = |agent: &'static Agent| {
-        if is_watched && !agent.presence.needs_hook {
+        if is_watched && !agent.needs_hook() {
             return None;
         }
         let lack = hook::working_command(agent, env).err()?;

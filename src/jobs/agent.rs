@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Job;
 use super::supervise::{Clock, Listener};
 use crate::accounts::{Assignment, Engine, Worker};
-use crate::agents::{Agent, Report, ReportedUsage};
+use crate::agents::{Agent, AgentReport, Headless, ReportedUsage};
 use crate::ids::SessionKey;
 use crate::meter::{Binding, JobId, Meter, Spend};
 use crate::platform::{Ending, Stream};
@@ -27,7 +27,7 @@ const NEVER_LOGGED: usize = 2;
 pub struct AgentRun {
     pub ending: Ending<Verdict>,
     /// Unless it was stopped, this has either `finished` or an `error`.
-    pub report: Report,
+    pub report: AgentReport,
     /// Whether a log, or its own report, showed any request.
     pub is_metered: bool,
 }
@@ -42,10 +42,9 @@ impl Job<'_> {
         is_wanted: &mut dyn FnMut() -> bool,
     ) -> Result<AgentRun> {
         let meter = &self.watchdog.meter;
-        let agent = if let Engine::Agent(agent) = worker.account.engine() {
-            Some(agent)
-        } else {
-            None
+        let agent = match worker.account.engine() {
+            Engine::Agent(agent, headless) => Some((agent, headless)),
+            _ => None,
         };
         let mut listener = AgentListener {
             meter,
@@ -53,13 +52,15 @@ impl Job<'_> {
             worker,
             agent,
             session: None,
-            report: Report::default(),
+            report: AgentReport::default(),
             last_words: Tail::new(LAST_WORDS),
             log,
             is_wanted,
         };
         let session = random::uuid().to_string();
-        if let Some(agent) = agent.filter(|agent| agent.headless.takes_session) {
+        if let Some((agent, headless)) = agent
+            && headless.takes_session
+        {
             listener.bind(agent, &session)?;
         }
         let requests_before = self.spend()?.requests;
@@ -92,10 +93,10 @@ struct AgentListener<'a> {
     job: JobId,
     worker: &'a Worker,
     /// None for a command.
-    agent: Option<&'static Agent>,
+    agent: Option<(&'static Agent, &'static Headless)>,
     /// The key of its session, once that is bound to the job.
     session: Option<SessionKey>,
-    report: Report,
+    report: AgentReport,
     last_words: Tail,
     log: &'a mut dyn FnMut(&str),
     is_wanted: &'a mut dyn FnMut() -> bool,
@@ -106,8 +107,10 @@ impl Listener for AgentListener<'_> {
         let line = self.worker.redact(line);
         (self.log)(&line);
         match (stream, self.agent) {
-            (Stream::Out, Some(agent)) if let Ok(event) = serde_json::from_str(&line) => {
-                (agent.headless.on_line)(&mut self.report, &event);
+            (Stream::Out, Some((agent, headless)))
+                if let Ok(event) = serde_json::from_str(&line) =>
+            {
+                (headless.on_line)(&mut self.report, &event);
                 if let Some(id) = self
                     .report
                     .session
@@ -177,9 +180,11 @@ impl AgentListener<'_> {
     fn conclude(&mut self, status: ExitStatus) {
         let report = &mut self.report;
         report.finished = status.success() && (self.agent.is_none() || report.finished);
-        report.status = report
-            .status
-            .or_else(|| (self.agent?.headless.status_of_exit)(status.code()?));
+        if let Some((_, headless)) = self.agent
+            && report.status.is_none()
+        {
+            report.status = status.code().and_then(headless.status_of_exit);
+        }
         report.is_unexplained = report.error.is_none();
         if report.finished {
             report.error = None;

@@ -294,11 +294,11 @@ fn logs(checks: &mut Checks, watchdog: &Watchdog) -> Result<()> {
 fn accounts(checks: &mut Checks, book: Accounts) -> Result<()> {
     for account in book.all()?.into_iter().filter(|account| account.enabled) {
         let outcome = || {
-            if let Engine::Agent(agent) = account.engine() {
+            if let Engine::Agent(agent, _) = account.engine() {
                 ensure!(
-                    book.machine.env.has_program(agent.program()),
+                    book.machine.env.has_program(agent.program),
                     "`{}` is not on the PATH",
-                    agent.program()
+                    agent.program
                 );
             }
             account

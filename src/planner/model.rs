@@ -159,7 +159,7 @@ impl<'a> Model<'a> {
         }
         let _catcher = Catcher::new(|| ())?;
         let assignment = Assignment {
-            job: agents::Job::Plan,
+            purpose: agents::Purpose::Answer,
             directory: place,
             prompt: request.to_string(),
             variables: &[],

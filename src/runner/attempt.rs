@@ -9,10 +9,9 @@ use anyhow::Result;
 
 use super::in_place::snapshot;
 use super::log::Log;
-use super::roster::Health;
 use super::worktree::{Change, Worktree};
-use crate::accounts::{Assignment, Worker};
-use crate::agents::{self, Refusal, Report};
+use crate::accounts::{AccountOutcome, Assignment, Refusal, Worker};
+use crate::agents::{self, AgentReport};
 use crate::jobs::{AgentRun, Job, LogFollower};
 use crate::meter::{JobInfo, Spend};
 use crate::platform::Ending;
@@ -44,7 +43,7 @@ pub struct Order<'a> {
 pub struct Settled {
     pub task: Task,
     pub attempt: Attempt,
-    pub health: Health,
+    pub health: AccountOutcome,
     pub spend: Spend,
     /// Its agent or command did its work, and nothing showed what that cost.
     pub is_spend_unknown: bool,
@@ -95,10 +94,10 @@ pub(super) struct Work<'a> {
     pub variables: [(&'static str, String); 4],
     pub log: Log,
     watchdog: &'a Watchdog<'a>,
-    report: Report,
+    report: AgentReport,
     /// Whether any request of the agent's own was seen.
     is_metered: bool,
-    health: Health,
+    health: AccountOutcome,
 }
 
 /// Runs on a thread of its own, and so has its own connections. Without a worktree, it works in place.
@@ -156,9 +155,9 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
         ],
         log: Log::create(&workspace.file(&log)?)?,
         watchdog: &watchdog,
-        report: Report::default(),
+        report: AgentReport::default(),
         is_metered: false,
-        health: Health::Unknown,
+        health: AccountOutcome::Unknown,
     };
     let result = match (order.budget.breach(&watchdog.meter)?, worktree) {
         (Some(breach), _) => Err(Setback::over(breach)),
@@ -173,17 +172,17 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
             Some(fault),
         ),
     };
-    let is_setup =
-        work.attempt.outcome == Some(Outcome::SetupFailed) && work.health == Health::Unknown;
+    let is_setup = work.attempt.outcome == Some(Outcome::SetupFailed)
+        && work.health == AccountOutcome::Unknown;
     Ok(Settled {
         task,
         health: if is_setup {
-            Health::Lifeless
+            AccountOutcome::FailedWithoutWork
         } else {
             work.health
         },
         spend: work.job.spend()?,
-        is_spend_unknown: work.health == Health::Alive && !work.is_metered,
+        is_spend_unknown: work.health == AccountOutcome::Worked && !work.is_metered,
         attempt: work.attempt,
         fault,
     })
@@ -312,12 +311,12 @@ impl Work<'_> {
     }
 
     fn run_agent(&mut self, directory: &Path) -> Result<Ending<Verdict>> {
-        let job = agents::Job::Work {
+        let purpose = agents::Purpose::Work {
             access: self.order.worker.account.access,
             checks: &self.checks,
         };
         let assignment = Assignment {
-            job,
+            purpose,
             directory,
             prompt: self.order.prompt.clone(),
             variables: &self.variables,
@@ -363,9 +362,9 @@ impl Work<'_> {
     fn judge(&mut self, ending: Ending<Verdict>, has_changed: bool) -> Result<()> {
         let is_alive = has_changed || self.report.finished || self.is_metered;
         self.health = if is_alive {
-            Health::Alive
+            AccountOutcome::Worked
         } else {
-            Health::Unknown
+            AccountOutcome::Unknown
         };
         let status = match ending {
             Ending::Exited(status) => status,
@@ -375,7 +374,7 @@ impl Work<'_> {
         let Some(error) = &self.report.error else {
             return self.require_change(has_changed);
         };
-        self.health = Health::after_failure(
+        self.health = AccountOutcome::after_failure(
             &self.order.worker.account,
             &self.report,
             status.code(),
@@ -383,11 +382,11 @@ impl Work<'_> {
             Time::now(),
         );
         let (outcome, what) = match self.health {
-            Health::Refused(Refusal::UsageLimit { .. }) => {
+            AccountOutcome::Refused(Refusal::UsageLimit { .. }) => {
                 (Outcome::UsageLimit, "the account has reached a usage limit")
             }
-            Health::Refused(_) => (Outcome::Unavailable, "the provider refused"),
-            Health::NeverStarted => (Outcome::Unavailable, "the agent failed at launch"),
+            AccountOutcome::Refused(_) => (Outcome::Unavailable, "the provider refused"),
+            AccountOutcome::FailedToStart => (Outcome::Unavailable, "the agent failed at launch"),
             _ if self.report.denied.is_empty() => (Outcome::AgentFailed, "the agent failed"),
             _ => (Outcome::PermissionRefused, "the agent gave up"),
         };

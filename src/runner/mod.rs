@@ -10,7 +10,6 @@ mod log;
 mod recover;
 mod reject;
 mod review;
-mod roster;
 mod schedule;
 mod setup_output;
 mod summary;

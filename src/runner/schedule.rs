@@ -11,11 +11,10 @@ use anyhow::{Result, bail};
 
 use super::attempt::{Order, Settled, carry_out};
 use super::branch::Branch;
-use super::roster::Standing;
 use super::summary::Summary;
 use super::worktree::Worktree;
 use super::{Run, Scope, budget, recover};
-use crate::accounts::Engine;
+use crate::accounts::{AccountUse, Availability, AvailabilityTracker, Engine};
 use crate::error::{Exit, Failure};
 use crate::events::{Event, EventKind, Journal};
 use crate::jobs::LogFollower;
@@ -45,7 +44,7 @@ struct Scheduler<'a> {
     observer: &'a mut dyn Observer,
     scope: Scope,
     chains: BTreeMap<TaskId, usize>,
-    standings: Vec<Standing>,
+    trackers: Vec<AvailabilityTracker>,
     running: usize,
     summary: Summary,
 }
@@ -54,13 +53,14 @@ impl Run<'_> {
     pub fn execute(&self, observer: &mut dyn Observer) -> Result<Summary> {
         let (queue, machine, began) = (self.queue, self.watchdog.machine, Instant::now());
         for worker in self.workers {
-            if let Engine::Agent(agent) = worker.account.engine()
-                && !machine.env.has_program(agent.program())
+            if let Engine::Agent(agent, _) = worker.account.engine()
+                && !machine.env.has_program(agent.program)
             {
                 bail!(
-                    Failure::new(format!("`{}` is not on the PATH", agent.program())).hint(
-                        format!("install {}, or choose another --account", agent.title)
-                    )
+                    Failure::new(format!("`{}` is not on the PATH", agent.program)).hint(format!(
+                        "install {}, or choose another --account",
+                        agent.title
+                    ))
                 );
             }
         }
@@ -105,7 +105,11 @@ impl Run<'_> {
             } else {
                 BTreeMap::new()
             },
-            standings: self.workers.iter().map(|_| Standing::default()).collect(),
+            trackers: self
+                .workers
+                .iter()
+                .map(|_| AvailabilityTracker::new(self.settings.attempts.get()))
+                .collect(),
             running: 0,
             summary: Summary {
                 plan: Some(queue.id.clone()),
@@ -182,12 +186,13 @@ impl<'a> Scheduler<'a> {
             return Ok(None);
         }
         let usable = || {
-            self.standings
+            self.trackers
                 .iter()
                 .enumerate()
-                .filter(|(_, standing)| !standing.is_lost(settings.attempts.get()))
+                .filter(|(_, tracker)| tracker.availability(Time::now()) != Availability::GivenUp)
         };
-        let Some((index, _)) = usable().find(|(_, standing)| standing.paused_until <= Time::now())
+        let Some((index, _)) = usable()
+            .find(|(_, tracker)| tracker.availability(Time::now()) == Availability::Available)
         else {
             *is_coming = usable().next().is_some();
             return Ok(None);
@@ -258,7 +263,7 @@ impl<'a> Scheduler<'a> {
         if is_spend_unknown {
             self.note_unknown_spend(index, task.id)?;
         }
-        let (summary, standing, now) = (&mut self.summary, &mut self.standings[index], Time::now());
+        let (summary, tracker, now) = (&mut self.summary, &mut self.trackers[index], Time::now());
         summary.attempts += 1;
         summary.unverified += usize::from(task.status == Status::Done && !attempt.verified);
         summary.spend += spend;
@@ -271,13 +276,18 @@ impl<'a> Scheduler<'a> {
                 Some(Exit::Refused),
             );
         }
-        let was_paused_until = standing.paused_until;
-        standing.learn(health, &attempt, now);
+        let account_use = AccountUse {
+            outcome: health,
+            task: &task.id.to_string(),
+            started: attempt.started,
+            reason: attempt.reason.as_deref(),
+        };
+        let pause = tracker.record(&account_use, now);
         self.observer.changed(&task)?;
-        if standing.paused_until > was_paused_until.max(now) && !standing.is_lost(u32::MAX) {
+        if let Some(until) = pause {
             self.observer.note(&format!(
                 "account `{}` rests until {}",
-                attempt.account, standing.paused_until
+                attempt.account, until
             ));
         }
         fault.map_or(Ok(()), Err)
@@ -293,7 +303,7 @@ impl<'a> Scheduler<'a> {
             ..
         } = *self.run;
         let account = &workers[worker].account;
-        let Engine::Agent(agent) = account.engine() else {
+        let Engine::Agent(agent, _) = account.engine() else {
             return Ok(());
         };
         if budget(queue, settings, account, Some(task))?.limits_spend() {
@@ -313,7 +323,6 @@ impl<'a> Scheduler<'a> {
             Run {
                 queue,
                 watchdog,
-                settings,
                 workers,
                 ..
             },
@@ -322,14 +331,15 @@ impl<'a> Scheduler<'a> {
         (summary.progress, summary.seconds) =
             (queue.progress()?, elapsed.as_millis() as f64 / 1000.0);
         let lost = self
-            .standings
+            .trackers
             .iter()
             .zip(workers)
-            .rfind(|(standing, _)| standing.is_lost(settings.attempts.get()));
-        let lost = lost.map(|(standing, worker)| {
+            .rfind(|(tracker, _)| tracker.availability(Time::now()) == Availability::GivenUp);
+        let lost = lost.map(|(tracker, worker)| {
             format!(
                 "account `{}` was given up: {}",
-                worker.account.name, standing.complaint
+                worker.account.name,
+                tracker.last_error()
             )
         });
         let is_done = match self.scope {

@@ -153,22 +153,20 @@ impl Watchdog<'_> {
             return Ok(Tie::Placed);
         }
         // A server says nothing of who asked it to run the session.
-        if host.is_some_and(|host| !(agent.presence.is_server)(host)) {
+        if host.is_some_and(|host| !agent.is_server(host)) {
             return Ok(Tie::Foreign);
         }
 
         // With no process of its own to go by, the agent's processes in its directory are the next best thing.
         let mut neighbours = self.processes_of(agent, processes);
         neighbours.retain(|process| {
-            process.cwd.is_some()
-                && process.cwd == session.cwd
-                && !(agent.presence.is_server)(process)
+            process.cwd.is_some() && process.cwd == session.cwd && !agent.is_server(process)
         });
         let (ours, theirs): (Vec<_>, Vec<_>) =
             neighbours.into_iter().partition(|process| is_jobs(process));
         let may_be_ours = unclaimed.is_new || unclaimed.had_earlier_job;
         // The processes of other agents would have been linked to the session, had it been theirs.
-        let may_be_theirs = !theirs.is_empty() && agent.presence.needs_hook;
+        let may_be_theirs = !theirs.is_empty() && agent.needs_hook();
         let is_placed = if ours.is_empty() {
             let is_shared =
                 matches!(&running.directory, Directory::Shared(directory) if is_within(directory));

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Watchdog;
-use crate::agents::{self, Agent, Evidence, Link, PidFiles, Search};
+use crate::agents::{self, Agent, Evidence, Link, PidFiles, ProcessSearch};
 use crate::ids::{AgentId, SessionKey};
 use crate::meter::Session;
 use crate::platform::{Identity, Process, Table};
@@ -62,7 +62,7 @@ impl Watchdog<'_> {
         let Some(agent) = agents::named(session.key.agent()) else {
             return Ok(None);
         };
-        let search = Search {
+        let search = ProcessSearch {
             table: processes.table(),
             pid_files: &processes.pid_files,
             candidates: &self.processes_of(agent, processes),
@@ -70,7 +70,7 @@ impl Watchdog<'_> {
             log: session.log.as_deref(),
             root: self.root(session),
         };
-        let own = (agent.presence.link)(&search);
+        let own = agent.link(&search);
         // Arguments go stale when the process moves on to another session.
         if own.is_some_and(|link| link.evidence != Evidence::Arguments) {
             return Ok(own);
@@ -102,7 +102,7 @@ impl Watchdog<'_> {
         let find = || {
             let own = table
                 .all()
-                .filter(|process| self.is_program(agent.id.0, agent.program(), process));
+                .filter(|process| self.is_program(agent.id.0, agent.program, process));
             own.map(|process| process.pid).collect()
         };
         let pids = Rc::clone(
@@ -144,7 +144,7 @@ impl Watchdog<'_> {
     pub(super) fn caller(&self, agent: &Agent, pid: Option<u32>) -> Option<Process> {
         let is_caller = |process: &Process| match pid {
             Some(pid) => process.pid == pid,
-            None => self.is_program(agent.id.0, agent.program(), process),
+            None => self.is_program(agent.id.0, agent.program, process),
         };
         // An agent runs its hook directly or through a shell. Further up there may be another agent.
         Process::own_ancestors().take(3).find(is_caller)

@@ -74,7 +74,7 @@ impl Startup {
             || platform::terminal_of(own.pid).is_some() && !own.has_argument(&ONE_SHOT);
         if is_attended.unwrap_or_else(is_interactive)
             || own.has_argument(&RELAYED)
-            || (agent.presence.is_server)(own)
+            || agent.is_server(own)
         {
             return None;
         }

@@ -266,8 +266,8 @@ impl Watchdog<'_> {
         let pid = process.pid;
         // What cuer started for a job serves nobody else.
         let agent = agent.filter(|_| session.job.is_none());
-        if let Some(agent) = agent.filter(|agent| (agent.presence.is_server)(process)) {
-            let interrupt = agent.presence.interrupt.with_context(|| {
+        if let Some(agent) = agent.filter(|agent| agent.is_server(process)) {
+            let interrupt = agent.interrupt().with_context(|| {
                 format!(
                     "process {pid} is a shared server; `cuer install hook {}` halts its sessions from inside",
                     agent.id

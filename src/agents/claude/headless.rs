@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agents::headless::{count, simple_commands, text};
-use crate::agents::{Access, AnthropicUsage, Brief, Headless, Job, Report, Tokens};
+use crate::agents::{
+    Access, AgentReport, AnthropicUsage, Headless, LaunchOptions, Purpose, Tokens,
+};
 use crate::units::Time;
 
 pub const HEADLESS: Headless = Headless {
@@ -18,17 +20,17 @@ pub const HEADLESS: Headless = Headless {
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
+fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
     command.args([
         "-p",
         "--output-format",
         "stream-json",
         "--verbose",
         "--session-id",
-        brief.session,
+        options.session,
     ]);
-    command.args(brief.model_flag());
-    let Job::Work { access, checks } = brief.job else {
+    command.args(options.model_flag());
+    let Purpose::Work { access, checks } = options.purpose else {
         command.args([
             "--tools",
             "",
@@ -62,7 +64,7 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     Ok(())
 }
 
-fn on_line(report: &mut Report, event: &Value) {
+fn on_line(report: &mut AgentReport, event: &Value) {
     if event["type"] == "rate_limit_event" && event["rate_limit_info"]["status"] == "rejected" {
         report.limit_resets = event["rate_limit_info"]["resetsAt"]
             .as_i64()
@@ -96,7 +98,7 @@ fn on_line(report: &mut Report, event: &Value) {
 }
 
 /// Each block of a reply is an event, with the usage as it was when the reply began. The totals bring the output.
-fn note_reply(report: &mut Report, event: &Value) {
+fn note_reply(report: &mut AgentReport, event: &Value) {
     let message = &event["message"];
     let usage = AnthropicUsage::deserialize(&message["usage"]).ok();
     let Some(tokens) = usage.and_then(|usage| usage.tokens()) else {

@@ -12,23 +12,24 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hook::plain_halt;
-use super::{Agent, Evidence, Hook, Installation, Link, Presence, Search};
+use super::{Agent, Evidence, Hook, Installation, Link, Presence, ProcessSearch};
 use crate::ids::AgentId;
 use crate::platform::{self, Identity};
 
 pub static AGENT: Agent = Agent {
     id: AgentId("claude"),
+    program: "claude",
     title: "Claude Code",
     provider: "claude-code",
     logs: log::LOGS,
-    presence: Presence {
+    presence: Some(Presence {
         is_server: |process| process.arguments.get(1).is_some_and(|first| first == "mcp"),
         is_shared_service: |_| false,
         // A background command keeps its session's id after `/clear`, so a tool child is no proof here.
         link: |search| by_pid_file(search).or_else(|| search.by_open_log()),
         needs_hook: false,
         interrupt: None,
-    },
+    }),
     hook: Some(Hook {
         tool_event: "PreToolUse",
         prompt_event: "UserPromptSubmit",
@@ -36,7 +37,7 @@ pub static AGENT: Agent = Agent {
         installation: Installation::Setting,
         halt,
     }),
-    headless: headless::HEADLESS,
+    headless: Some(headless::HEADLESS),
 };
 
 /// `sessions/<pid>.json`. It outlives SIGKILL, and a container may share the directory.
@@ -50,7 +51,7 @@ struct PidFile {
     status: Option<String>,
 }
 
-fn by_pid_file<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
+fn by_pid_file<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
     let files = search.pid_files.texts_in(search.root?.join("sessions"));
     let link = |file: PidFile| {
         let is_same = file.session_id == search.session

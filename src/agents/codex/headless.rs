@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::agents::headless::{count, text};
-use crate::agents::{Access, Brief, Headless, Job, Payer, Payment, Report, Tokens, Variables};
+use crate::agents::{
+    Access, AgentReport, Headless, LaunchOptions, Payer, Payment, Purpose, Tokens, Variables,
+};
 
 pub const HEADLESS: Headless = Headless {
     payment: Payment {
@@ -22,7 +24,7 @@ pub const HEADLESS: Headless = Headless {
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
+fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
     command
         .args([
             "exec",
@@ -31,9 +33,9 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
             "-c",
             r#"approval_policy="never""#,
         ])
-        .args(brief.model_flag());
-    command.args::<&[&str], _>(match brief.job {
-        Job::Plan => &[
+        .args(options.model_flag());
+    command.args::<&[&str], _>(match options.purpose {
+        Purpose::Answer => &[
             "-s",
             "read-only",
             "-c",
@@ -41,11 +43,11 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
             "-c",
             r#"web_search="disabled""#,
         ],
-        Job::Work {
+        Purpose::Work {
             access: Access::Full,
             ..
         } => &["-s", "danger-full-access"],
-        Job::Work { .. } => &["-s", "workspace-write"],
+        Purpose::Work { .. } => &["-s", "workspace-write"],
     });
     Ok(())
 }
@@ -58,7 +60,7 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     Ok(())
 }
 
-fn on_line(report: &mut Report, event: &Value) {
+fn on_line(report: &mut AgentReport, event: &Value) {
     let item = &event["item"];
     match event["type"].as_str().unwrap_or_default() {
         "thread.started" => report.session = text(&event["thread_id"]),

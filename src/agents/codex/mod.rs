@@ -11,10 +11,11 @@ use crate::ids::AgentId;
 
 pub static AGENT: Agent = Agent {
     id: AgentId("codex"),
+    program: "codex",
     title: "Codex",
     provider: "codex",
     logs: log::LOGS,
-    presence: Presence {
+    presence: Some(Presence {
         is_server: |process| process.has_argument(&["app-server", "mcp-server"]),
         is_shared_service: |process| process.has_argument(&["--managed-daemon", "pid-update-loop"]),
         link: |search| {
@@ -24,7 +25,7 @@ pub static AGENT: Agent = Agent {
         },
         needs_hook: false,
         interrupt: Some(daemon::interrupt),
-    },
+    }),
     hook: None,
-    headless: headless::HEADLESS,
+    headless: Some(headless::HEADLESS),
 };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::agents::headless::{count, simple_commands, text};
-use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
+use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
@@ -21,19 +21,19 @@ pub const HEADLESS: Headless = Headless {
     },
 };
 
-fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
+fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
     command
         .args([
             "-o",
             "stream-json",
             "--skip-trust",
             "--session-id",
-            brief.session,
+            options.session,
         ])
-        .args(brief.model_flag());
-    let (mode, allowed) = match brief.job {
-        Job::Plan => ("plan", Vec::new()),
-        Job::Work {
+        .args(options.model_flag());
+    let (mode, allowed) = match options.purpose {
+        Purpose::Answer => ("plan", Vec::new()),
+        Purpose::Work {
             access: Access::Edit,
             checks,
         } => (
@@ -42,11 +42,11 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
                 .map(|check| format!("run_shell_command({check})"))
                 .collect(),
         ),
-        Job::Work {
+        Purpose::Work {
             access: Access::Shell,
             ..
         } => ("auto_edit", vec!["run_shell_command".to_owned()]),
-        Job::Work {
+        Purpose::Work {
             access: Access::Full,
             ..
         } => ("yolo", Vec::new()),
@@ -57,7 +57,7 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
     Ok(())
 }
 
-fn on_line(report: &mut Report, event: &Value) {
+fn on_line(report: &mut AgentReport, event: &Value) {
     match event["type"].as_str().unwrap_or_default() {
         "message" if event["role"] == "assistant" => {
             report.answer += event["content"].as_str().unwrap_or_default()

@@ -5,22 +5,23 @@ mod log;
 mod payment;
 
 use super::hook::plain_halt;
-use super::{Agent, Evidence, Hook, Installation, Link, Presence, Search};
+use super::{Agent, Evidence, Hook, Installation, Link, Presence, ProcessSearch};
 use crate::ids::AgentId;
 use crate::platform::Process;
 
 pub static AGENT: Agent = Agent {
     id: AgentId("gemini"),
+    program: "gemini",
     title: "Gemini CLI",
     provider: "gemini-cli",
     logs: log::LOGS,
-    presence: Presence {
+    presence: Some(Presence {
         is_server: |process| process.has_argument(&["--acp", "--experimental-acp"]),
         is_shared_service: |_| false,
         link: |search| search.by_open_log().or_else(|| by_arguments(search)),
         needs_hook: true,
         interrupt: None,
-    },
+    }),
     hook: Some(Hook {
         tool_event: "BeforeTool",
         prompt_event: "BeforeAgent",
@@ -28,18 +29,18 @@ pub static AGENT: Agent = Agent {
         installation: Installation::Setting,
         halt: plain_halt,
     }),
-    headless: headless::HEADLESS,
+    headless: Some(headless::HEADLESS),
 };
 
 /// The launcher and the child that does the work have the same arguments. This finds the launcher.
-fn by_arguments<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
+fn by_arguments<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
     let names_session = |process: &Process| {
         let words: Vec<_> = process
             .arguments
             .iter()
             .flat_map(|argument| argument.splitn(2, '='))
             .collect();
-        process.runs(AGENT.program())
+        process.runs(AGENT.program)
             && words
                 .windows(2)
                 .any(|pair| matches!(pair, ["--session-id" | "--resume" | "-r", id] if *id == search.session))

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::inline_config::{self, Plugin};
 use super::version::Major;
 use crate::agents::headless::{count, simple_commands, text};
-use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
+use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
@@ -46,15 +46,15 @@ impl Rule {
     }
 }
 
-fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
+fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
     // Without a title it would make a request for one, and never log it.
     command
         .args(["run", "--format", "json", "--title", "cuer"])
-        .args(brief.model_flag());
-    match Major::installed(brief.env) {
+        .args(options.model_flag());
+    match Major::installed(options.env) {
         Major::One => {
             let mut permissions = json!({});
-            for rule in rules(brief.job, "bash") {
+            for rule in rules(options.purpose, "bash") {
                 permissions[rule.tool][rule.pattern] = rule.effect.into();
             }
             command.env("OPENCODE_PERMISSION", permissions.to_string());
@@ -68,11 +68,11 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
                 source: include_str!("no_resume.js"),
                 options: json!({}),
             };
-            no_resume.load(command, brief.env, brief.scratch)?;
-            let mut rules = rules(brief.job, "shell");
+            no_resume.load(command, options.env, options.scratch)?;
+            let mut rules = rules(options.purpose, "shell");
             if !matches!(
-                brief.job,
-                Job::Work {
+                options.purpose,
+                Purpose::Work {
                     access: Access::Full,
                     ..
                 }
@@ -83,20 +83,20 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
             let permissions = rules
                 .into_iter()
                 .map(|rule| json!({ "action": rule.tool, "resource": rule.pattern, "effect": rule.effect }));
-            inline_config::append(command, brief.env, "permissions", permissions.collect())
+            inline_config::append(command, options.env, "permissions", permissions.collect())
         }
     }
 }
 
 /// `shell` is the name of the tool that runs commands.
-fn rules(job: Job, shell: &'static str) -> Vec<Rule> {
-    match job {
-        Job::Plan => vec![Rule::deny("*", "*")],
-        Job::Work {
+fn rules(purpose: Purpose, shell: &'static str) -> Vec<Rule> {
+    match purpose {
+        Purpose::Answer => vec![Rule::deny("*", "*")],
+        Purpose::Work {
             access: Access::Full,
             ..
         } => vec![Rule::allow("*", "*")],
-        Job::Work { access, checks } => {
+        Purpose::Work { access, checks } => {
             let mut rules = vec![Rule::deny("*", "*")];
             rules.extend(FILE_TOOLS.map(|tool| Rule::allow(tool, "*")));
             rules.push(if access == Access::Shell {
@@ -112,7 +112,7 @@ fn rules(job: Job, shell: &'static str) -> Vec<Rule> {
     }
 }
 
-fn on_line(report: &mut Report, event: &Value) {
+fn on_line(report: &mut AgentReport, event: &Value) {
     let (part, error) = (&event["part"], &event["error"]);
     report.session = report.session.take().or_else(|| text(&event["sessionID"]));
     match event["type"].as_str().unwrap_or_default() {

@@ -21,10 +21,11 @@ use crate::platform::Process;
 
 pub static AGENT: Agent = Agent {
     id: AgentId("opencode"),
+    program: "opencode",
     title: "OpenCode",
     provider: "opencode",
     logs: log::LOGS,
-    presence: Presence {
+    presence: Some(Presence {
         is_server,
         is_shared_service: service::is_service,
         link: |search| {
@@ -36,7 +37,7 @@ pub static AGENT: Agent = Agent {
         // The trace of OpenCode 1 can be followed on Linux alone, and 2 leaves none.
         needs_hook: true,
         interrupt: Some(service::interrupt),
-    },
+    }),
     hook: Some(Hook {
         tool_event: "tool.execute.before",
         prompt_event: "chat.message",
@@ -49,7 +50,7 @@ pub static AGENT: Agent = Agent {
         installation: Installation::Extension(include_str!("plugin.js")),
         halt: plain_halt,
     }),
-    headless: headless::HEADLESS,
+    headless: Some(headless::HEADLESS),
 };
 
 /// A standalone OpenCode 2 works in a child, `serve --stdio`, which serves nobody else.

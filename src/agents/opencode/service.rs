@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use ureq::http::{Method, Request, Uri};
 
-use crate::agents::{Evidence, Link, Search};
+use crate::agents::{Evidence, Link, ProcessSearch};
 use crate::platform::{Process, Table};
 
 /// Short, since a service that hangs holds up the watchdog's pass.
@@ -35,7 +35,7 @@ pub fn is_service(process: &Process) -> bool {
 }
 
 /// The service that says that it is running the session now.
-pub fn link<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
+pub fn link<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
     search.only(Evidence::Service, |process| {
         is_service(process)
             && recent_sessions(process)

@@ -5,11 +5,11 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use crate::agents::presence::write_position;
-use crate::agents::{Evidence, Link, Search};
+use crate::agents::{Evidence, Link, ProcessSearch};
 
 const RECENT_BYTES: u64 = 4 << 20;
 
-pub fn link<'a>(search: &Search<'a, '_>) -> Option<Link<'a>> {
+pub fn link<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
     let path = search.root?.join("log/opencode.log");
     let file = File::open(&path).ok()?;
     let recent = before(&file, file.metadata().ok()?.len())?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::agents::headless::{count, text};
-use crate::agents::{Access, Brief, Headless, Job, Report, Tokens};
+use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
@@ -16,7 +16,7 @@ pub const HEADLESS: Headless = Headless {
     status_of_exit: |_| None,
 };
 
-fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
+fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
     command
         .args([
             "-p",
@@ -24,27 +24,27 @@ fn configure(command: &mut Command, brief: &Brief) -> Result<()> {
             "json",
             "--no-approve",
             "--session-id",
-            brief.session,
+            options.session,
         ])
-        .args(brief.model_flag());
-    command.args::<&[&str], _>(match brief.job {
-        Job::Plan => &[
+        .args(options.model_flag());
+    command.args::<&[&str], _>(match options.purpose {
+        Purpose::Answer => &[
             "--no-tools",
             "--no-skills",
             "--no-context-files",
             "--system-prompt",
             "Answer with one JSON object.",
         ],
-        Job::Work {
+        Purpose::Work {
             access: Access::Edit,
             ..
         } => &["--tools", "read,edit,write,grep,find,ls"],
-        Job::Work { .. } => &["--tools", "read,edit,write,grep,find,ls,bash"],
+        Purpose::Work { .. } => &["--tools", "read,edit,write,grep,find,ls,bash"],
     });
     Ok(())
 }
 
-fn on_line(report: &mut Report, event: &Value) {
+fn on_line(report: &mut AgentReport, event: &Value) {
     let message = &event["message"];
     if event["type"] == "message_end" && message["role"] == "assistant" {
         report.answer = message["content"]

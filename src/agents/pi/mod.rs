@@ -11,10 +11,11 @@ use crate::ids::AgentId;
 
 pub static AGENT: Agent = Agent {
     id: AgentId("pi"),
+    program: "pi",
     title: "Pi",
     provider: "pi",
     logs: log::LOGS,
-    presence: Presence {
+    presence: Some(Presence {
         is_server: |_| false,
         is_shared_service: |_| false,
         link: |search| {
@@ -24,7 +25,7 @@ pub static AGENT: Agent = Agent {
         },
         needs_hook: true,
         interrupt: None,
-    },
+    }),
     hook: Some(Hook {
         tool_event: "tool_call",
         prompt_event: "input",
@@ -32,5 +33,5 @@ pub static AGENT: Agent = Agent {
         installation: Installation::Extension(include_str!("extension.js")),
         halt: plain_halt,
     }),
-    headless: headless::HEADLESS,
+    headless: Some(headless::HEADLESS),
 };

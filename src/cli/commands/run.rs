@@ -90,7 +90,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         terminal::consent(args.yes),
     );
     if args.manual || args.print_prompt || !accounts[0].can_work() {
-        book.admit(
+        book.check_allowed(
             &accounts[0],
             Capability::Execution,
             &watchdog.meter,

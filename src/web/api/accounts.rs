@@ -34,7 +34,7 @@ impl Form {
         let fault = match (account.engine(), &self.secret_env) {
             (Engine::Command, _) => "an account that runs a command cannot be added from here",
             // Whoever answered there would get the agent's login, and choose its tool calls.
-            (Engine::Agent(_), _) if self.base_url.is_some() => {
+            (Engine::Agent(..), _) if self.base_url.is_some() => {
                 "an agent's address cannot be set from here"
             }
             // It becomes an argument of the agent.
@@ -59,7 +59,7 @@ impl Form {
 
 /// Anyone on the machine can listen at a provider's local address.
 fn takes_variable(account: &Account) -> bool {
-    matches!(account.engine(), Engine::Agent(_))
+    matches!(account.engine(), Engine::Agent(..))
         || account.url().is_some_and(|url| url.starts_with("https:"))
 }
 
