@@ -2,7 +2,7 @@
 //!
 //! Each module imports only from those below it in `docs/architecture.md`.
 
-#![warn(unused_crate_dependencies)]
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod accounts;
 mod agents;

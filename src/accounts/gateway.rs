@@ -140,7 +140,7 @@ impl Account {
         let hint = format!(
             "wait, or raise the cap: cuer update-account --name {} {} USD",
             self.name,
-            breach.line.flag()
+            breach.threshold.flag()
         );
         bail!(Failure::refused(format!("account `{}`: {breach}", self.name)).hint(hint))
     }

@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use anyhow::Result;
 
 use super::Job;
-use super::supervise::{Clock, Listener};
+use super::supervise::{Listener, TimeLimit};
 use crate::accounts::{Assignment, Engine, Worker};
 use crate::agents::{Agent, AgentReport, Headless, ReportedUsage};
 use crate::ids::SessionKey;
@@ -68,7 +68,7 @@ impl Job<'_> {
         let ending = self.supervise(
             launch.command,
             assignment.prompt,
-            Clock::Agent,
+            TimeLimit::Agent,
             &mut listener,
         )?;
         drop(launch.files);

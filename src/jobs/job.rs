@@ -5,13 +5,13 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::LogFollower;
-use super::supervise::{Clock, Listener};
+use super::supervise::{Listener, TimeLimit};
 
 use crate::meter::{Charged, JobId, JobInfo, Spend};
 use crate::platform::{Ending, Stream};
 use crate::store::files::Lease;
 use crate::units::Period;
-use crate::watchdog::{Attribution, Budget, Directory, RunningJob, Verdict, Watchdog};
+use crate::watchdog::{Attribution, Budget, JobDirectory, RunningJob, Verdict, Watchdog};
 
 /// One attempt at a task, or one call to a planner. Dropping it closes it.
 pub struct Job<'a> {
@@ -37,7 +37,7 @@ impl<'a> Job<'a> {
         follower: &'a LogFollower,
         info: JobInfo,
         budget: Budget,
-        directory: Directory,
+        directory: JobDirectory,
     ) -> Result<Self> {
         follower.bring_up_to_date(&watchdog.meter)?;
         watchdog
@@ -75,7 +75,7 @@ impl<'a> Job<'a> {
         self.supervise(
             command,
             String::new(),
-            Clock::Script(timeout),
+            TimeLimit::Script(timeout),
             &mut ScriptListener { on_line, is_wanted },
         )
     }

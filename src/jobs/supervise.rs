@@ -11,7 +11,7 @@ use crate::agents::is_shared_service;
 use crate::events::Event;
 use crate::meter::{Meter, RefreshScope, Spend, Writer};
 use crate::platform::{self, Child, Ending, Stream};
-use crate::store::Sql;
+use crate::store::StoreVersion;
 use crate::units::Period;
 use crate::watchdog::{Breach, Verdict};
 
@@ -39,7 +39,7 @@ pub trait Listener {
 
 /// What a process's time counts against.
 #[derive(Clone, Copy)]
-pub enum Clock {
+pub enum TimeLimit {
     /// The budget's timeout.
     Agent,
     /// A timeout of its own.
@@ -47,22 +47,22 @@ pub enum Clock {
 }
 
 /// What is kept from one look at the budget to the next.
-struct Progress {
+struct Supervision {
     began: Instant,
     last_renewal: Instant,
     last_success: Instant,
     /// How much of the usage file has been read.
     usage_offset: u64,
     /// Spend is summed again only when this changes.
-    summed_at: Option<Version>,
+    summed_at: Option<Sources>,
     /// The ledger's note that this job is stopping the process.
     stopping: Option<Event>,
 }
 
+/// All that a job's spend is worked out from.
 #[derive(PartialEq)]
-struct Version {
-    others_writes: Option<i64>,
-    own_writes: u64,
+struct Sources {
+    store: StoreVersion,
     reported_tokens: u64,
 }
 
@@ -72,7 +72,7 @@ impl Job<'_> {
         &mut self,
         mut command: Command,
         input: String,
-        clock: Clock,
+        time_limit: TimeLimit,
         listener: &mut dyn Listener,
     ) -> Result<Ending<Verdict>> {
         let watchdog = self.watchdog;
@@ -82,11 +82,11 @@ impl Job<'_> {
         );
         let child = Child::start(command, input, &self.running.mark, is_shared_service)?;
         self.running.worker = child.identity.clone();
-        self.running.agent_began = matches!(clock, Clock::Agent).then(platform::awake);
+        self.running.agent_began = matches!(time_limit, TimeLimit::Agent).then(platform::awake);
         watchdog.save_job(&self.running)?;
 
         let now = Instant::now();
-        let mut progress = Progress {
+        let mut supervision = Supervision {
             began: now,
             last_renewal: now,
             last_success: now,
@@ -97,10 +97,10 @@ impl Job<'_> {
         let listener = RefCell::new(listener);
         let ending = child.wait_with(
             |stream, line| listener.borrow_mut().on_line(stream, line),
-            || self.reason_to_stop(clock, &mut progress, *listener.borrow_mut()),
+            || self.reason_to_stop(time_limit, &mut supervision, *listener.borrow_mut()),
         )?;
 
-        if let Some(stopping) = progress.stopping {
+        if let Some(stopping) = supervision.stopping {
             watchdog.announce(&[watchdog.confirm_stop(stopping)?]);
         }
         self.running.worker = None;
@@ -109,7 +109,7 @@ impl Job<'_> {
         watchdog.meter.refresh(&RefreshScope::Recent)?;
         watchdog
             .meter
-            .read_usage_file(self.id(), progress.usage_offset, Writer::Ended)?;
+            .read_usage_file(self.id(), supervision.usage_offset, Writer::Ended)?;
         self.attribution.conclude(watchdog, &self.running)?;
         // A watchdog, or `cuer stop`, may have ended it.
         Ok(watchdog.verdict(self.id())?.map_or(ending, Ending::Stopped))
@@ -117,29 +117,29 @@ impl Job<'_> {
 
     fn reason_to_stop(
         &mut self,
-        clock: Clock,
-        progress: &mut Progress,
+        time_limit: TimeLimit,
+        supervision: &mut Supervision,
         listener: &mut dyn Listener,
     ) -> Result<Option<Verdict>> {
-        match self.breach(progress, listener) {
+        match self.breach(supervision, listener) {
             Ok(Some(breach)) => {
                 // Nothing that goes wrong with the ledger may keep the job running.
-                progress.stopping = self
+                supervision.stopping = self
                     .watchdog
                     .mark_over_budget(&self.running, breach)
                     .unwrap_or_default();
                 return Ok(Some(Verdict::Over(breach)));
             }
-            Ok(None) => progress.last_success = Instant::now(),
-            Err(error) if progress.last_success.elapsed() >= LONGEST_BLINDNESS => {
+            Ok(None) => supervision.last_success = Instant::now(),
+            Err(error) if supervision.last_success.elapsed() >= LONGEST_BLINDNESS => {
                 return Err(error.context("the job was stopped, since its budget cannot be kept"));
             }
             Err(_) => {}
         }
-        Ok(match clock {
+        Ok(match time_limit {
             _ if platform::shutting_down() => Some(Verdict::Interrupted),
             _ if !listener.is_wanted() => Some(Verdict::Withdrawn),
-            Clock::Script(Some(timeout)) if progress.began.elapsed() >= timeout.0 => {
+            TimeLimit::Script(Some(timeout)) if supervision.began.elapsed() >= timeout.0 => {
                 Some(Verdict::TimedOut(timeout))
             }
             _ => None,
@@ -148,32 +148,29 @@ impl Job<'_> {
 
     fn breach(
         &mut self,
-        progress: &mut Progress,
+        supervision: &mut Supervision,
         listener: &dyn Listener,
     ) -> Result<Option<Breach>> {
         let meter = &self.watchdog.meter;
-        let is_renewal_due = progress.last_renewal.elapsed() >= RENEW_EVERY;
+        let is_renewal_due = supervision.last_renewal.elapsed() >= RENEW_EVERY;
         if is_renewal_due {
             self.follower.bring_up_to_date(meter)?;
-            progress.last_renewal = Instant::now();
+            supervision.last_renewal = Instant::now();
         }
         // What was read into a copy of the store is lost with it.
-        let offset = meter.read_usage_file(self.id(), progress.usage_offset, Writer::Running)?;
-        progress.usage_offset = if meter.machine.is_on_copy() {
+        let offset = meter.read_usage_file(self.id(), supervision.usage_offset, Writer::Running)?;
+        supervision.usage_offset = if meter.machine.is_on_copy() {
             0
         } else {
             offset
         };
 
-        let db = meter.machine.db();
-        let version = Some(Version {
-            others_writes: db.value("PRAGMA data_version", [])?,
-            own_writes: db.total_changes(),
+        let sources = Some(Sources {
+            store: meter.machine.version()?,
             reported_tokens: listener.reported_tokens(),
         });
-
         let overtime = self.running.overtime();
-        if version == progress.summed_at {
+        if sources == supervision.summed_at {
             return Ok(overtime);
         }
         self.attribution.update(self.watchdog, &self.running)?;
@@ -183,14 +180,14 @@ impl Job<'_> {
             self.attribution.conclude(self.watchdog, &self.running)?;
             breach = self.overspend(listener)?;
         }
-        progress.summed_at = version;
+        supervision.summed_at = sources;
         Ok(breach.or(overtime))
     }
 
     fn overspend(&self, listener: &dyn Listener) -> Result<Option<Breach>> {
         let meter = &self.watchdog.meter;
         // One view, or a request that reached the log in between would count as both logged and unlogged.
-        meter.machine.db().snapshot(|| {
+        meter.machine.snapshot(|| {
             self.running
                 .budget
                 .overspend(meter, listener.unlogged_spend(meter)?)

@@ -29,7 +29,7 @@ pub struct DashboardData {
 impl DashboardData {
     pub fn read(watchdog: &Watchdog, workspace: Option<&Workspace>) -> Result<Self> {
         let (mut working, idle): (Vec<_>, Vec<_>) = watchdog
-            .survey(false, None)?
+            .scan(false, None)?
             .into_iter()
             .partition(|session| session.activity == Activity::Working);
         working.sort_by_key(|session| std::cmp::Reverse((session.alert, session.turn_tokens)));

@@ -97,7 +97,7 @@ impl Overview {
             .flatten()
             .map(|inquiry| inquiry.questions)
             .unwrap_or_default();
-        let mut alerts = watchdog.scan(Time::now() - RECENT, None)?;
+        let mut alerts = watchdog.statuses(Time::now() - RECENT, None)?;
         watchdog.machine.require_history()?;
         let working = alerts
             .iter()

@@ -18,7 +18,7 @@ use crate::platform::{Catcher, Ending};
 use crate::events::{Event, EventKind, Journal};
 use crate::store::{Workspace, files};
 use crate::text::{Progress, beginning, note, warn};
-use crate::watchdog::{Directory, Threshold, Verdict, Watchdog};
+use crate::watchdog::{JobDirectory, Threshold, Verdict, Watchdog};
 
 /// In `.cuer/`, for whoever wants to see what the model really said.
 pub const LAST_RESPONSE: &str = "logs/planner-response.txt";
@@ -145,9 +145,9 @@ impl<'a> Model<'a> {
         let (place, sessions) = match account.command {
             Some(_) => (
                 &*self.workspace.root,
-                Directory::shared(&self.workspace.root),
+                JobDirectory::shared(&self.workspace.root),
             ),
-            None => (directory.path(), Directory::private(directory.path())),
+            None => (directory.path(), JobDirectory::private(directory.path())),
         };
         let budget = account
             .budget()
@@ -177,7 +177,9 @@ impl<'a> Model<'a> {
             ));
         }
         match (ending, report.error) {
-            (Ending::Stopped(Verdict::Over(breach)), _) if breach.line == Threshold::Timeout => {
+            (Ending::Stopped(Verdict::Over(breach)), _)
+                if breach.threshold == Threshold::Timeout =>
+            {
                 bail!(
                     Failure::new(format!("the planner timed out after {}s", breach.limit))
                         .hint("allow more with --timeout")

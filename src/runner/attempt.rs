@@ -20,7 +20,7 @@ use crate::settings::{Layer, Settings};
 use crate::store::{Env, Machine, Sql, Workspace, briefly};
 use crate::text::{self, join};
 use crate::units::Time;
-use crate::watchdog::{Breach, Budget, Directory, Threshold, Verdict, Watchdog};
+use crate::watchdog::{Breach, Budget, JobDirectory, Threshold, Verdict, Watchdog};
 
 const ANSWER_BYTES: usize = 32_000;
 /// How much of an agent's time a `kill -9` can leave uncounted.
@@ -117,10 +117,10 @@ pub fn carry_out(order: &Order, worktree: Option<&mut Worktree>) -> Result<Settl
         account,
     ) = (&order.attempt, &order.worker.account);
     let directory = match &worktree {
-        Some(worktree) => Directory::private(&worktree.directory()),
-        None if account.command.is_some() => Directory::shared(order.root),
+        Some(worktree) => JobDirectory::private(&worktree.directory()),
+        None if account.command.is_some() => JobDirectory::shared(order.root),
         // A known agent names its own session, so there is no need to risk taking the user's.
-        None => Directory::None,
+        None => JobDirectory::None,
     };
     let (name, log) = (task.to_string(), format!("logs/{plan}-{task}-{number}.log"));
     let info = JobInfo {

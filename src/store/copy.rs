@@ -25,7 +25,7 @@ const IRREPLACEABLE: [&str; 8] = [
 ];
 
 /// The copy. What is read from the logs into it is lost with it, and read again.
-pub struct Copy {
+pub struct StoreCopy {
     pub db: Rc<Connection>,
     /// Why the file is not used.
     pub cause: Rc<anyhow::Error>,
@@ -37,7 +37,7 @@ pub struct Copy {
     original: Stamp,
 }
 
-impl Copy {
+impl StoreCopy {
     /// Of all that the file holds, or else `without_history`.
     pub fn whole(directory: &Path, cause: anyhow::Error) -> Result<Self> {
         let original = Stamp::of(directory);

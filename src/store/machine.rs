@@ -1,7 +1,7 @@
 //! `~/.cuer/`: what belongs to the machine rather than to a project.
 //!
 //! Most commands need `meter.db` and fail without it. A guard cannot afford to, so when the file is locked, full
-//! or damaged, a guard's `Machine` moves to a private [`Copy`] and the same code runs on that. What the logs say is
+//! or damaged, a guard's `Machine` moves to a private [`StoreCopy`] and the same code runs on that. What the logs say is
 //! read again later. All else that a guard writes goes through [`Machine::save`], and waits in the [`Backlog`].
 
 use std::cell::RefCell;
@@ -14,8 +14,9 @@ use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
 use super::backlog::{Backlog, Statement};
+use super::sql::StoreVersion;
 
-use super::copy::Copy;
+use super::copy::StoreCopy;
 use super::database::{self, MACHINE};
 use super::patience::{self, Patience};
 use super::{Env, Sql, files, lock};
@@ -41,7 +42,7 @@ enum Backing {
         db: Rc<Connection>,
         inode: Option<u64>,
     },
-    Copy(Copy),
+    Copy(StoreCopy),
 }
 
 /// Why a guard is working on a copy of the store.
@@ -81,8 +82,17 @@ impl Machine {
     /// The store, or a guard's copy of it.
     pub fn db(&self) -> Rc<Connection> {
         match &*self.backing.borrow() {
-            Backing::File { db, .. } | Backing::Copy(Copy { db, .. }) => Rc::clone(db),
+            Backing::File { db, .. } | Backing::Copy(StoreCopy { db, .. }) => Rc::clone(db),
         }
+    }
+
+    /// Does `work` on one consistent view of the store.
+    pub fn snapshot<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.db().snapshot(work)
+    }
+
+    pub fn version(&self) -> Result<StoreVersion> {
+        StoreVersion::of(&self.db())
     }
 
     pub fn is_on_copy(&self) -> bool {
@@ -188,10 +198,10 @@ impl Machine {
             return Err(error);
         }
         let copy = match &*self.backing.borrow() {
-            Backing::File { .. } => Copy::whole(&self.dir, error)?,
-            Backing::Copy(Copy {
+            Backing::File { .. } => StoreCopy::whole(&self.dir, error)?,
+            Backing::Copy(StoreCopy {
                 has_history: true, ..
-            }) => Copy::without_history(&self.dir, error)?,
+            }) => StoreCopy::without_history(&self.dir, error)?,
             Backing::Copy(_) => return Err(error),
         };
         self.backing.replace(Backing::Copy(copy));
@@ -277,7 +287,7 @@ impl Backing {
                 inode: inode_of(directory),
             }),
             Err(error) if patience == Patience::Brief => {
-                Ok(Self::Copy(Copy::whole(directory, error)?))
+                Ok(Self::Copy(StoreCopy::whole(directory, error)?))
             }
             Err(error) => Err(error),
         }

@@ -18,5 +18,5 @@ pub use lock::Turn;
 pub use machine::Machine;
 pub use patience::briefly;
 pub(crate) use sql::named_enum;
-pub use sql::{Json, Sql};
+pub use sql::{Json, Sql, StoreVersion};
 pub use workspace::Workspace;

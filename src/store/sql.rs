@@ -1,4 +1,4 @@
-//! The few ways in which the rooms talk to SQLite.
+//! The few ways in which the modules talk to SQLite.
 
 use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
@@ -88,6 +88,22 @@ fn transact<T>(
     Ok(result)
 }
 
+/// Differs once any connection has written to the store.
+#[derive(Clone, Copy, PartialEq)]
+pub struct StoreVersion {
+    others_writes: Option<i64>,
+    own_writes: u64,
+}
+
+impl StoreVersion {
+    pub(super) fn of(db: &Connection) -> Result<Self> {
+        Ok(Self {
+            others_writes: db.value("PRAGMA data_version", [])?,
+            own_writes: db.total_changes(),
+        })
+    }
+}
+
 /// A column that holds JSON.
 pub struct Json<T>(pub T);
 
@@ -110,7 +126,10 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 
 /// Declares an enum whose variants have one name each, in flags, records and the stores alike.
 macro_rules! named_enum {
-    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+ }) => {
+    (
+        $(#[$meta:meta])*
+        $vis:vis enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+ }
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(clap::ValueEnum, serde::Serialize, serde::Deserialize)]
@@ -139,7 +158,9 @@ macro_rules! named_enum {
         }
 
         impl rusqlite::types::FromSql for $name {
-            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+            fn column_result(
+                value: rusqlite::types::ValueRef<'_>,
+            ) -> rusqlite::types::FromSqlResult<Self> {
                 match value.as_str()? {
                     $($text => Ok(Self::$variant),)+
                     _ => Err(rusqlite::types::FromSqlError::InvalidType),

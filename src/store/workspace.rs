@@ -12,6 +12,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::patience::Patience;
+use super::sql::StoreVersion;
 use super::{Machine, Sql, database, files};
 use crate::error::Failure;
 
@@ -98,6 +99,10 @@ impl Workspace {
             }
         }
         Ok(workspace)
+    }
+
+    pub fn version(&self) -> Result<StoreVersion> {
+        StoreVersion::of(&self.db)
     }
 
     /// Random, so that a store from elsewhere cannot pass for one that the user initialised.

@@ -25,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// The directory whose sessions may be placed with a job.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Directory {
+pub enum JobDirectory {
     #[default]
     None,
     /// Made for the job, so whatever works there is doing its work.
@@ -34,7 +34,7 @@ pub enum Directory {
     Shared(String),
 }
 
-impl Directory {
+impl JobDirectory {
     pub fn private(path: &Path) -> Self {
         Self::Private(path.to_string_lossy().into_owned())
     }
@@ -68,9 +68,9 @@ struct Examined {
 impl Attribution {
     /// As `update`, but with no pause, for when there will be no later chance.
     pub fn conclude(&mut self, watchdog: &Watchdog, running: &RunningJob) -> Result<()> {
-        self.0
-            .values_mut()
-            .for_each(|examined| examined.pause = Duration::ZERO);
+        for examined in self.0.values_mut() {
+            examined.pause = Duration::ZERO;
+        }
         self.update(watchdog, running)
     }
 
@@ -149,7 +149,7 @@ impl Watchdog<'_> {
         if host.is_some_and(is_jobs) {
             return Ok(Tie::Proof);
         }
-        if matches!(&running.directory, Directory::Private(directory) if is_within(directory)) {
+        if matches!(&running.directory, JobDirectory::Private(directory) if is_within(directory)) {
             return Ok(Tie::Placed);
         }
         // A server says nothing of who asked it to run the session.
@@ -168,8 +168,7 @@ impl Watchdog<'_> {
         // The processes of other agents would have been linked to the session, had it been theirs.
         let may_be_theirs = !theirs.is_empty() && agent.needs_hook();
         let is_placed = if ours.is_empty() {
-            let is_shared =
-                matches!(&running.directory, Directory::Shared(directory) if is_within(directory));
+            let is_shared = matches!(&running.directory, JobDirectory::Shared(directory) if is_within(directory));
             is_shared && may_be_ours && !may_be_theirs
         } else {
             may_be_ours || theirs.is_empty()

@@ -10,19 +10,22 @@ use crate::ids::{PlanId, TaskId};
 use crate::meter::{Charged, Meter, Spend};
 use crate::units::Time;
 
+/// The limits on one job, and whose earlier spend counts against them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Budget {
     pub account_id: String,
     pub plan: Option<PlanId>,
     pub task: Option<TaskId>,
     pub limits: Vec<(Threshold, f64)>,
-    /// By earlier attempts.
+    /// The agent's time in earlier attempts.
     pub time_spent: Duration,
 }
 
 impl Budget {
-    pub fn limit(mut self, line: Threshold, limit: Option<f64>) -> Self {
-        self.limits.extend(limit.map(|limit| (line, limit)));
+    pub fn limit(mut self, threshold: Threshold, limit: Option<f64>) -> Self {
+        if let Some(limit) = limit {
+            self.limits.push((threshold, limit));
+        }
         self
     }
 
@@ -30,7 +33,7 @@ impl Budget {
     pub fn limits_spend(&self) -> bool {
         self.limits
             .iter()
-            .any(|(line, _)| *line != Threshold::Timeout)
+            .any(|(threshold, _)| *threshold != Threshold::Timeout)
     }
 
     /// The first limit that has been reached before a job begins.
@@ -42,8 +45,8 @@ impl Budget {
 
     /// The first limit on tokens or dollars that is reached, with `unlogged` added to what the meter has.
     pub fn overspend(&self, meter: &Meter, unlogged: Spend) -> Result<Option<Breach>> {
-        for &(line, limit) in &self.limits {
-            let charged = match line {
+        for &(threshold, limit) in &self.limits {
+            let charged = match threshold {
                 Threshold::TaskTokens | Threshold::TaskUsd
                     if let (Some(plan), Some(task)) = (&self.plan, self.task) =>
                 {
@@ -62,7 +65,7 @@ impl Budget {
             };
             let mut spend = meter.charged(&charged)?;
             spend += unlogged;
-            if let Some(breach) = line.crossed(limit, &spend) {
+            if let Some(breach) = threshold.crossed(limit, &spend) {
                 return Ok(Some(breach));
             }
         }
@@ -71,16 +74,10 @@ impl Budget {
 
     pub fn overtime(&self, elapsed: Duration) -> Option<Breach> {
         let spent = (self.time_spent + elapsed).as_secs_f64();
-        let &(line, limit) = self
+        let &(threshold, limit) = self
             .limits
             .iter()
-            .find(|(line, limit)| *line == Threshold::Timeout && spent >= *limit)?;
-        Some(Breach {
-            line,
-            spent,
-            limit,
-            stand_in_rate: false,
-            carried_over: false,
-        })
+            .find(|(threshold, limit)| *threshold == Threshold::Timeout && spent >= *limit)?;
+        Some(Breach::new(threshold, spent, limit))
     }
 }

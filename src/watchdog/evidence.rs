@@ -6,14 +6,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::Watchdog;
+use super::store::set_host;
 use crate::agents::{self, Agent, Evidence, Link, PidFiles, ProcessSearch};
 use crate::ids::{AgentId, SessionKey};
 use crate::meter::Session;
 use crate::platform::{Identity, Process, Table};
-use crate::store::{Sql, Statement};
 
 /// The machine's processes, read when first needed and then shared by all the sessions of one look.
 #[derive(Default)]
@@ -75,15 +74,10 @@ impl Watchdog<'_> {
         if own.is_some_and(|link| link.evidence != Evidence::Arguments) {
             return Ok(own);
         }
-        let hosts: Vec<String> = self
-            .machine
-            .db()
-            .values("SELECT process FROM host WHERE session = ?", [&session.key])?;
-        let hosts = hosts
-            .iter()
-            .filter_map(|host| serde_json::from_str(host).ok());
+        let hosts = self.store().hosts_of(&session.key)?;
         let hosts: Vec<_> = hosts
-            .filter_map(|host| processes.named(&host, Evidence::Hook))
+            .iter()
+            .filter_map(|host| processes.named(host, Evidence::Hook))
             .collect();
         Ok(match hosts[..] {
             [] => own,
@@ -155,17 +149,9 @@ impl Watchdog<'_> {
         let Some(host) = Identity::of(host.pid) else {
             return Ok(());
         };
-        let host = serde_json::to_string(&host)?;
-        let known: Option<SessionKey> = self
-            .machine
-            .db()
-            .value("SELECT session FROM host WHERE process = ?", [&host])?;
-        if known.as_ref() == Some(session) {
+        if self.store().hosts_of(session)?.contains(&host) {
             return Ok(());
         }
-        self.machine.save(&[Statement::new(
-            "REPLACE INTO host VALUES (?, ?)",
-            [json!(host), json!(session)],
-        )])
+        self.machine.save(&[set_host(&host, session)])
     }
 }

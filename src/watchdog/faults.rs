@@ -7,9 +7,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::scan::HOUR;
+use super::Watchdog;
+use super::assessment::HOUR;
+use super::store::{Subject, remember};
 use super::thresholds::Alert;
-use super::{Watchdog, remember};
 use crate::events::{Event, EventKind};
 use crate::meter::LogRoot;
 use crate::platform;
@@ -76,7 +77,8 @@ impl Watchdog<'_> {
         for LogRoot { agent, root, .. } in sources.filter(|source| platform::is_full(&source.root))
         {
             let message = format!(
-                "the disk that holds {} is full, so {} cannot log what it spends, and a runaway would not be seen",
+                "the disk that holds {} is full, so {} cannot log what it spends, \
+                 and a runaway would not be seen",
                 root.display(),
                 agent.title
             );
@@ -101,8 +103,8 @@ impl Watchdog<'_> {
     }
 
     fn report_fault(&self, fault: &Fault) -> Option<Event> {
-        let subject = format!("fault {}", fault.subject);
-        let (reported, at): (Fault, Time) = self.recall(&subject).unwrap_or_default();
+        let subject = Subject::Fault(&fault.subject);
+        let (reported, at): (Fault, Time) = self.store().recall(subject).unwrap_or_default();
         if reported == *fault && Time::now().since(at) < REMINDER {
             return None;
         }
@@ -110,7 +112,7 @@ impl Watchdog<'_> {
             .with(json!({ "subject": fault.subject }));
         // The user is told even if nothing can be recorded.
         Some(
-            self.record_with(event.clone(), &[remember(&subject, &(fault, Time::now()))])
+            self.record_with(event.clone(), &[remember(subject, &(fault, Time::now()))])
                 .unwrap_or(event),
         )
     }
@@ -119,12 +121,16 @@ impl Watchdog<'_> {
     pub(super) fn warn_of_blindness(&self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         for log in self.meter.blind_logs(Time::now() - HOUR)? {
-            let subject = format!("log {}", log.path.display());
-            if self.recall::<String>(&subject)? != log.reason {
+            let subject = Subject::BlindLog(&log.path);
+            if self.store().recall::<String>(subject)? != log.reason {
                 let message = format!("cuer is blind to {}: {}", log.path.display(), log.reason);
-                let details = json!({ "alert": Alert::Blind, "agent": log.agent, "log": log.path.to_string_lossy() });
+                let details = json!({
+                    "alert": Alert::Blind,
+                    "agent": log.agent,
+                    "log": log.path.to_string_lossy(),
+                });
                 let event = Event::new(EventKind::SessionBlind, message).with(details);
-                events.push(self.record_with(event, &[remember(&subject, &log.reason)])?);
+                events.push(self.record_with(event, &[remember(subject, &log.reason)])?);
             }
         }
         Ok(events)

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Watchdog;
 use super::faults::Fault;
 use super::restart::Startup;
-use super::stop::Order;
+use super::stop::StopOrder;
 use super::thresholds::Excess;
 use crate::agents::{self, Agent, Evidence, Hook};
 use crate::events::{Event, EventKind};
@@ -139,12 +139,12 @@ impl Watchdog<'_> {
         let Some(session) = &session else {
             return Ok(None);
         };
-        let (state, memory) = self.assess(session, self.hour()?)?;
-        let Some(excess) = state.offence(Time::now()) else {
+        let (assessment, notes) = self.assess(session, self.hour()?)?;
+        let Some(excess) = assessment.offence(Time::now()) else {
             return Ok(None);
         };
-        if memory.stopped.is_none() {
-            let order = Order {
+        if notes.stopped.is_none() {
+            let order = StopOrder {
                 session,
                 excess: Some(excess),
             };
@@ -191,7 +191,8 @@ impl Watchdog<'_> {
         let mut folders = self.meter.roots.iter().flat_map(|source| &source.folders);
         if !folders.any(|folder| is_within(&folder.path)) {
             let message = format!(
-                "{} is logging in {}, where cuer does not look, so that is not guarded; see `cuer config set --root`",
+                "{} is logging in {}, where cuer does not look, so that is not guarded; \
+                 see `cuer config set --root`",
                 agent.title,
                 log.parent().unwrap_or(log).display()
             );

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{Watchdog, remember};
+use super::Watchdog;
+use super::store::{Subject, remember};
 use crate::events::{Event, EventKind, Journal};
 use crate::settings::Settings;
 use crate::store::Statement;
@@ -26,11 +27,8 @@ impl Watchdog<'_> {
         events: Vec<Event>,
         changes: &[Statement],
     ) -> Result<Vec<Event>> {
-        let statements: Vec<_> = changes
-            .iter()
-            .cloned()
-            .chain(events.iter().map(Journal::ledger_entry))
-            .collect();
+        let mut statements = changes.to_vec();
+        statements.extend(events.iter().map(Journal::ledger_entry));
         self.machine.save(&statements)?;
         Ok(events)
     }
@@ -40,44 +38,30 @@ impl Watchdog<'_> {
         let user = self.user.settings()?;
         self.note_policy("user", &user, &Settings::default())?;
         for root in self.machine.workspaces()? {
-            self.note_policy(
-                &root.to_string_lossy(),
-                &self.config_in(Some(&root)).settings()?,
-                &user,
-            )?;
+            let local = self.config_in(Some(&root)).settings()?;
+            self.note_policy(&root.to_string_lossy(), &local, &user)?;
         }
         Ok(())
     }
 
     fn note_policy(&self, scope: &str, settings: &Settings, inherited: &Settings) -> Result<()> {
-        let (subject, inherited, mut own) = (
-            format!("policy {scope}"),
-            inherited.policy()?,
-            settings.policy()?,
-        );
-        let full = own.clone();
+        let inherited = inherited.policy()?;
+        let mut own = settings.policy()?;
         own.retain(|key, value| inherited[key] != *value);
-        let before: Map<String, Value> = self.recall(&subject)?;
+        let before: Map<String, Value> = self.store().recall(Subject::Policy(scope))?;
         if before == own {
             return Ok(());
         }
-        let changed: Map<_, _> = full
-            .into_iter()
-            .filter(|(key, _)| before.get(key) != own.get(key))
-            .collect();
-        let message = format!(
-            "{scope}: {}",
-            join(
-                changed
-                    .iter()
-                    .map(|(key, value)| format!("{key} is {value}")),
-                ", "
-            )
-        );
+        let mut changed = settings.policy()?;
+        changed.retain(|key, _| before.get(key) != own.get(key));
+        let described = changed
+            .iter()
+            .map(|(key, value)| format!("{key} is {value}"));
+        let message = format!("{scope}: {}", join(described, ", "));
         let event = Event::new(EventKind::PolicyChanged, message)
             .with(json!({ "scope": scope }))
             .with(changed);
-        self.record_with(event, &[remember(&subject, &own)])?;
+        self.record_with(event, &[remember(Subject::Policy(scope), &own)])?;
         Ok(())
     }
 }

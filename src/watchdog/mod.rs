@@ -1,4 +1,4 @@
-//! Holding sessions to their lines, and jobs to their budgets.
+//! Holding sessions to their thresholds, which the user docs call lines, and jobs to their budgets.
 //!
 //! A guard works with what it has, and says what it lacks. A broken configuration leaves the last good settings in
 //! force, a store that cannot be written is worked on as a copy, and each such fault is one alert.
@@ -7,6 +7,7 @@ mod ack;
 mod attribution;
 mod budget;
 
+mod assessment;
 mod evidence;
 mod faults;
 mod hook;
@@ -17,8 +18,9 @@ mod pass;
 mod policy;
 mod restart;
 mod running;
-mod scan;
+mod status;
 mod stop;
+mod store;
 mod thresholds;
 mod watcher;
 
@@ -28,23 +30,22 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::json;
 
-pub use attribution::{Attribution, Directory};
+pub use attribution::{Attribution, JobDirectory};
 pub use budget::Budget;
 
 pub use hook::HookCall;
 pub use pass::LastPass;
 pub use running::{RunningJob, Verdict};
-pub use scan::{Activity, SessionStatus, Standing};
+pub use status::{Activity, SessionStatus, StatusFilter};
 pub use thresholds::{Alert, Breach, Threshold};
 pub use watcher::Watcher;
 
 use crate::meter::{Meter, RefreshScope};
 use crate::settings::{Config, Layer, Origin, Settings};
-use crate::store::{Machine, Sql, Statement, Workspace};
+use crate::store::{Machine, Workspace};
 use faults::Fault;
+use store::WatchdogStore;
 
 /// The meter, with the settings that say when spend is too much.
 pub struct Watchdog<'a> {
@@ -89,9 +90,9 @@ impl<'a> Watchdog<'a> {
             faults: RefCell::default(),
             deliveries: RefCell::default(),
         };
-        fault
-            .into_iter()
-            .for_each(|fault| watchdog.note_fault(fault));
+        if let Some(fault) = fault {
+            watchdog.note_fault(fault);
+        }
         Ok(watchdog)
     }
 
@@ -118,7 +119,9 @@ impl<'a> Watchdog<'a> {
             Origin::Workspace,
             &Workspace::config_file(root),
         );
-        fault.into_iter().for_each(|fault| self.note_fault(fault));
+        if let Some(fault) = fault {
+            self.note_fault(fault);
+        }
         self.user.clone().with(layer)
     }
 
@@ -168,22 +171,7 @@ impl<'a> Watchdog<'a> {
         })
     }
 
-    /// What was last remembered about a subject. A note that cannot be understood is as good as none.
-    fn recall<T: Default + DeserializeOwned>(&self, subject: &str) -> Result<T> {
-        let note: Option<String> = self
-            .machine
-            .db()
-            .value("SELECT state FROM memory WHERE subject = ?", [subject])?;
-        Ok(note
-            .and_then(|note| serde_json::from_str(&note).ok())
-            .unwrap_or_default())
+    fn store(&self) -> WatchdogStore<'_> {
+        WatchdogStore(self.machine)
     }
-}
-
-/// The write that `Watchdog::recall` reads back.
-fn remember(subject: &str, state: &impl Serialize) -> Statement {
-    Statement::new(
-        "REPLACE INTO memory VALUES (?, ?)",
-        [json!(subject), json!(json!(state).to_string())],
-    )
 }

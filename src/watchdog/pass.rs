@@ -1,18 +1,19 @@
-//! One look at everything. All its state is in the store, so any process can take the next.
+//! One look at everything. All its assessment is in the store, so any process can take the next.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
+use super::Watchdog;
+use super::assessment::{HOUR, is_working};
 use super::evidence::Processes;
 use super::faults::Fault;
-use super::policy::{Clock, State, Step, decide};
+use super::policy::{Assessment, Decision, Moment, TurnNotes, decide};
 use super::restart::Startup;
-use super::scan::HOUR;
-use super::stop::Order;
+use super::stop::StopOrder;
+use super::store::{Subject, remember};
 use super::thresholds::{Alert, Excess, Level};
-use super::{Watchdog, remember};
 use crate::agents;
 use crate::events::{Event, EventKind};
 use crate::meter::Session;
@@ -148,45 +149,46 @@ impl Watchdog<'_> {
         hour: Option<Excess>,
         processes: &Processes,
         pass: &mut Pass,
-    ) -> Result<Option<Order<'s>>> {
-        let (mut state, before) = self.assess(session, hour)?;
-        self.consult_processes(session, &mut state, processes)?;
-        let now = Clock::now();
-        let (memory, steps) = decide(&state, before, now);
+    ) -> Result<Option<StopOrder<'s>>> {
+        let (mut assessment, before) = self.assess(session, hour)?;
+        self.consult_processes(session, &before, &mut assessment, processes)?;
+        let now = Moment::now();
+        let (notes, decisions) = decide(&assessment, before, now);
 
         let sooner =
             |known: Option<Duration>, left: Option<Duration>| known.into_iter().chain(left).min();
         pass.ack_left = sooner(
             pass.ack_left,
-            state.acked_until.map(|until| until.since(now.wall)),
+            assessment.acked_until.map(|until| until.since(now.wall)),
         );
-        let about = |excess| Order {
+        let about = |excess| StopOrder {
             session,
             excess: Some(excess),
         };
         let mut events = Vec::new();
         let mut order = None;
-        for step in steps {
-            match step {
-                Step::Warn(excess) => {
+        for decision in decisions {
+            match decision {
+                Decision::Warn(excess) => {
                     events.push(about(excess).event(EventKind::SessionWarned, ""))
                 }
-                Step::BeginGrace(excess) => {
-                    let grace = Period(state.grace);
+                Decision::BeginGrace(excess) => {
+                    let grace = Period(assessment.grace);
                     let advice = format!(
                         "; it will be stopped in {grace} unless you run: cuer ack {}",
                         session.key
                     );
                     let event = about(excess).event(EventKind::SessionStopPending, &advice);
-                    events.push(event.with(json!({ "stop_at": now.wall + state.grace })));
+                    events.push(event.with(json!({ "stop_at": now.wall + assessment.grace })));
                 }
-                Step::Wait(left) => pass.grace_left = sooner(pass.grace_left, Some(left)),
-                Step::Stop(excess) => order = Some(about(excess)),
+                Decision::Wait(left) => pass.grace_left = sooner(pass.grace_left, Some(left)),
+                Decision::Stop(excess) => order = Some(about(excess)),
             }
         }
-        if memory != before {
-            pass.events
-                .extend(self.record_all(events, &[remember(session.key.as_str(), &memory)])?);
+        if notes != before {
+            pass.events.extend(
+                self.record_all(events, &[remember(Subject::Session(&session.key), &notes)])?,
+            );
         }
         Ok(order)
     }
@@ -195,10 +197,11 @@ impl Watchdog<'_> {
     fn consult_processes(
         &self,
         session: &Session,
-        state: &mut State,
+        notes: &TurnNotes,
+        assessment: &mut Assessment,
         processes: &Processes,
     ) -> Result<()> {
-        if !state.working || !state.enforced {
+        if !assessment.working || !assessment.enforced {
             return Ok(());
         }
         let place = agents::named(session.key.agent())
@@ -208,26 +211,26 @@ impl Watchdog<'_> {
             Some((agent, directory)) => !self.halts(agent, directory)?.is_empty(),
             None => false,
         };
-        if !follows_halt && state.offence(Time::now()).is_none() {
+        if !follows_halt && assessment.offence(Time::now()).is_none() {
             return Ok(());
         }
         let Some(link) = self.link(session, processes)? else {
             return Ok(());
         };
         let lineage = || processes.table().lineage(link.process);
-        state.working = !link.is_idle;
+        assessment.working = is_working(session, notes, Some(link));
         // Its job may not have noticed it yet.
-        state.enforced = !self
+        assessment.enforced = !self
             .running_jobs()?
             .iter()
             .any(|running| running.started(lineage()));
-        if let Some((agent, directory)) = place.filter(|_| follows_halt && state.enforced)
+        if let Some((agent, directory)) = place.filter(|_| follows_halt && assessment.enforced)
             && let Some(startup) = Startup::of(agent, lineage(), None)
             && let Some((_, excess)) = self.inherit(agent, directory, &startup)?
         {
             // The loop had its notice in the first round.
-            state.grace = Duration::ZERO;
-            state.turn = Some(excess);
+            assessment.grace = Duration::ZERO;
+            assessment.turn = Some(excess);
         }
         Ok(())
     }
@@ -247,18 +250,19 @@ impl Watchdog<'_> {
             return Ok(None);
         };
         let now = Time::now();
-        let (warned, last_over): (Option<Level>, Time) = self.recall("machine")?;
+        let (warned, last_over): (Option<Level>, Time) = self.store().recall(Subject::Hour)?;
         if Some(excess.level()) > warned || now.since(last_over) > HOUR + QUIET {
             let message = format!("{}; the latest is {}", excess.breach, session.key);
             let event = Event::new(EventKind::SessionWarned, message)
                 .about(&session.key)
                 .with(excess);
             return self
-                .record_with(event, &[remember("machine", &(excess.level(), now))])
+                .record_with(event, &[remember(Subject::Hour, &(excess.level(), now))])
                 .map(Some);
         }
         if now.since(last_over) > PRECISION {
-            self.machine.save(&[remember("machine", &(warned, now))])?;
+            self.machine
+                .save(&[remember(Subject::Hour, &(warned, now))])?;
         }
         Ok(None)
     }

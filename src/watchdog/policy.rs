@@ -1,4 +1,4 @@
-//! What to do about a session: a pure function of its state and the clock.
+//! What to do about a session: a pure function of how it stands, what has been done, and the time.
 
 use std::time::Duration;
 
@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::thresholds::{Alert, Excess, Level};
 use crate::units::Time;
 
-/// Grace must pass on both clocks, so neither a sleep nor a clock that is set forward uses it up.
+/// A time on two clocks. Grace must pass on both, so that neither a sleep nor a clock that is set
+/// forward uses it up.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Clock {
+pub struct Moment {
     pub wall: Time,
     pub awake: Duration,
 }
 
-impl Clock {
+impl Moment {
     pub fn now() -> Self {
         Self {
             wall: Time::now(),
@@ -24,16 +25,14 @@ impl Clock {
 
     /// None if either clock has gone back.
     fn since(self, earlier: Self) -> Option<Duration> {
-        let awake = self
-            .awake
-            .checked_sub(earlier.awake)
-            .filter(|_| self.wall >= earlier.wall)?;
-        Some(awake.min(self.wall.since(earlier.wall)))
+        let awake = self.awake.checked_sub(earlier.awake)?;
+        (self.wall >= earlier.wall).then(|| awake.min(self.wall.since(earlier.wall)))
     }
 }
 
+/// How one session stands.
 #[derive(Clone, Copy, Debug)]
-pub struct State {
+pub struct Assessment {
     pub turn: Option<Excess>,
     /// The whole machine's, which has a warning of its own.
     pub hour: Option<Excess>,
@@ -44,154 +43,190 @@ pub struct State {
     pub grace: Duration,
 }
 
-/// What has been done about the current turn.
+/// What has been done about a session's current turn. It is stored between passes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct TurnNotes {
     pub turn_start: Time,
     pub warned: Option<Level>,
-    pub grace_began: Option<Clock>,
+    pub grace_began: Option<Moment>,
+    /// A stop was due, and could not be made safely.
     pub refused: bool,
     pub stopped: Option<Time>,
 }
 
+/// Something to do now.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Step {
+pub enum Decision {
     Warn(Excess),
     BeginGrace(Excess),
+    /// Look again when this much more of the grace period has passed.
     Wait(Duration),
     Stop(Excess),
 }
 
-impl State {
-    pub fn excess(&self) -> Option<Excess> {
-        Excess::worst([
-            self.hour
-                .filter(|hour| self.working && hour.alert == Alert::Kill),
-            self.turn,
-        ])
-    }
-
-    /// The kill line for which it may be stopped, now or whenever it is working.
+impl Assessment {
+    /// The kill threshold for which it may be stopped, now or whenever it is working.
     pub fn offence(&self, now: Time) -> Option<Excess> {
         let is_acked = self.acked_until.is_some_and(|until| now < until);
-        Self {
-            working: true,
-            ..*self
+        if is_acked || !self.enforced {
+            return None;
         }
-        .excess()
-        .filter(|excess| excess.alert == Alert::Kill && self.enforced && !is_acked)
+        Excess::worst([self.hour, self.turn]).filter(|excess| excess.alert == Alert::Kill)
     }
 }
 
-pub fn decide(state: &State, mut memory: Memory, now: Clock) -> (Memory, Vec<Step>) {
-    let (mut steps, offence) = (Vec::new(), state.offence(now.wall));
-    // Idleness alone does not end grace: a loop that pauses between requests would never be stopped.
-    memory.grace_began = memory
-        .grace_began
-        .filter(|began| offence.is_some() && now.since(*began).is_some());
-    memory.refused &= memory.grace_began.is_some();
-    let is_being_stopped =
-        memory.stopped.is_some() || memory.grace_began.is_some() && !memory.refused;
-    if let Some(excess) = state
-        .turn
-        .filter(|excess| Some(excess.level()) > memory.warned && !is_being_stopped)
-    {
-        memory.warned = Some(excess.level());
-        steps.push(Step::Warn(excess));
+/// Returns the notes to keep, and what to do. Deciding again at once repeats no warning or notice.
+pub fn decide(
+    session: &Assessment,
+    mut notes: TurnNotes,
+    now: Moment,
+) -> (TurnNotes, Vec<Decision>) {
+    let offence = session.offence(now.wall);
+    // Idleness does not end grace, or a loop that pauses between requests would never be stopped.
+    let grace_used = notes.grace_began.and_then(|began| now.since(began));
+    if offence.is_none() || grace_used.is_none() {
+        notes.grace_began = None;
+        notes.refused = false;
     }
-    if let Some(excess) = offence.filter(|_| state.working) {
-        if memory.grace_began.is_none() {
-            steps.push(Step::BeginGrace(excess));
+
+    let mut decisions = Vec::new();
+    let is_stop_pending = notes.grace_began.is_some() && !notes.refused;
+    let needs_no_warning = is_stop_pending || notes.stopped.is_some();
+    if let Some(excess) = session.turn
+        && Some(excess.level()) > notes.warned
+        && !needs_no_warning
+    {
+        notes.warned = Some(excess.level());
+        decisions.push(Decision::Warn(excess));
+    }
+
+    if let Some(excess) = offence
+        && session.working
+    {
+        if notes.grace_began.is_none() {
+            notes.grace_began = Some(now);
+            decisions.push(Decision::BeginGrace(excess));
         }
-        let left = state.grace.saturating_sub(
-            now.since(*memory.grace_began.get_or_insert(now))
-                .unwrap_or_default(),
-        );
-        steps.push(if left.is_zero() {
-            Step::Stop(excess)
+        let left = session.grace.saturating_sub(grace_used.unwrap_or_default());
+        decisions.push(if left.is_zero() {
+            Decision::Stop(excess)
         } else {
-            Step::Wait(left)
+            Decision::Wait(left)
         });
     }
-    (memory, steps)
+    (notes, decisions)
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
+    use proptest::test_runner::{Config, RngSeed, TestRunner};
 
     use super::*;
     use crate::watchdog::{Breach, Threshold};
 
     const GRACE: Duration = Duration::from_secs(10);
+    const WARN_AT: u32 = 10;
+    const KILL_AT: u32 = 30;
 
-    fn state(spent: u32, working: bool, enforced: bool, acked: bool) -> State {
-        let over = |(alert, limit): (_, f64)| {
-            let breach = Breach {
-                line: Threshold::TurnTokens,
-                spent: spent.into(),
-                limit,
-                stand_in_rate: false,
-                carried_over: false,
-            };
-            (breach.spent >= limit).then_some(Excess { alert, breach })
+    /// What has changed by the next pass. The wall clock may go back.
+    #[derive(Clone, Copy, Debug)]
+    struct Change {
+        spent: u32,
+        working: bool,
+        enforced: bool,
+        acked: bool,
+        wall_millis: i64,
+        awake_millis: u64,
+    }
+
+    fn changes() -> impl Strategy<Value = Vec<Change>> {
+        let flags = [0.8, 0.9, 0.1].map(prop::bool::weighted);
+        let parts = (0..25u32, flags, -5000..20_000i64, 0..8000u64);
+        let change = parts.prop_map(
+            |(spent, [working, enforced, acked], wall_millis, awake_millis)| Change {
+                spent,
+                working,
+                enforced,
+                acked,
+                wall_millis,
+                awake_millis,
+            },
+        );
+        prop::collection::vec(change, 1..40)
+    }
+
+    fn assess(spent: u32, change: Change) -> Assessment {
+        let over = |alert, limit: u32| {
+            let breach = Breach::new(Threshold::TurnTokens, spent.into(), limit.into());
+            (spent >= limit).then_some(Excess { alert, breach })
         };
-        let turn = [(Alert::Kill, 30.0), (Alert::Warn, 10.0)]
-            .into_iter()
-            .find_map(over);
-        State {
-            turn,
+        Assessment {
+            turn: over(Alert::Kill, KILL_AT).or(over(Alert::Warn, WARN_AT)),
             hour: None,
-            working,
-            enforced,
-            acked_until: acked.then_some(Time::MAX),
+            working: change.working,
+            enforced: change.enforced,
+            acked_until: change.acked.then_some(Time::MAX),
             grace: GRACE,
         }
     }
 
-    fn moments() -> impl Strategy<Value = Vec<(u32, [bool; 3], i64, u64)>> {
-        let flags = [
-            prop::bool::weighted(0.8),
-            prop::bool::weighted(0.9),
-            prop::bool::weighted(0.1),
-        ];
-        prop::collection::vec((0..25u32, flags, -5000..20_000i64, 0..8000u64), 1..40)
+    fn is_action(decision: &Decision) -> bool {
+        matches!(decision, Decision::Wait(_) | Decision::Stop(_))
     }
 
-    proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    fn check_history(changes: Vec<Change>) -> Result<(), TestCaseError> {
+        let mut now = Moment {
+            wall: Time(1 << 40),
+            awake: Duration::ZERO,
+        };
+        let mut notes = TurnNotes::default();
+        let mut spent = 0;
+        let mut notice: Option<Moment> = None;
+        let mut warnings = Vec::new();
+        for change in changes {
+            spent += change.spent;
+            now.wall.0 += change.wall_millis;
+            now.awake += Duration::from_millis(change.awake_millis);
+            let may_be_stopped = change.enforced && !change.acked;
+            notice = notice.filter(|_| may_be_stopped);
 
-        #[test]
-        fn only_a_working_offender_is_stopped_and_only_after_notice_and_grace(moments in moments()) {
-            let (mut memory, mut now) = (Memory::default(), Clock { wall: Time(1 << 40), awake: Duration::ZERO });
-            let (mut spent, mut notice, mut warnings) = (0, None, Vec::new());
-            for (more, [working, enforced, acked], wall, awake) in moments {
-                (spent, now) = (spent + more, Clock { wall: Time(now.wall.0 + wall), awake: now.awake + Duration::from_millis(awake) });
-                let (state, steps);
-                state = self::state(spent, working, enforced, acked);
-                (memory, steps) = decide(&state, memory, now);
-                notice = notice.filter(|_| enforced && !acked);
-                for step in &steps {
-                    match step {
-                        Step::Warn(excess) => warnings.push(excess.level()),
-                        Step::BeginGrace(_) => notice = Some(now),
-                        Step::Wait(left) => prop_assert!(*left <= GRACE),
-                        Step::Stop(_) => {
-                            prop_assert!(working && spent >= 30);
-                            prop_assert!(notice.is_some_and(|notice| now.awake - notice.awake >= GRACE && now.wall.since(notice.wall) >= GRACE));
-                        }
+            let session = assess(spent, change);
+            let (kept, decisions) = decide(&session, notes, now);
+            notes = kept;
+            for decision in &decisions {
+                match decision {
+                    Decision::Warn(excess) => warnings.push(excess.level()),
+                    Decision::BeginGrace(_) => notice = Some(now),
+                    Decision::Wait(left) => prop_assert!(*left <= GRACE),
+                    Decision::Stop(_) => {
+                        let notice = notice.expect("a stop follows a notice");
+                        prop_assert!(now.awake - notice.awake >= GRACE);
+                        prop_assert!(now.wall.since(notice.wall) >= GRACE);
                     }
                 }
-                let acts = steps.iter().any(|step| matches!(step, Step::Wait(_) | Step::Stop(_)));
-                prop_assert_eq!(acts, working && enforced && !acked && spent >= 30);
-                prop_assert_eq!(warnings.is_empty(), spent < 10);
-
-                let (again, repeated) = decide(&state, memory, now);
-                prop_assert_eq!(again, memory);
-                prop_assert!(repeated.iter().all(|step| matches!(step, Step::Wait(_) | Step::Stop(_))));
             }
-            prop_assert!(warnings.is_sorted_by(|earlier, later| earlier < later));
+            let is_offender = change.working && may_be_stopped && spent >= KILL_AT;
+            prop_assert_eq!(decisions.iter().any(is_action), is_offender);
+            prop_assert_eq!(warnings.is_empty(), spent < WARN_AT);
+
+            let (again, repeated) = decide(&session, notes, now);
+            prop_assert_eq!(again, notes);
+            prop_assert!(repeated.iter().all(is_action));
         }
+        prop_assert!(warnings.is_sorted_by(|earlier, later| earlier < later));
+        Ok(())
+    }
+
+    #[test]
+    fn only_a_working_offender_is_stopped_and_only_after_notice_and_grace() {
+        let config = Config {
+            rng_seed: RngSeed::Fixed(4),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        TestRunner::new(config)
+            .run(&changes(), check_history)
+            .unwrap();
     }
 }

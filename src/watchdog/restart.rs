@@ -10,10 +10,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::thresholds::{Breach, Excess};
-use super::{Watchdog, remember};
-use crate::agents::Agent;
+use super::Watchdog;
+use super::store::{Subject, remember};
+use super::thresholds::{Breach, Excess, Threshold};
+use crate::agents::{self, Agent};
 use crate::ids::SessionKey;
+use crate::meter::Session;
 use crate::platform::{self, Identity, Process};
 use crate::store::Statement;
 use crate::units::Time;
@@ -149,29 +151,34 @@ impl Halt {
 impl Watchdog<'_> {
     /// The stops of that agent in that directory that are still remembered.
     pub(super) fn halts(&self, agent: &Agent, directory: &Path) -> Result<Vec<Halt>> {
-        let mut halts: Vec<Halt> = self.recall(&subject(agent, directory))?;
+        let mut halts: Vec<Halt> = self.store().recall(Subject::Halts(agent.id, directory))?;
         halts.retain(|halt| halt.age() < FORGOTTEN_AFTER);
         Ok(halts)
     }
 
-    /// The write that has a restart of this startup inherit the breach.
+    /// The write that has a restart inherit the breach, if that is of the session's own turn.
     pub(super) fn note_halt(
         &self,
-        agent: &Agent,
-        directory: &Path,
-        session: &SessionKey,
+        session: &Session,
         breach: Breach,
         startup: Startup,
-    ) -> Result<Statement> {
+    ) -> Result<Option<Statement>> {
+        let (Some(agent), Some(directory)) = (agents::named(session.key.agent()), &session.cwd)
+        else {
+            return Ok(None);
+        };
+        if breach.threshold == Threshold::HourlyUsd || breach.carried_over {
+            return Ok(None);
+        }
         let mut halts = self.halts(agent, directory)?;
         halts.push(Halt {
-            session: session.to_owned(),
+            session: session.key.clone(),
             breach,
             startup,
             at: Time::now(),
             retried: None,
         });
-        Ok(remember(&subject(agent, directory), &halts))
+        Ok(Some(remember(Subject::Halts(agent.id, directory), &halts)))
     }
 
     /// The stop that this startup restarts, and the excess that it inherits. An ack of the stopped session, or a
@@ -190,19 +197,15 @@ impl Watchdog<'_> {
         let Some(excess) = excess else {
             return Ok(None);
         };
-        if self.was_acked_since(&halt.session, halt.at)? {
+        if self.store().ack_end(&halt.session)? > Some(halt.at) {
             return Ok(None);
         }
         let found = halt.clone();
         if halt.is_first_retry() || halt.age() >= RENEW_EVERY {
             halt.retried = Some(Time::now());
             self.machine
-                .save(&[remember(&subject(agent, directory), &halts)])?;
+                .save(&[remember(Subject::Halts(agent.id, directory), &halts)])?;
         }
         Ok(Some((found, excess)))
     }
-}
-
-fn subject(agent: &Agent, directory: &Path) -> String {
-    format!("halts {} {}", agent.id, directory.display())
 }

@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::faults::Fault;
-use super::{Attribution, Breach, Budget, Directory, Watchdog};
+use super::store::{delete_running, set_running, set_verdict};
+use super::{Attribution, Breach, Budget, JobDirectory, Watchdog};
 use crate::agents::{Evidence, is_shared_service};
 use crate::events::{Event, EventKind};
 use crate::meter::{JobId, JobInfo, JobStart, Spend, Writer};
 use crate::platform::{self, Identity, Mark, Process};
 use crate::store::files::Lease;
-use crate::store::{Json, Sql, Statement};
 use crate::units::{Period, Time};
 
 /// Why a job's process was stopped.
@@ -59,7 +59,7 @@ pub struct RunningJob {
     #[serde(default)]
     pub(super) start: JobStart,
     #[serde(default)]
-    pub(super) directory: Directory,
+    pub(super) directory: JobDirectory,
     lease: String,
     /// The cuer that runs it.
     supervisor: Option<Identity>,
@@ -99,7 +99,7 @@ impl Watchdog<'_> {
         &self,
         info: JobInfo,
         budget: Budget,
-        directory: Directory,
+        directory: JobDirectory,
         lease: &Lease,
     ) -> Result<RunningJob> {
         let (job, start) = self.meter.begin_job(info)?;
@@ -119,10 +119,7 @@ impl Watchdog<'_> {
     }
 
     pub fn save_job(&self, running: &RunningJob) -> Result<()> {
-        let sql =
-            "INSERT INTO ward (job, body) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2";
-        self.machine
-            .save(&[Statement::new(sql, [json!(running.job), json!(running)])])
+        self.machine.save(&[set_running(running)])
     }
 
     /// While the store cannot be written, the record stays, so that a later pass stores what the job reported.
@@ -131,10 +128,7 @@ impl Watchdog<'_> {
         let is_stored = !self.machine.is_on_copy();
         self.meter.end_job(job)?;
         if is_stored {
-            self.machine.save(&[Statement::new(
-                "DELETE FROM ward WHERE job = ?",
-                [json!(job)],
-            )])?;
+            self.machine.save(&[delete_running(job)])?;
             let _ = fs::remove_file(self.meter.usage_file(job));
         }
         Ok(())
@@ -148,21 +142,18 @@ impl Watchdog<'_> {
     }
 
     pub(super) fn running_jobs(&self) -> Result<Vec<RunningJob>> {
-        let rows: Vec<(i64, String)> =
-            self.machine
-                .db()
-                .rows("SELECT job, body FROM ward", [], |row| row.try_into())?;
-        let parse = |(job, body): (i64, String)| {
-            let running = serde_json::from_str(&body).ok();
-            if running.is_none() {
-                let message = format!(
-                    "the record of job {job} is damaged, so only the cuer that runs it can stop it"
-                );
-                self.note_fault(Fault::new(format_args!("job {job}"), message));
+        let mut sound = Vec::new();
+        for (JobId(job), running) in self.store().running_jobs()? {
+            match running {
+                Some(running) => sound.push(running),
+                None => {
+                    let message =
+                        format!("job {job} has a damaged record, so only its own cuer can stop it");
+                    self.note_fault(Fault::new(format_args!("job {job}"), message));
+                }
             }
-            running
-        };
-        Ok(rows.into_iter().filter_map(parse).collect())
+        }
+        Ok(sound)
     }
 
     /// Ends what dead supervisors left running, and holds to its budget a job whose supervisor is suspended.
@@ -247,11 +238,7 @@ impl Watchdog<'_> {
 
     /// Why the job was stopped, if it was, by whichever process.
     pub fn verdict(&self, job: JobId) -> Result<Option<Verdict>> {
-        let verdict = self
-            .machine
-            .db()
-            .value("SELECT verdict FROM ward WHERE job = ?", [job.0])?;
-        Ok(verdict.map(|Json(verdict)| verdict))
+        self.store().verdict(job)
     }
 
     /// Records the intent to stop it, unless somebody else already has.
@@ -303,10 +290,4 @@ impl Watchdog<'_> {
             .about(&session)
             .with(facts))
     }
-}
-
-/// The first verdict stands.
-pub(super) fn set_verdict(job: JobId, verdict: Verdict) -> Statement {
-    let sql = "UPDATE ward SET verdict = ? WHERE job = ? AND verdict IS NULL";
-    Statement::new(sql, [json!(json!(verdict).to_string()), json!(job)])
 }

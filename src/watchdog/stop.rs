@@ -9,29 +9,29 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::evidence::Processes;
-use super::policy::Memory;
+
+use super::assessment::DAY;
 use super::restart::Startup;
-use super::running::set_verdict;
-use super::scan::HOUR;
-use super::thresholds::{Excess, Threshold};
-use super::{Verdict, Watchdog, remember};
+use super::store::{Subject, remember, set_verdict};
+use super::thresholds::Excess;
+use super::{Verdict, Watchdog};
 use crate::agents::{self, Evidence, Interrupt, Link, is_shared_service};
 use crate::events::{Event, EventKind};
 use crate::ids::SessionKey;
 use crate::meter::Session;
 use crate::platform::{Process, Stopped, Target};
-use crate::store::Sql;
+
 use crate::text::join;
 use crate::units::Time;
 
 /// A session that is to be stopped, and why.
-pub struct Order<'a> {
+pub struct StopOrder<'a> {
     pub session: &'a Session,
     /// None if the user asked.
     pub excess: Option<Excess>,
 }
 
-impl Order<'_> {
+impl StopOrder<'_> {
     pub fn event(&self, kind: EventKind, outcome: &str) -> Event {
         let Session { key, cwd, turn, .. } = self.session;
         let cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
@@ -42,7 +42,11 @@ impl Order<'_> {
         let reason = self.excess.map_or("you asked for a stop".into(), |excess| {
             excess.breach.to_string()
         });
-        let facts = json!({ "cwd": cwd, "turn_tokens": turn.tokens.fresh(), "turn_usd": turn.guarded_cost() });
+        let facts = json!({
+            "cwd": cwd,
+            "turn_tokens": turn.tokens.fresh(),
+            "turn_usd": turn.guarded_cost(),
+        });
         Event::new(kind, format!("{key}{place}: {reason}{outcome}"))
             .about(key)
             .with(facts)
@@ -59,13 +63,13 @@ struct Proof {
 }
 
 /// A stop that has been found safe.
-struct Plan {
+struct SafeStop {
     proof: Proof,
-    action: Action,
+    method: Method,
     startup: Option<Startup>,
 }
 
-enum Action {
+enum Method {
     Signal(Target),
     Interrupt(Turns),
 }
@@ -101,7 +105,7 @@ impl Watchdog<'_> {
     /// Stops it now, whatever the mode, its lines or its acks. The last event says how that went.
     pub fn stop(&self, session: &Session, dry_run: bool) -> Result<Vec<Event>> {
         let _turn = self.take_turn();
-        let order = Order {
+        let order = StopOrder {
             session,
             excess: None,
         };
@@ -115,8 +119,8 @@ impl Watchdog<'_> {
             );
             return Ok(events);
         }
-        let event = match self.plan(session, &self.bystanders(&processes)?, &processes) {
-            Ok(Plan { proof, .. }) => {
+        let event = match self.prepare(session, &self.bystanders(&processes)?, &processes) {
+            Ok(SafeStop { proof, .. }) => {
                 let Proof {
                     pid,
                     evidence,
@@ -135,7 +139,7 @@ impl Watchdog<'_> {
     }
 
     /// Stops them all together. Trouble with one spares none of the others.
-    pub(super) fn carry_out(&self, orders: &[Order], processes: &Processes) -> Vec<Event> {
+    pub(super) fn carry_out(&self, orders: &[StopOrder], processes: &Processes) -> Vec<Event> {
         let bystanders = self.isolate(
             "the other sessions",
             self.read_store(|| self.bystanders(processes)),
@@ -146,17 +150,17 @@ impl Watchdog<'_> {
         let mut interrupted = Vec::new();
         for order in orders {
             match self.announce_stop(order, &bystanders, processes) {
-                Ok(Some(Plan {
+                Ok(Some(SafeStop {
                     proof,
-                    action: Action::Signal(target),
+                    method: Method::Signal(target),
                     startup,
                 })) => {
                     targets.push(target);
                     signalled.push((order, proof, startup));
                 }
-                Ok(Some(Plan {
+                Ok(Some(SafeStop {
                     proof,
-                    action: Action::Interrupt(turns),
+                    method: Method::Interrupt(turns),
                     ..
                 })) => interrupted.push((order, proof, turns)),
                 Ok(None) => {}
@@ -188,14 +192,14 @@ impl Watchdog<'_> {
         events
     }
 
-    /// Plans the stop, and writes it to the ledger before anything is done. None if it is no longer wanted.
+    /// Prepares the stop, and writes it to the ledger before anything is done. None if it is no longer wanted.
     fn announce_stop(
         &self,
-        order: &Order,
+        order: &StopOrder,
         bystanders: &Bystanders,
         processes: &Processes,
-    ) -> Result<Option<Plan>> {
-        let plan = self.plan(order.session, bystanders, processes)?;
+    ) -> Result<Option<SafeStop>> {
+        let stop = self.prepare(order.session, bystanders, processes)?;
         // An ack may have come while this pass was under way.
         if order.excess.is_some() && self.acked_until(&order.session.key)?.is_some() {
             return Ok(None);
@@ -207,16 +211,16 @@ impl Watchdog<'_> {
         self.record_with(
             order
                 .event(EventKind::SessionStopping, "; stopping it")
-                .with(plan.proof),
+                .with(stop.proof),
             verdict.as_slice(),
         )?;
-        Ok(Some(plan))
+        Ok(Some(stop))
     }
 
     fn bystanders(&self, processes: &Processes) -> Result<Bystanders> {
         let mut bystanders = Bystanders::default();
         // An ack lasts for a day at most.
-        for session in self.meter.sessions(Time::now() - 24 * HOUR)? {
+        for session in self.meter.sessions(Time::now() - DAY)? {
             let is_acked = self.acked_until(&session.key)?.is_some();
             if session.job.is_some() || !session.working && !is_acked {
                 continue;
@@ -239,12 +243,12 @@ impl Watchdog<'_> {
     }
 
     /// Fails with the reason why the session cannot be stopped safely.
-    fn plan(
+    fn prepare(
         &self,
         session: &Session,
         bystanders: &Bystanders,
         processes: &Processes,
-    ) -> Result<Plan> {
+    ) -> Result<SafeStop> {
         let agent = agents::named(session.key.agent());
         let Some(Link {
             process, evidence, ..
@@ -260,7 +264,8 @@ impl Watchdog<'_> {
                 None => "run cuer as the same user, and in the same container, as the agent".into(),
             };
             bail!(
-                "no process here is proven to be its own, so none was signalled; if it still runs, stop it yourself; {advice}"
+                "no process here is proven to be its own, so none was signalled; \
+                 if it still runs, stop it yourself; {advice}"
             );
         };
         let pid = process.pid;
@@ -269,7 +274,8 @@ impl Watchdog<'_> {
         if let Some(agent) = agent.filter(|agent| agent.is_server(process)) {
             let interrupt = agent.interrupt().with_context(|| {
                 format!(
-                    "process {pid} is a shared server; `cuer install hook {}` halts its sessions from inside",
+                    "process {pid} is a shared server; \
+                     `cuer install hook {}` halts its sessions from inside",
                     agent.id
                 )
             })?;
@@ -284,9 +290,9 @@ impl Watchdog<'_> {
                 evidence,
                 method: "interrupt",
             };
-            return Ok(Plan {
+            return Ok(SafeStop {
                 proof,
-                action: Action::Interrupt(Turns {
+                method: Method::Interrupt(Turns {
                     interrupt,
                     root,
                     open,
@@ -310,13 +316,13 @@ impl Watchdog<'_> {
         let startup = agent
             .filter(|_| session.typed != Some(true))
             .and_then(|agent| Startup::of(agent, processes.table().lineage(process), None));
-        Ok(Plan {
+        Ok(SafeStop {
             proof: Proof {
                 pid,
                 evidence,
                 method: "signal",
             },
-            action: Action::Signal(target),
+            method: Method::Signal(target),
             startup,
         })
     }
@@ -324,7 +330,7 @@ impl Watchdog<'_> {
     /// Records a stop with its details, or a refusal that is news.
     fn note_outcome(
         &self,
-        order: &Order,
+        order: &StopOrder,
         startup: Option<Startup>,
         outcome: Result<Value>,
     ) -> Option<Event> {
@@ -335,86 +341,50 @@ impl Watchdog<'_> {
         self.isolate(order.session.key.as_str(), noted)
     }
 
-    fn note_refusal(&self, order: &Order, why: &anyhow::Error) -> Result<Option<Event>> {
-        let (_, memory) = self.assess(order.session, None)?;
-        if memory.refused && order.excess.is_some() {
+    fn note_refusal(&self, order: &StopOrder, why: &anyhow::Error) -> Result<Option<Event>> {
+        let session = order.session;
+        let mut notes = self.turn_notes(session, None)?;
+        if notes.refused && order.excess.is_some() {
             return Ok(None);
         }
-        let change = remember(
-            order.session.key.as_str(),
-            &Memory {
-                refused: true,
-                ..memory
-            },
-        );
+        notes.refused = true;
+        let change = remember(Subject::Session(&session.key), &notes);
         self.record_with(refusal(order, why), &[change]).map(Some)
     }
 
-    /// With a startup, a loop that starts the agent again gets no fresh allowance.
+    /// Given how its process was started, a loop that starts it again gets no fresh allowance.
     pub(super) fn note_stop(
         &self,
-        order: &Order,
+        order: &StopOrder,
         startup: Option<Startup>,
         details: Value,
     ) -> Result<Event> {
-        let Session {
-            key,
-            cwd,
-            turn_start,
-            ..
-        } = order.session;
+        let session = order.session;
+        let mut notes = self.turn_notes(session, None)?;
+        notes.stopped = Some(Time::now());
+        notes.grace_began = None;
+        let mut changes = vec![remember(Subject::Session(&session.key), &notes)];
+        if let Some(startup) = startup
+            && let Some(Excess { breach, .. }) = order.excess
+        {
+            changes.extend(self.note_halt(session, breach, startup)?);
+        }
+
         // A supervisor may resume the session, or start another in its place.
-        let sql = "SELECT 1 FROM event WHERE at >= ?1 AND event = 'session.stopped'
-                   AND (session = ?2 OR at <= ?3 AND details ->> 'cwd' = ?4 AND session LIKE ?5 || ':%')";
-        let place = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
-        let values = (
-            Time::now() - 24 * HOUR,
-            key,
-            turn_start,
-            place,
-            order.session.key.agent(),
-        );
-        let came_back = self.machine.db().value::<i64>(sql, values)?.is_some();
+        let came_back = self.store().has_earlier_stop(session, Time::now() - DAY)?;
         let mut outcome = String::from(if came_back {
             "; it came back after an earlier stop, and was stopped again"
         } else {
             "; it was stopped"
         });
-        if let Some(survivors) = details["survivors"]
-            .as_array()
-            .filter(|survivors| !survivors.is_empty())
+        if let Some(survivors) = details["survivors"].as_array()
+            && !survivors.is_empty()
         {
-            outcome += &format!(
-                ", but these processes of its own would not end: {}",
-                join(survivors, ", ")
-            );
+            outcome += ", but these processes of its own would not end: ";
+            outcome += &join(survivors, ", ");
         }
-
-        let (_, memory) = self.assess(order.session, None)?;
-        let mut changes = vec![remember(
-            key.as_str(),
-            &Memory {
-                stopped: Some(Time::now()),
-                grace_began: None,
-                ..memory
-            },
-        )];
-        let breach = order
-            .excess
-            .map(|excess| excess.breach)
-            .filter(|breach| breach.line != Threshold::HourlyUsd && !breach.carried_over);
-        if let (Some(agent), Some(directory), Some(breach), Some(startup)) = (
-            agents::named(order.session.key.agent()),
-            cwd,
-            breach,
-            startup,
-        ) {
-            changes.push(self.note_halt(agent, directory, key, breach, startup)?);
-        }
-        let event = order
-            .event(EventKind::SessionStopped, &outcome)
-            .with(json!({ "came_back": came_back }))
-            .with(details);
+        let event = order.event(EventKind::SessionStopped, &outcome);
+        let event = event.with(json!({ "came_back": came_back })).with(details);
         self.record_with(event, &changes)
     }
 }
@@ -436,7 +406,7 @@ fn describe(proof: Proof, stopped: &Stopped) -> Result<Value> {
     Ok(json!(Details { proof, stopped }))
 }
 
-fn refusal(order: &Order, why: &anyhow::Error) -> Event {
+fn refusal(order: &StopOrder, why: &anyhow::Error) -> Event {
     order.event(
         EventKind::SessionStopRefused,
         &format!("; it was NOT stopped: {why:#}"),

@@ -1,4 +1,4 @@
-//! The lines that spend is held to, and what crossing one looks like.
+//! The thresholds that spend is held to, and what crossing one looks like.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -11,7 +11,8 @@ use crate::store::named_enum;
 use crate::units::{Count, Limit, Period, Usd};
 
 named_enum! {
-    pub enum Alert {
+    /// How worrying a session is, from least to most.
+pub enum Alert {
         Ok = "ok",
         /// Its spend cannot be seen
         Blind = "blind",
@@ -21,7 +22,8 @@ named_enum! {
 }
 
 named_enum! {
-    pub enum Threshold {
+    /// Each kind of limit: the watchdog's lines, and the budgets. The names are those of their settings.
+pub enum Threshold {
         TurnTokens = "turn_tokens",
         TurnUsd = "turn_usd",
         HourlyUsd = "hourly_usd",
@@ -34,9 +36,11 @@ named_enum! {
     }
 }
 
+/// A threshold that has been reached, with the figures.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Breach {
-    pub line: Threshold,
+    #[serde(rename = "line")]
+    pub threshold: Threshold,
     /// In tokens, dollars or seconds.
     pub spent: f64,
     pub limit: f64,
@@ -49,17 +53,16 @@ pub struct Breach {
 
 impl Threshold {
     pub fn crossed(self, limit: f64, spend: &Spend) -> Option<Breach> {
-        let (spent, stand_in_rate) = match self {
-            Self::TurnTokens | Self::TaskTokens => (spend.tokens.fresh() as f64, false),
-            _ => (spend.guarded_cost().0, spend.unpriced_tokens() > 0),
+        let breach = match self {
+            Self::TurnTokens | Self::TaskTokens => {
+                Breach::new(self, spend.tokens.fresh() as f64, limit)
+            }
+            _ => Breach {
+                stand_in_rate: spend.unpriced_tokens() > 0,
+                ..Breach::new(self, spend.guarded_cost().0, limit)
+            },
         };
-        (spent >= limit).then_some(Breach {
-            line: self,
-            spent,
-            limit,
-            stand_in_rate,
-            carried_over: false,
-        })
+        (breach.spent >= limit).then_some(breach)
     }
 
     pub fn flag(self) -> String {
@@ -68,24 +71,35 @@ impl Threshold {
 }
 
 impl Breach {
-    /// Names the flag that moves its line.
+    pub fn new(threshold: Threshold, spent: f64, limit: f64) -> Self {
+        Self {
+            threshold,
+            spent,
+            limit,
+            stand_in_rate: false,
+            carried_over: false,
+        }
+    }
+
+    /// Names the flag that moves its limit.
     pub fn with_flag(self) -> String {
-        format!("{self} ({})", self.line.flag())
+        format!("{self} ({})", self.threshold.flag())
     }
 }
 
 impl Display for Breach {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let amount = |amount: f64| match self.line {
+        let amount = |amount: f64| match self.threshold {
             Threshold::TurnTokens | Threshold::TaskTokens => {
                 format!("{} tokens", Count(amount as u64))
             }
             Threshold::Timeout => {
-                Period(Duration::from_secs_f64((amount * 10.0).round() / 10.0)).to_string()
+                let to_a_tenth = (amount * 10.0).round() / 10.0;
+                Period(Duration::from_secs_f64(to_a_tenth)).to_string()
             }
             _ => Usd(amount).to_string(),
         };
-        let scope = match self.line {
+        let scope = match self.threshold {
             _ if self.carried_over => {
                 "by the stopped session that this one restarts, over the line"
             }
@@ -103,15 +117,14 @@ impl Display for Breach {
             amount(self.spent),
             amount(self.limit)
         )?;
-        f.write_str(if self.stand_in_rate {
-            " (a model with no price counts at a high stand-in rate)"
-        } else {
-            ""
-        })
+        if self.stand_in_rate {
+            f.write_str(" (a model with no price counts at a high stand-in rate)")?;
+        }
+        Ok(())
     }
 }
 
-/// The worst line that something is over.
+/// A breach of one of the watchdog's lines, and whether that is the warning or the kill line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Excess {
     pub alert: Alert,
@@ -124,33 +137,34 @@ pub type Level = (Alert, u32);
 
 impl Excess {
     pub fn of_turn(settings: &Settings, turn: &Spend) -> Option<Self> {
-        let tokens = [settings.warn_turn_tokens, settings.kill_turn_tokens].map(Limit::amount);
-        let dollars = [settings.warn_turn_usd, settings.kill_turn_usd].map(Limit::amount);
+        let tokens = |alert, limit: Limit<Count>| {
+            Self::of(alert, Threshold::TurnTokens, limit.amount()?, turn)
+        };
+        let dollars =
+            |alert, limit: Limit<Usd>| Self::of(alert, Threshold::TurnUsd, limit.amount()?, turn);
         Self::worst([
-            Self::of(Threshold::TurnUsd, dollars, turn),
-            Self::of(Threshold::TurnTokens, tokens, turn),
+            dollars(Alert::Warn, settings.warn_turn_usd),
+            dollars(Alert::Kill, settings.kill_turn_usd),
+            tokens(Alert::Warn, settings.warn_turn_tokens),
+            tokens(Alert::Kill, settings.kill_turn_tokens),
         ])
     }
 
-    /// What `cuer run` spends obeys its budgets, so it adds to the warning and brings no session nearer to a stop.
+    /// What `cuer run` spends obeys its budgets, so it can cause a warning but never a stop.
     pub fn of_hour(settings: &Settings, all: &Spend, without_jobs: &Spend) -> Option<Self> {
-        let kill = Self::of(
-            Threshold::HourlyUsd,
-            [None, settings.kill_hourly_usd.amount()],
-            without_jobs,
-        );
-        let warn_line = settings
-            .warn_hourly_usd
-            .amount()
-            .into_iter()
-            .chain(settings.kill_hourly_usd.amount())
-            .reduce(f64::min);
-        kill.or(Self::of(Threshold::HourlyUsd, [warn_line, None], all))
+        let dollars = |alert, limit: Limit<Usd>, spend| {
+            Self::of(alert, Threshold::HourlyUsd, limit.amount()?, spend)
+        };
+        Self::worst([
+            dollars(Alert::Warn, settings.kill_hourly_usd, all),
+            dollars(Alert::Warn, settings.warn_hourly_usd, all),
+            dollars(Alert::Kill, settings.kill_hourly_usd, without_jobs),
+        ])
     }
 
     /// What a restart inherits from a turn that was stopped, unless the line has been raised above it since.
     pub fn carried_over(settings: &Settings, breach: Breach) -> Option<Self> {
-        let limit = match breach.line {
+        let limit = match breach.threshold {
             Threshold::TurnTokens => settings.kill_turn_tokens.amount()?,
             Threshold::TurnUsd => settings.kill_turn_usd.amount()?,
             _ => return None,
@@ -166,17 +180,13 @@ impl Excess {
         })
     }
 
-    fn of(line: Threshold, [warn, kill]: [Option<f64>; 2], spend: &Spend) -> Option<Self> {
-        let over = |alert, limit: Option<f64>| {
-            Some(Self {
-                alert,
-                breach: line.crossed(limit?, spend)?,
-            })
-        };
-        over(Alert::Kill, kill).or(over(Alert::Warn, warn))
+    fn of(alert: Alert, threshold: Threshold, limit: f64, spend: &Spend) -> Option<Self> {
+        let breach = threshold.crossed(limit, spend)?;
+        Some(Self { alert, breach })
     }
 
-    pub fn worst(excesses: [Option<Self>; 2]) -> Option<Self> {
+    /// Of two that are equally bad, the later.
+    pub fn worst(excesses: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         excesses
             .into_iter()
             .flatten()

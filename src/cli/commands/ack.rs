@@ -37,7 +37,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         Some(key) => vec![watchdog.find(&key)?.key],
         None => {
             watchdog.meter.refresh(&RefreshScope::Urgent)?;
-            let recent = watchdog.scan(Time::now() - Duration::from_hours(1), None)?;
+            let recent = watchdog.statuses(Time::now() - Duration::from_hours(1), None)?;
             recent
                 .into_iter()
                 .filter(|session| session.alert >= Alert::Warn)

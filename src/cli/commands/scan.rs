@@ -4,7 +4,7 @@ use crate::cli::flags::PolicyFlags;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::settings::Layer;
-use crate::watchdog::{Standing, Watchdog};
+use crate::watchdog::{StatusFilter, Watchdog};
 
 /// Show each recent session: its turn, its alert, and its process
 ///
@@ -20,14 +20,14 @@ pub struct Args {
     all: bool,
     /// Only those in this state
     #[arg(long)]
-    state: Option<Standing>,
+    state: Option<StatusFilter>,
     #[command(flatten)]
     policy: PolicyFlags,
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let watchdog = Watchdog::with_flags(app.machine_for_guard()?, Layer::of_flags(&args.policy)?)?;
-    let sessions = watchdog.survey(args.all, args.state)?;
+    let sessions = watchdog.scan(args.all, args.state)?;
     out.list(&sessions, |sessions| {
         if sessions.is_empty() {
             "No sessions.".into()

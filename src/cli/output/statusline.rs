@@ -39,7 +39,7 @@ pub fn line(app: &App) -> Result<String> {
     else {
         return Ok(format!("turn 0 · session 0 · {today}\n"));
     };
-    let seen = watchdog.sight(&session, watchdog.hour()?, None)?;
+    let seen = watchdog.status_of(&session, watchdog.hour()?, None)?;
     let alert = if seen.alert == Alert::Ok {
         String::new()
     } else {

@@ -12,7 +12,7 @@ use crate::overview::{self, Overview};
 use crate::settings::{Layer, Settings};
 use crate::store::Workspace;
 use crate::units::{Period, When, Zone};
-use crate::watchdog::{Standing, Watchdog};
+use crate::watchdog::{StatusFilter, Watchdog};
 
 pub fn status(call: &Call) -> Result<Records> {
     let Overview {
@@ -39,10 +39,10 @@ pub fn sessions(call: &Call) -> Result<Records> {
     #[serde(default, deny_unknown_fields)]
     struct Input {
         all: bool,
-        state: Option<Standing>,
+        state: Option<StatusFilter>,
     }
     let Input { all, state } = call.input()?;
-    Records::of(Watchdog::open(&call.machine)?.survey(all, state)?)
+    Records::of(Watchdog::open(&call.machine)?.scan(all, state)?)
 }
 
 pub fn usage(call: &Call) -> Result<Records> {
