@@ -1,21 +1,23 @@
-//! An account, and the rules that every stored one obeys.
+//! An account, as it is stored.
 
 use std::num::NonZeroU32;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use ureq::http::{HeaderName, Uri};
 
-use super::provider::{Auth, Engine, Provider, is_loopback, provider_names};
-use super::secret::Source;
+use super::provider::{Auth, Engine, Provider};
+use super::secret::SecretSource;
 use crate::agents::Access;
 use crate::random;
 use crate::store::{Env, named_enum};
-use crate::text::join;
 use crate::units::{Limit, Usd};
 use crate::watchdog::{Budget, Threshold};
 
+/// The name, and the provider, of the account that hands tasks to a person.
+pub(super) const MANUAL: &str = "manual";
+
 named_enum! {
+    /// What an account can be used for.
     pub enum Capability {
         Planning = "planning",
         Execution = "execution",
@@ -23,7 +25,8 @@ named_enum! {
 }
 
 named_enum! {
-    pub enum Effect {
+    /// Whether an account may be used for one capability.
+    pub enum Permission {
         Allow = "allow",
         /// Ask first; without a terminal, need --yes
         #[value(alias = "review", alias = "ask")]
@@ -32,84 +35,44 @@ named_enum! {
     }
 }
 
+/// An agent, a command or a model API, with how it signs in and what it may do and spend.
+///
+/// Its JSON is what the stores hold. What is printed is an [`AccountRecord`](super::AccountRecord).
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
+    /// Spend is charged to this, so a later account of the same name starts from nothing.
     pub id: String,
     pub name: String,
     pub provider: String,
     pub auth: Auth,
     pub model: Option<String>,
     pub base_url: Option<String>,
+    /// What the `command` provider runs.
     pub command: Option<String>,
     #[serde(flatten)]
-    pub source: Source,
+    pub source: SecretSource,
     pub enabled: bool,
     pub default: bool,
+    /// It is in the machine's store, and not in a workspace's.
     pub global: bool,
-    pub planning: Effect,
-    pub execution: Effect,
+    pub planning: Permission,
+    pub execution: Permission,
     pub daily_usd: Limit<Usd>,
     pub monthly_usd: Limit<Usd>,
     pub access: Access,
     pub agent_args: Vec<String>,
+    /// Its key may go over plain HTTP to another machine.
     pub allow_http: bool,
     pub auth_header: Option<String>,
     pub max_output_tokens: Option<NonZeroU32>,
 }
 
-#[derive(Serialize)]
-pub struct Needs {
+/// What a new account of some provider must be given.
+pub struct RequiredFields {
     pub command: bool,
     pub base_url: bool,
     pub model: bool,
     pub secret: bool,
-}
-
-/// What `add-account` and `update-account` can set. Empty text unsets.
-#[derive(Default, clap::Args, Serialize, Deserialize)]
-pub struct Changes {
-    /// How it signs in [default: what suits the provider]
-    #[arg(long, alias = "auth-method")]
-    pub auth: Option<Auth>,
-    /// The model to use; an agent has a default of its own
-    #[arg(long, alias = "default-model")]
-    pub model: Option<String>,
-    /// The address of the provider's API
-    #[arg(long, value_name = "URL")]
-    pub base_url: Option<String>,
-    /// For the `command` provider: what `sh -c` runs, with the prompt on stdin
-    #[arg(long)]
-    pub command: Option<String>,
-    /// Whether it may plan [default: allow]
-    #[arg(long, value_name = "EFFECT")]
-    pub planning: Option<Effect>,
-    /// Whether it may work on tasks [default: allow]
-    #[arg(long, value_name = "EFFECT")]
-    pub execution: Option<Effect>,
-    /// The most it may spend in a calendar day, or `off`
-    #[arg(long, value_name = "USD")]
-    pub daily_usd: Option<Limit<Usd>>,
-    /// The most it may spend in a calendar month, or `off`
-    #[arg(long, value_name = "USD")]
-    pub monthly_usd: Option<Limit<Usd>>,
-    /// What its agent may do [default: edit]
-    #[arg(long)]
-    pub access: Option<Access>,
-    /// A further argument for its agent; repeat for more
-    #[arg(long = "agent-arg", value_name = "ARG", allow_hyphen_values = true)]
-    pub agent_args: Option<Vec<String>>,
-    /// Let its key go over plain HTTP to another machine
-    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true, value_name = "BOOL")]
-    pub allow_http: Option<bool>,
-    /// With `--auth custom`: the header that carries the secret [default: a bearer token]
-    #[arg(long, value_name = "NAME")]
-    pub auth_header: Option<String>,
-    /// The longest reply to ask for when planning over HTTP
-    #[arg(long, value_name = "N")]
-    pub max_output_tokens: Option<NonZeroU32>,
-    /// Use it when no --account is given
-    #[arg(long, num_args = 0, default_missing_value = "true")]
-    pub default: Option<bool>,
 }
 
 impl Account {
@@ -122,12 +85,12 @@ impl Account {
             model: None,
             base_url: None,
             command: None,
-            source: Source::default(),
+            source: SecretSource::default(),
             enabled: true,
             default: false,
             global: false,
-            planning: Effect::Allow,
-            execution: Effect::Allow,
+            planning: Permission::Allow,
+            execution: Permission::Allow,
             daily_usd: Limit::Off,
             monthly_usd: Limit::Off,
             access: Access::Edit,
@@ -140,60 +103,46 @@ impl Account {
 
     /// Stands in when none is registered, and spends nothing.
     pub(super) fn manual() -> Self {
-        Self::new("manual", "manual")
+        Self::new(MANUAL, MANUAL)
     }
 
     pub fn engine(&self) -> Engine {
         Provider::named(&self.provider).map_or(Engine::Manual, |provider| provider.engine)
     }
 
+    /// Whether it can work on a task by itself. A model API can only answer.
     pub fn can_work(&self) -> bool {
         matches!(self.engine(), Engine::Agent(..) | Engine::Command)
     }
 
+    /// Its own address or else its provider's, with no slash at the end.
     pub fn url(&self) -> Option<&str> {
-        self.base_url
-            .as_deref()
-            .or_else(|| Provider::named(&self.provider)?.base_url)
-            .map(|url| url.trim_end_matches('/'))
+        let usual = || Provider::named(&self.provider)?.base_url;
+        let url = self.base_url.as_deref().or_else(usual)?;
+        Some(url.trim_end_matches('/'))
     }
 
-    /// What a new account of its provider must be given.
-    pub fn needs(&self, auth: Option<Auth>) -> Needs {
+    /// What it must be given to sign in with `auth`, or else in its provider's usual way.
+    pub fn needs(&self, auth: Option<Auth>) -> RequiredFields {
         let is_http = matches!(self.engine(), Engine::Http(_));
-        let auth = auth.or_else(|| Provider::named(&self.provider)?.auths.first().copied());
-        Needs {
+        let auth = auth.or_else(|| self.possible_auths().first().copied());
+        RequiredFields {
             command: matches!(self.engine(), Engine::Command),
             base_url: is_http && self.url().is_none(),
             model: is_http,
-            secret: auth.is_some_and(|auth| !auth.suits(false)),
+            secret: auth.is_some_and(Auth::needs_secret),
         }
     }
 
-    /// Where its secret is and how it ends, or else how it signs in.
-    pub fn describe_secret(&self) -> String {
-        let hint = self.source.hint.as_deref().unwrap_or_default();
-        self.source
-            .secret
-            .map_or(self.auth.to_string(), |place| format!("{place} {hint}"))
-    }
-
-    /// Runs no command, since the workspace may be a stranger's.
+    /// Fails if its secret cannot be had. Runs no command, since the workspace may be a stranger's.
     pub fn check_secret(&self, env: &Env) -> Result<()> {
-        if self.source.secret_command.is_some() {
-            Ok(())
-        } else {
-            self.source.fetch(env).map(drop)
+        if self.source.secret_command.is_none() {
+            self.source.fetch(env)?;
         }
+        Ok(())
     }
 
-    pub(super) fn effect(&self, capability: Capability) -> Effect {
-        match capability {
-            Capability::Planning => self.planning,
-            Capability::Execution => self.execution,
-        }
-    }
-
+    /// Its daily and monthly caps.
     pub fn budget(&self) -> Budget {
         let budget = Budget {
             account_id: self.id.clone(),
@@ -204,112 +153,14 @@ impl Account {
             .limit(Threshold::MonthlyUsd, self.monthly_usd.amount())
     }
 
-    pub(super) fn changed(&self, changes: &Changes) -> Result<Self> {
-        let mut fields = serde_json::to_value(self)?;
-        for (key, value) in serde_json::to_value(changes)?
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null())
-        {
-            fields[key] = if value == "" {
-                serde_json::Value::Null
-            } else {
-                value.clone()
-            };
+    pub(super) fn permission(&self, capability: Capability) -> Permission {
+        match capability {
+            Capability::Planning => self.planning,
+            Capability::Execution => self.execution,
         }
-        let mut account: Self = serde_json::from_value(fields)?;
-        account.agent_args.retain(|argument| !argument.is_empty());
-        Ok(account)
     }
 
-    /// Keeps its auth method if that suits, or else takes the provider's first that does.
-    pub(super) fn infer_auth(&mut self, has_secret: bool) {
-        let auths = Provider::named(&self.provider).map_or(&[][..], |provider| provider.auths);
-        let suitable = auths.iter().filter(|auth| auth.suits(has_secret));
-        self.auth = *suitable
-            .min_by_key(|auth| **auth != self.auth)
-            .or(auths.first())
-            .unwrap_or(&self.auth);
-    }
-
-    pub(super) fn validate(&self, has_secret: bool) -> Result<()> {
-        let Self {
-            name,
-            provider: kind,
-            auth,
-            ..
-        } = self;
-        let provider = Provider::named(kind)
-            .with_context(|| format!("`{kind}` is not one of {}", join(provider_names(), ", ")))?;
-        ensure!(
-            !name.is_empty() && name.len() <= 64 && !name.contains(char::is_control),
-            "a name is 1 to 64 printable characters"
-        );
-        ensure!(
-            !name.eq_ignore_ascii_case("manual"),
-            "`manual` is the name of the built-in gateway"
-        );
-        ensure!(
-            provider.auths.contains(auth),
-            "{kind} signs in with {}, not {auth}",
-            join(provider.auths, " or ")
-        );
-        match has_secret {
-            _ if auth.suits(has_secret) => {}
-            true => bail!("auth {auth} takes no secret"),
-            false => {
-                bail!(
-                    "auth {auth} needs a secret: give --secret-env, --secret-stdin or --secret-command"
-                )
-            }
-        }
-        let is_command = matches!(provider.engine, Engine::Command);
-        ensure!(
-            is_command == self.command.is_some(),
-            "--command and the `command` provider go together"
-        );
-        ensure!(
-            self.auth_header
-                .as_ref()
-                .is_none_or(|name| name.parse::<HeaderName>().is_ok()),
-            "--auth-header is not a header name"
-        );
-        match provider.engine {
-            Engine::Http(_) => ensure!(self.url().is_some(), "{kind} needs --base-url"),
-            Engine::Agent(_, headless) if headless.payment.base_url_variable.is_some() => {}
-            _ => ensure!(
-                self.base_url.is_none(),
-                "{kind} takes its address from its own configuration, not from --base-url"
-            ),
-        }
-        if let Engine::Agent(_, headless) = provider.engine {
-            let is_placed = !(headless.payment.key_variables)(self.model.as_deref()).is_empty()
-                || self.source.secret_env.is_some();
-            ensure!(
-                is_placed || !has_secret,
-                "to know whose key it is, {kind} needs --model PROVIDER/MODEL"
-            );
-        }
-        let Some(url) = self.url() else { return Ok(()) };
-        // It is not quoted back, in case it holds a password.
-        let url = url.parse::<Uri>().ok().filter(|url| {
-            matches!(url.scheme_str(), Some("http" | "https")) && url.host() > Some("")
-        });
-        let url = url.context("--base-url is not an http:// or https:// address")?;
-        let has_extras = url.query().is_some()
-            || url
-                .authority()
-                .is_some_and(|authority| authority.as_str().contains('@'));
-        ensure!(
-            !has_extras,
-            "--base-url may hold neither a password nor a query"
-        );
-        let is_private = url.scheme_str() == Some("https") || is_loopback(&url) || self.allow_http;
-        ensure!(
-            is_private || *auth == Auth::LocalEndpoint || *auth == Auth::Custom && !has_secret,
-            "the key would cross the network in plain HTTP; use https, or give --allow-http"
-        );
-        Ok(())
+    pub(super) fn possible_auths(&self) -> &'static [Auth] {
+        Provider::named(&self.provider).map_or(&[], |provider| provider.auths)
     }
 }

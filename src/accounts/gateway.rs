@@ -1,64 +1,34 @@
-//! The one gate before anything is spent.
+//! The one gate before anything is spent: which account to use, and whether it may be used now.
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 
-use super::account::{Account, Capability, Effect};
-use super::{Accounts, Worker};
+use super::account::MANUAL;
+use super::{Account, Accounts, Capability, Permission, Worker};
 use crate::error::Failure;
-use crate::meter::{Charged, Meter, RefreshScope, Spend};
-use crate::units::{Time, Usd};
+use crate::meter::{Meter, RefreshScope};
 
-/// Puts a question to the user, if there is one to ask.
+/// Puts a question to the user, if there is one to ask, and says whether the answer was yes.
 pub type Consent<'a> = &'a dyn Fn(&str) -> Result<bool>;
 
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "account")]
-pub struct Listed {
-    #[serde(flatten)]
-    pub account: Account,
-    /// The capabilities for which it is used when no account is named.
-    pub gateway: Vec<Capability>,
-    #[serde(flatten)]
-    pub spend: Spend,
-    pub today_usd: Option<Usd>,
-    pub month_usd: Option<Usd>,
-}
-
 impl Accounts<'_> {
-    /// The named account, or the default, or the oldest that may. Adding one never moves work onto it, except from
-    /// accounts that can only hand tasks to a person.
+    /// The named account, or else the default, or else the oldest that may be used. So adding an
+    /// account never moves work onto it, except from those that can only hand tasks to a person.
     pub fn resolve(&self, capability: Capability, name: Option<&str>) -> Result<Account> {
         let accounts = self.all()?;
         let account = match name {
-            _ if accounts.is_empty() && name.is_none_or(|name| name == "manual") => {
-                Account::manual()
-            }
+            Some(MANUAL) if accounts.is_empty() => Account::manual(),
             Some(name) => self.named(name)?,
-            None => {
-                let rank = |account: &Account| {
-                    (
-                        account.bar(capability).is_some(),
-                        !account.default,
-                        capability == Capability::Execution && !account.can_work(),
-                    )
-                };
-                accounts
-                    .into_iter()
-                    .min_by_key(rank)
-                    .unwrap_or_else(Account::manual)
-            }
+            None => preferred(accounts, capability).unwrap_or_else(Account::manual),
         };
-        if let Some(bar) = account.bar(capability) {
-            bail!(
-                Failure::refused(format!("account `{}` {bar}", account.name))
-                    .hint("see `cuer accounts` and `cuer update-account --help`")
-            );
+        if let Some(reason) = account.why_forbidden(capability) {
+            let message = format!("account `{}` {reason}", account.name);
+            let hint = "see `cuer accounts` and `cuer update-account --help`";
+            bail!(Failure::refused(message).hint(hint));
         }
         Ok(account)
     }
 
-    /// Asks if the policy says so, and checks the caps.
+    /// Fails if the account has reached a cap, or needs a confirmation that the user does not give.
     pub fn check_allowed(
         &self,
         account: &Account,
@@ -66,25 +36,22 @@ impl Accounts<'_> {
         meter: &Meter,
         consent: Consent,
     ) -> Result<()> {
-        let name = &account.name;
         if !account.budget().limits.is_empty() {
             meter.refresh(&RefreshScope::Recent)?;
             account.check_caps(meter)?;
         }
-        if account.effect(capability) == Effect::Confirm
-            && !consent(&format!("Use account `{name}` for {capability}?"))?
-        {
-            bail!(
-                Failure::refused(format!(
-                    "account `{name}` needs confirmation for {capability}"
-                ))
-                .hint("confirm it with --yes")
-            );
+        if account.permission(capability) == Permission::Confirm {
+            let name = &account.name;
+            let is_confirmed = consent(&format!("Use account `{name}` for {capability}?"))?;
+            if !is_confirmed {
+                let message = format!("account `{name}` needs confirmation for {capability}");
+                bail!(Failure::refused(message).hint("confirm it with --yes"));
+            }
         }
         Ok(())
     }
 
-    /// Admits the account, and fetches its secret.
+    /// Checks that the workspace is trusted and the account allowed, and fetches its secret.
     pub fn authorize(
         &self,
         account: Account,
@@ -92,56 +59,42 @@ impl Accounts<'_> {
         meter: &Meter,
         consent: Consent,
     ) -> Result<Worker> {
-        self.workspace
-            .map_or(Ok(()), |workspace| workspace.require_trust(self.machine))?;
+        if let Some(workspace) = self.workspace {
+            workspace.require_trust(self.machine)?;
+        }
         self.check_allowed(&account, capability, meter, consent)?;
         Worker::new(account, &self.all()?, &self.machine.env)
     }
+}
 
-    pub fn list(&self, accounts: Vec<Account>, meter: &Meter) -> Result<Vec<Listed>> {
-        let gateways = [Capability::Planning, Capability::Execution]
-            .map(|capability| (capability, self.resolve(capability, None).ok()));
-        let now = Time::now();
-        let listed = |account: Account| {
-            let since = |since| {
-                meter.charged(&Charged::Account {
-                    id: &account.id,
-                    since,
-                })
-            };
-            let serves = gateways.iter().filter(|(_, gateway)| {
-                gateway
-                    .as_ref()
-                    .is_some_and(|gateway| gateway.id == account.id)
-            });
-            Ok(Listed {
-                gateway: serves.map(|(capability, _)| *capability).collect(),
-                spend: since(Time::MIN)?,
-                today_usd: since(now.start_of_day())?.cost(),
-                month_usd: since(now.start_of_month())?.cost(),
-                account,
-            })
-        };
-        accounts.into_iter().map(listed).collect()
-    }
+/// The first of the best.
+fn preferred(accounts: Vec<Account>, capability: Capability) -> Option<Account> {
+    accounts.into_iter().min_by_key(|account| {
+        let is_forbidden = account.why_forbidden(capability).is_some();
+        let needs_a_person = capability == Capability::Execution && !account.can_work();
+        (is_forbidden, !account.default, needs_a_person)
+    })
 }
 
 impl Account {
-    fn bar(&self, capability: Capability) -> Option<String> {
-        let denied =
-            (self.effect(capability) == Effect::Deny).then(|| format!("is denied {capability}"));
-        (!self.enabled).then(|| "is disabled".to_owned()).or(denied)
-    }
-
+    /// Fails if it has reached its daily or monthly cap.
     pub fn check_caps(&self, meter: &Meter) -> Result<()> {
         let Some(breach) = self.budget().breach(meter)? else {
             return Ok(());
         };
-        let hint = format!(
-            "wait, or raise the cap: cuer update-account --name {} {} USD",
-            self.name,
-            breach.threshold.flag()
-        );
-        bail!(Failure::refused(format!("account `{}`: {breach}", self.name)).hint(hint))
+        let name = &self.name;
+        let flag = breach.line.flag();
+        let hint = format!("wait, or raise the cap: cuer update-account --name {name} {flag} USD");
+        bail!(Failure::refused(format!("account `{name}`: {breach}")).hint(hint))
+    }
+
+    fn why_forbidden(&self, capability: Capability) -> Option<String> {
+        if !self.enabled {
+            Some("is disabled".to_owned())
+        } else if self.permission(capability) == Permission::Deny {
+            Some(format!("is denied {capability}"))
+        } else {
+            None
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! An address and its credential stay or go together.
 //!
-//! An agent that loses a gateway's token but keeps its address sends the gateway whatever else it has: the user's
-//! login, or the account's key. So each way of reaching a provider is judged as a whole.
+//! An agent that loses a gateway's token but keeps its address sends the gateway whatever else it
+//! has: the user's login, or the account's key. So each way of reaching a provider is judged as a
+//! whole.
 
 use crate::agents::{CLAUDE_KEY_HELPER, Variables};
 use crate::store::Env;
@@ -115,8 +116,9 @@ static ROUTES: [Route; 11] = [
     },
 ];
 
-/// What the shell and the agent's settings offer, and what the account brings itself.
-pub struct Situation<'a> {
+/// Decides which routes stay, from what the shell and the agent's settings offer and what the
+/// account brings itself.
+pub struct Router<'a> {
     pub env: &'a Env,
     /// From the agent's settings. These beat the shell's.
     pub configured: &'a Variables,
@@ -143,8 +145,8 @@ pub struct Routing {
 
 /// Whose a route is.
 #[derive(Clone, Copy)]
-enum Owner {
-    /// It is not in use, or has no credential of its own, like a proxy that passes on whatever it is sent.
+enum RouteOwner {
+    /// It is not in use, or has no credential of its own, like a proxy that passes on any.
     Anyone,
     /// Its credential, in this variable, is the account's secret.
     Account(&'static str),
@@ -152,22 +154,22 @@ enum Owner {
     Other,
 }
 
-impl Situation<'_> {
+impl Router<'_> {
     pub fn routing(&self) -> Routing {
         let mut routing = Routing::default();
         let mut needed = Vec::new();
         for route in &ROUTES {
             let owner = self.owner(route);
             match owner {
-                Owner::Other => routing.overruled.extend(route.variables()),
+                RouteOwner::Other => routing.overruled.extend(route.variables()),
                 // An agent sends every credential that it has, not only the one that counts.
                 _ if self.must_pay => routing.overruled.extend(self.rival_credentials(route)),
                 _ => {}
             }
-            if let Owner::Account(variable) = owner {
+            if let RouteOwner::Account(variable) = owner {
                 routing.secret_variables.push(variable);
                 routing.is_for_cloud |= self.any_is_on(route.switches);
-                needed.extend(route.headers);
+                if let Some(headers) = route.headers { needed.push(headers); }
             }
         }
         // Routes share their headers' variable.
@@ -175,7 +177,8 @@ impl Situation<'_> {
         routing
     }
 
-    /// The shell's credentials for addresses in the settings. If those addresses cannot be overruled, these must stay.
+    /// The shell's credentials for addresses in the settings. They must stay wherever those
+    /// addresses cannot be overruled.
     pub fn credentials_for_configured_addresses(&self) -> Vec<&'static str> {
         let is_configured = |name: &&str| self.configured.contains_key(*name);
         let routes = ROUTES
@@ -187,54 +190,52 @@ impl Situation<'_> {
             .collect()
     }
 
-    fn owner(&self, route: &Route) -> Owner {
+    fn owner(&self, route: &Route) -> RouteOwner {
         let is_switched_on = self.any_is_on(route.switches);
         if !is_switched_on && !self.any_is_on(route.addresses) {
-            return Owner::Anyone;
+            return RouteOwner::Anyone;
         }
         match self.base_url {
-            Some(_) if is_switched_on => return Owner::Other,
+            Some(_) if is_switched_on => return RouteOwner::Other,
             Some((variable, url)) if route.addresses.contains(&variable) => {
                 let is_same = self
                     .value(variable)
                     .is_some_and(|set| set.trim_end_matches('/') == url);
-                return if is_same { Owner::Anyone } else { Owner::Other };
+                return if is_same { RouteOwner::Anyone } else { RouteOwner::Other };
             }
             _ => {}
         }
         let Some(credential) = self.credential(route) else {
             // A secret in the keychain remembers the variable that it came from.
-            return match route
-                .credentials
-                .iter()
-                .find(|name| self.secret_variable == Some(name))
-            {
-                Some(variable) => Owner::Account(variable),
+            let mut credentials = route.credentials.iter();
+            return match credentials.find(|name| self.secret_variable == Some(name)) {
+                Some(variable) => RouteOwner::Account(variable),
                 // The cloud's own sign-in would pay.
-                None if is_switched_on && self.must_pay => Owner::Other,
-                None => Owner::Anyone,
+                None if is_switched_on && self.must_pay => RouteOwner::Other,
+                None => RouteOwner::Anyone,
             };
         };
         if self.value(credential) == self.secret {
-            Owner::Account(credential)
+            RouteOwner::Account(credential)
         } else if self.must_pay || self.is_withheld(credential) || route.headers == Some(credential)
         {
-            Owner::Other
+            RouteOwner::Other
         } else {
-            Owner::Anyone
+            RouteOwner::Anyone
         }
     }
 
     /// The variable with the credential that the route's address is meant for.
     fn credential(&self, route: &Route) -> Option<&'static str> {
-        let gateway_token = route
-            .gateway_switch
-            .filter(|name| self.is_on(name))
-            .map(|_| GATEWAY_TOKEN);
-        let mut variables = route.credentials.iter().copied().chain(gateway_token);
-        variables
-            .find(|name| self.value(name).is_some())
-            .or(self.credential_headers(route))
+        let is_set = |name: &&str| self.value(name).is_some();
+        if let Some(own) = route.credentials.iter().copied().find(is_set) {
+            return Some(own);
+        }
+        let uses_gateway = route.gateway_switch.is_some_and(|name| self.is_on(name));
+        if uses_gateway && is_set(&GATEWAY_TOKEN) {
+            return Some(GATEWAY_TOKEN);
+        }
+        self.credential_headers(route)
     }
 
     /// The route's variable for headers, if one of them takes the place of a key.
@@ -248,25 +249,27 @@ impl Situation<'_> {
         route.headers.filter(|_| has_credential)
     }
 
-    /// The route's credentials that are not the account's. Headers that go with its own address are left alone.
-    fn rival_credentials(&self, route: &Route) -> impl Iterator<Item = &'static str> {
-        let headers = self
-            .credential_headers(route)
-            .filter(|_| self.base_url.is_none());
-        let variables = route.credentials.iter().copied().chain(headers);
-        variables.filter(|name| {
-            self.value(name)
-                .is_some_and(|value| Some(value) != self.secret)
-        })
+    /// The route's credentials that are not the account's. Headers that go with the account's own
+    /// address are left alone.
+    fn rival_credentials(&self, route: &Route) -> Vec<&'static str> {
+        let mut variables = route.credentials.to_vec();
+        if self.base_url.is_none()
+            && let Some(headers) = self.credential_headers(route)
+        {
+            variables.push(headers);
+        }
+        let is_rival = |value| Some(value) != self.secret;
+        variables.retain(|name| self.value(name).is_some_and(is_rival));
+        variables
     }
 
+    /// As the agent would see it.
     fn value(&self, name: &str) -> Option<&str> {
-        let value = self
-            .configured
-            .get(name)
-            .map(String::as_str)
-            .or(self.env.text(name));
-        value.map(str::trim).filter(|value| !value.is_empty())
+        let value = match self.configured.get(name) {
+            Some(value) => value.trim(),
+            None => self.env.text(name)?.trim(),
+        };
+        (!value.is_empty()).then_some(value)
     }
 
     fn is_on(&self, name: &str) -> bool {
@@ -296,6 +299,6 @@ impl Route {
 }
 
 /// Every variable that a route may have its credential in.
-pub fn credential_variables() -> impl Iterator<Item = &'static str> {
-    ROUTES.iter().flat_map(|route| route.credentials).copied()
+pub fn credential_variables() -> Vec<&'static str> {
+ let variables = ROUTES.iter().flat_map(|route| route.credentials); variables.copied().collect()
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod account_flags;
 mod commands;
 mod context;
 mod flags;
