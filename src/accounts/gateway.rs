@@ -83,7 +83,7 @@ impl Account {
             return Ok(());
         };
         let name = &self.name;
-        let flag = breach.line.flag();
+        let flag = breach.threshold.flag();
         let hint = format!("wait, or raise the cap: cuer update-account --name {name} {flag} USD");
         bail!(Failure::refused(format!("account `{name}`: {breach}")).hint(hint))
     }

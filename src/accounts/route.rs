@@ -169,7 +169,9 @@ impl Router<'_> {
             if let RouteOwner::Account(variable) = owner {
                 routing.secret_variables.push(variable);
                 routing.is_for_cloud |= self.any_is_on(route.switches);
-                if let Some(headers) = route.headers { needed.push(headers); }
+                if let Some(headers) = route.headers {
+                    needed.push(headers);
+                }
             }
         }
         // Routes share their headers' variable.
@@ -201,7 +203,11 @@ impl Router<'_> {
                 let is_same = self
                     .value(variable)
                     .is_some_and(|set| set.trim_end_matches('/') == url);
-                return if is_same { RouteOwner::Anyone } else { RouteOwner::Other };
+                return if is_same {
+                    RouteOwner::Anyone
+                } else {
+                    RouteOwner::Other
+                };
             }
             _ => {}
         }
@@ -300,5 +306,6 @@ impl Route {
 
 /// Every variable that a route may have its credential in.
 pub fn credential_variables() -> Vec<&'static str> {
- let variables = ROUTES.iter().flat_map(|route| route.credentials); variables.copied().collect()
+    let variables = ROUTES.iter().flat_map(|route| route.credentials);
+    variables.copied().collect()
 }

@@ -54,4 +54,23 @@ pub struct AccountFlags {
     default: Option<bool>,
 }
 
-impl From<AccountFlags> for AccountEdit { fn from(flags: AccountFlags) -> Self { Self {auth: flags.auth,model: flags.model,base_url: flags.base_url,command: flags.command,planning: flags.planning,execution: flags.execution,daily_usd: flags.daily_usd,monthly_usd: flags.monthly_usd,access: flags.access,agent_args: flags.agent_args,allow_http: flags.allow_http,auth_header: flags.auth_header,max_output_tokens: flags.max_output_tokens,default: flags.default,}}}
+impl From<AccountFlags> for AccountEdit {
+    fn from(flags: AccountFlags) -> Self {
+        Self {
+            auth: flags.auth,
+            model: flags.model,
+            base_url: flags.base_url,
+            command: flags.command,
+            planning: flags.planning,
+            execution: flags.execution,
+            daily_usd: flags.daily_usd,
+            monthly_usd: flags.monthly_usd,
+            access: flags.access,
+            agent_args: flags.agent_args,
+            allow_http: flags.allow_http,
+            auth_header: flags.auth_header,
+            max_output_tokens: flags.max_output_tokens,
+            default: flags.default,
+        }
+    }
+}

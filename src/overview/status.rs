@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::accounts::{Accounts, Capability, Listed};
+use crate::accounts::{AccountRecord, Accounts, Capability};
 use crate::events::EventRecord;
 use crate::events::JournalCursor;
 use crate::install::coverage::{self, Unguarded};
@@ -23,7 +23,7 @@ const EVENTS: u32 = 8;
 
 pub struct Overview {
     pub status: Status,
-    pub accounts: Vec<Listed>,
+    pub accounts: Vec<AccountRecord>,
     pub plan: Option<PlanRecord>,
     pub questions: Vec<Question>,
     pub alerts: Vec<SessionStatus>,

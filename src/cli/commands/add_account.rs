@@ -1,7 +1,8 @@
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 
-use crate::accounts::{Account, Accounts, Changes, NewSecret, provider_names};
+use crate::accounts::{Account, AccountEdit, Accounts, NewSecret, provider_names};
+use crate::cli::account_flags::AccountFlags;
 use crate::cli::flags::Secret;
 use crate::cli::output::views;
 use crate::cli::{App, Output, terminal};
@@ -25,7 +26,7 @@ pub struct Args {
     #[arg(long)]
     global: bool,
     #[command(flatten)]
-    changes: Changes,
+    changes: AccountFlags,
     #[command(flatten)]
     secret: Secret,
 }
@@ -42,7 +43,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
             global: args.global,
             ..Account::new(&name, provider.trim())
         },
-        args.changes,
+        AccountEdit::from(args.changes),
     );
     let mut secret = args.secret.read()?;
     if terminal::is_attended() {

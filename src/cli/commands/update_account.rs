@@ -1,6 +1,7 @@
 use anyhow::Result;
 
-use crate::accounts::{Account, Changes};
+use crate::accounts::Account;
+use crate::cli::account_flags::AccountFlags;
 use crate::cli::flags::Secret;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     remove: bool,
     #[command(flatten)]
-    changes: Changes,
+    changes: AccountFlags,
     #[command(flatten)]
     secret: Secret,
 }
@@ -43,9 +44,9 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     if args.remove {
         accounts.remove(&account)?;
         return out.each(&accounts.list(vec![account], &meter)?, |removed| {
-            format!("Removed {}.", removed.account.name)
+            format!("Removed {}.", removed.name)
         });
     }
-    let saved = accounts.save(&account, &args.changes, args.secret.read()?)?;
+    let saved = accounts.save(&account, &args.changes.into(), args.secret.read()?)?;
     out.list(&accounts.list(vec![saved], &meter)?, views::accounts)
 }

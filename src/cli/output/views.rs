@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::accounts::Listed;
+use crate::accounts::AccountRecord;
 use crate::cli::output::Table;
 use crate::events::EventRecord;
 use crate::planner::Question;
@@ -124,15 +124,10 @@ pub fn artifacts(artifacts: &[Artifact]) -> String {
     }
 }
 
-pub fn accounts(accounts: &[Listed]) -> String {
-    let row = |Listed {
-                   account,
-                   gateway,
-                   spend,
-                   ..
-               }: &Listed| {
+pub fn accounts(accounts: &[AccountRecord]) -> String {
+    let row = |account: &AccountRecord| {
         let role = if account.enabled {
-            join(gateway, ", ")
+            join(&account.gateway, ", ")
         } else {
             "disabled".into()
         };
@@ -147,7 +142,7 @@ pub fn accounts(accounts: &[Listed]) -> String {
             or_dash(account.model.as_ref()),
             account.describe_secret(),
             role,
-            spend.price_tag(),
+            account.spend.price_tag(),
         ]
     };
     if accounts.is_empty() {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Call, Records};
 use crate::accounts::{
-    Account, Accounts, Auth, Changes, Engine, Listed, NewSecret, provider_names,
+    Account, AccountEdit, AccountRecord, Accounts, Auth, Engine, NewSecret, provider_names,
 };
 use crate::error::Failure;
 use crate::meter::Meter;
@@ -64,12 +64,12 @@ fn takes_variable(account: &Account) -> bool {
 }
 
 /// People write keys into commands and arguments.
-pub fn masked(mut accounts: Vec<Listed>) -> Result<Records> {
-    for Listed { account, .. } in &mut accounts {
+pub fn masked(mut accounts: Vec<AccountRecord>) -> Result<Records> {
+    for account in &mut accounts {
         let commands = account
             .command
             .iter_mut()
-            .chain(&mut account.source.secret_command);
+            .chain(&mut account.secret_command);
         commands
             .chain(&mut account.agent_args)
             .for_each(|text| *text = "••••".into());
@@ -118,13 +118,13 @@ pub fn add(call: &Call) -> Result<Records> {
         machine: &call.machine,
         workspace: workspace.as_ref(),
     };
-    let changes = Changes {
+    let changes = AccountEdit {
         auth,
         model,
         base_url,
         daily_usd,
         monthly_usd,
-        ..Changes::default()
+        ..AccountEdit::default()
     };
     masked(book.list(
         vec![book.save(&account, &changes, secret)?],
