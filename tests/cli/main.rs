@@ -22,6 +22,7 @@ mod queue;
 mod recordings;
 mod requests;
 mod runner;
+mod screens;
 mod stopping;
 mod stores;
 mod usage;
