@@ -5,6 +5,7 @@ use std::io::ErrorKind as Io;
 
 use rusqlite::ErrorCode as Sqlite;
 
+/// The exit codes, apart from 0. docs/records.md says what each means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Failed = 1,
@@ -63,39 +64,37 @@ impl Failure {
 
     /// Its own hint, or the next step after a fault of the disk or of a store.
     pub fn hint_for(error: &anyhow::Error) -> Option<String> {
-        let advice = |cause: &(dyn std::error::Error + 'static)| {
-            let code = cause
-                .downcast_ref::<rusqlite::Error>()
-                .and_then(rusqlite::Error::sqlite_error_code);
-            Some(
-                match (
-                    code,
-                    cause
-                        .downcast_ref::<std::io::Error>()
-                        .map(std::io::Error::kind),
-                ) {
-                    (Some(Sqlite::DiskFull | Sqlite::SystemIoFailure), _)
-                    | (_, Some(Io::StorageFull | Io::QuotaExceeded)) => {
-                        "free some disk space and try again; what was stored before is intact"
-                    }
-                    (Some(Sqlite::ReadOnly | Sqlite::CannotOpen), _)
-                    | (_, Some(Io::PermissionDenied | Io::ReadOnlyFilesystem)) => {
-                        "check the owner and permissions of that path, and that its disk is writable and has room"
-                    }
-                    (Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase), _) => {
-                        "the store is damaged and was left as it is: restore it from a backup of its whole directory, or salvage it with `sqlite3 FILE .recover`"
-                    }
-                    (Some(Sqlite::DatabaseBusy), _) => {
-                        "another process has held the store for a minute; resume or end it"
-                    }
-                    _ => return None,
-                },
-            )
-        };
-        error
+        let own = error
             .downcast_ref::<Self>()
-            .and_then(|failure| failure.hint.clone())
-            .or_else(|| error.chain().find_map(advice).map(String::from))
+            .and_then(|failure| failure.hint.clone());
+        own.or_else(|| error.chain().find_map(advice_for).map(String::from))
+    }
+}
+
+const FREE_SPACE: &str = "free some disk space and try again; what was stored before is intact";
+const CHECK_ACCESS: &str = "check the owner and permissions of that path, \
+                            and that its disk is writable and has room";
+const RESTORE: &str = "the store is damaged and was left as it is: restore it from a backup of its \
+                       whole directory, or salvage it with `sqlite3 FILE .recover`";
+const END_HOLDER: &str = "another process has held the store for a minute; resume or end it";
+
+fn advice_for(cause: &(dyn std::error::Error + 'static)) -> Option<&'static str> {
+    if let Some(error) = cause.downcast_ref::<std::io::Error>() {
+        return match error.kind() {
+            Io::StorageFull | Io::QuotaExceeded => Some(FREE_SPACE),
+            Io::PermissionDenied | Io::ReadOnlyFilesystem => Some(CHECK_ACCESS),
+            _ => None,
+        };
+    }
+    match cause
+        .downcast_ref::<rusqlite::Error>()?
+        .sqlite_error_code()?
+    {
+        Sqlite::DiskFull | Sqlite::SystemIoFailure => Some(FREE_SPACE),
+        Sqlite::ReadOnly | Sqlite::CannotOpen => Some(CHECK_ACCESS),
+        Sqlite::DatabaseCorrupt | Sqlite::NotADatabase => Some(RESTORE),
+        Sqlite::DatabaseBusy => Some(END_HOLDER),
+        _ => None,
     }
 }
 

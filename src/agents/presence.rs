@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::platform::{Process, Table};
+use crate::platform::{Process, ProcessTable};
 use crate::store::named_enum;
 
 /// How to tell one agent's processes.
@@ -60,7 +60,7 @@ impl<'a> Link<'a> {
 
 /// The search for one session's process.
 pub struct ProcessSearch<'a, 's> {
-    pub table: &'a Table,
+    pub table: &'a ProcessTable,
     pub pid_files: &'s PidFiles,
     /// Those that run this agent's program.
     pub candidates: &'s [&'a Process],

@@ -27,8 +27,9 @@ impl Journal {
 
     /// The write that adds the event to the machine's ledger. It adds nothing if it is run again.
     pub fn ledger_entry(event: &Event) -> Statement {
-        let sql = "INSERT INTO event (at, event, session, message, details) SELECT ?1, ?2, ?3, ?4, ?5
-                   WHERE NOT EXISTS (SELECT 1 FROM event WHERE at = ?1 AND event = ?2 AND message = ?4)";
+        let sql = "INSERT INTO event (at, event, session, message, details)
+                   SELECT ?1, ?2, ?3, ?4, ?5 WHERE NOT EXISTS (
+                       SELECT 1 FROM event WHERE at = ?1 AND event = ?2 AND message = ?4)";
         let Event {
             at,
             kind,

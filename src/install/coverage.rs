@@ -6,8 +6,8 @@ use serde::{Serialize, Serializer};
 
 use super::hook;
 use crate::agents::{self, Agent};
-use crate::store::{Env, Machine};
-use crate::watchdog::LastPass;
+use crate::store::Env;
+use crate::watchdog::{LastPass, Watchdog};
 
 /// An installed agent that neither a hook nor a recent pass covers. In a record, it is the agent's name.
 pub struct Unguarded {
@@ -34,27 +34,33 @@ impl Serialize for Unguarded {
 /// The agents that are on the PATH, or have been used.
 pub fn installed_agents(env: &Env) -> impl Iterator<Item = &'static Agent> {
     let is_there = |agent: &&Agent| {
-        env.has_program(agent.program) || (agent.logs.roots)(env).iter().any(|root| root.exists())
+        env.has_program(agent.program)
+            || hook::is_installed(agent, env)
+            || (agent.logs.roots)(env).iter().any(|root| root.exists())
     };
     agents::ALL.into_iter().filter(is_there)
 }
 
-pub fn unguarded(machine: &Machine) -> Vec<Unguarded> {
-    uncovered(&machine.env, LastPass::read(machine).is_recent())
+pub fn unguarded(watchdog: &Watchdog) -> Vec<Unguarded> {
+    uncovered(watchdog, LastPass::read(watchdog.machine).is_recent())
 }
 
 /// Those that passes alone cannot stop.
-pub fn lacking_hooks(env: &Env) -> Vec<Unguarded> {
-    uncovered(env, true)
+pub fn lacking_hooks(watchdog: &Watchdog) -> Vec<Unguarded> {
+    uncovered(watchdog, true)
 }
 
-fn uncovered(env: &Env, is_watched: bool) -> Vec<Unguarded> {
+fn uncovered(watchdog: &Watchdog, is_watched: bool) -> Vec<Unguarded> {
     const UNWATCHED: &str = "the watchdog has made no recent pass";
+    let env = &watchdog.machine.env;
     let examine = |agent: &'static Agent| {
         if is_watched && !agent.needs_hook() {
             return None;
         }
-        let lack = hook::working_command(agent, env).err()?;
+        let profiles = hook::profiles(agent, env, &watchdog.settings);
+        let lack = profiles
+            .iter()
+            .find_map(|env| hook::working_command(agent, env).err())?;
         let reason = match agent.hook {
             None => UNWATCHED.to_owned(),
             Some(_) if is_watched => format!("{lack}, and often cannot be stopped without one"),

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Action, Installed, Invocation, MARK, without_ours};
-use crate::platform::{self, Table, output_of};
+use crate::platform::{self, ProcessTable, output_of};
 use crate::store::Env;
 
 /// What stands for a path in records about it.
@@ -27,7 +27,7 @@ pub fn line(env: &Env) -> Result<String> {
 
 /// Checks that cron is running, and runs the line's command as it would, in a bare environment.
 pub fn try_out(env: &Env) -> Result<()> {
-    let is_running = Table::read()
+    let is_running = ProcessTable::read()
         .all()
         .any(|process| DAEMONS.iter().any(|daemon| process.runs(daemon)));
     ensure!(

@@ -6,32 +6,41 @@ use anyhow::{Result, anyhow, bail};
 
 use super::timer::Manager;
 use super::{Action, Installed, Wanted, coverage, cron, hook};
-use crate::agents::{self, Agent};
+use crate::agents::Agent;
 use crate::store::{Env, Machine};
 use crate::units::Time;
-use crate::watchdog::LastPass;
+use crate::watchdog::{LastPass, Watchdog};
 
 /// How long a timer gets to make its first pass.
 const FIRST_PASS: Duration = Duration::from_secs(10);
 
 /// What was done. One part that fails keeps no other from being set up.
 #[derive(Default)]
-pub struct Outcome {
+pub struct GuardSetup {
     pub changes: Vec<Installed>,
     /// What the user should know of the parts that work.
     pub notes: Vec<&'static str>,
     pub failures: Vec<anyhow::Error>,
 }
 
-fn agents_with_hooks(env: &Env) -> impl Iterator<Item = &'static Agent> {
-    coverage::installed_agents(env).filter(|agent| agent.hook.is_some())
+/// Each installed agent that has a hook, once for each environment that it is started in.
+fn hooked_profiles(watchdog: &Watchdog) -> Vec<(&'static Agent, Env)> {
+    let env = &watchdog.machine.env;
+    let mut found = Vec::new();
+    for agent in coverage::installed_agents(env).filter(|agent| agent.hook.is_some()) {
+        let profiles = hook::profiles(agent, env, &watchdog.settings);
+        found.extend(profiles.into_iter().map(|profile| (agent, profile)));
+    }
+    found
 }
 
 /// What `install` would write.
-pub fn wanted(env: &Env) -> Result<Vec<Wanted>> {
-    let mut files = agents_with_hooks(env)
-        .map(|agent| hook::wanted(agent, env, true))
-        .collect::<Result<Vec<_>>>()?;
+pub fn wanted(watchdog: &Watchdog) -> Result<Vec<Wanted>> {
+    let env = &watchdog.machine.env;
+    let mut files = Vec::new();
+    for (agent, profile) in hooked_profiles(watchdog) {
+        files.push(hook::wanted(agent, &profile, true)?);
+    }
     let manager = Manager::native();
     match manager.check(env) {
         Ok(()) => files.extend(manager.wanted(env, Some(Manager::USUAL_PERIOD.0.as_secs()))?),
@@ -41,59 +50,58 @@ pub fn wanted(env: &Env) -> Result<Vec<Wanted>> {
 }
 
 /// Sets up each part, and sees it run.
-pub fn install(machine: &Machine) -> Outcome {
-    let mut outcome = Outcome::default();
-    for agent in agents_with_hooks(&machine.env) {
-        if let Err(error) = outcome.install_hook(agent, &machine.env) {
-            outcome
+pub fn install(watchdog: &Watchdog) -> GuardSetup {
+    let machine = watchdog.machine;
+    let mut setup = GuardSetup::default();
+    for (agent, profile) in hooked_profiles(watchdog) {
+        if let Err(error) = setup.install_hook(agent, &profile) {
+            setup
                 .failures
                 .push(error.context(format!("{} has no working hook", agent.title)));
         }
     }
-    if let Err(no_timer) = outcome.install_timer(machine)
-        && let Err(no_cron) = outcome.install_cron(machine)
+    if let Err(no_timer) = setup.install_timer(machine)
+        && let Err(no_cron) = setup.install_cron(machine)
     {
-        outcome.failures.push(anyhow!(
+        setup.failures.push(anyhow!(
             "nothing runs the watchdog: no timer ({no_timer:#}), and no cron ({no_cron:#})"
         ));
     }
-    outcome
+    setup
 }
 
-pub fn remove(env: &Env) -> Outcome {
+/// Takes away whichever parts are there.
+pub fn remove(watchdog: &Watchdog) -> GuardSetup {
+    let env = &watchdog.machine.env;
     let manager = Manager::native();
     // One that never ran cannot be switched off, and need not be.
     let _ = manager.switch(env, false);
-    let hooks = agents::ALL
-        .into_iter()
-        .filter(|agent| hook::is_installed(agent, env));
-    let mut steps: Vec<_> = hooks
-        .map(|agent| hook::wanted(agent, env, false)?.apply())
-        .collect();
-    steps.extend(
-        manager
-            .wanted(env, None)
-            .into_iter()
-            .flatten()
-            .map(|file| file.apply()),
-    );
-    steps.extend(cron::is_installed().then(|| cron::set(None)));
+    let mut steps = Vec::new();
+    for (agent, profile) in hooked_profiles(watchdog) {
+        steps.push(hook::wanted(agent, &profile, false).and_then(|file| file.apply()));
+    }
+    for file in manager.wanted(env, None).unwrap_or_default() {
+        steps.push(file.apply());
+    }
+    if cron::is_installed() {
+        steps.push(cron::set(None));
+    }
 
-    let mut outcome = Outcome::default();
+    let mut setup = GuardSetup::default();
     for step in steps {
         match step {
             Ok(Installed {
                 action: Action::Unchanged,
                 ..
             }) => {}
-            Ok(change) => outcome.changes.push(change),
-            Err(error) => outcome.failures.push(error),
+            Ok(change) => setup.changes.push(change),
+            Err(error) => setup.failures.push(error),
         }
     }
-    outcome
+    setup
 }
 
-impl Outcome {
+impl GuardSetup {
     fn install_hook(&mut self, agent: &Agent, env: &Env) -> Result<()> {
         self.changes.push(hook::wanted(agent, env, true)?.apply()?);
         hook::try_out(agent, env)
@@ -112,10 +120,9 @@ impl Outcome {
         let started = see_a_pass(machine, || manager.switch(env, true));
         if started.is_err() {
             let _ = manager.switch(env, false);
-            manager
-                .wanted(env, None)?
-                .iter()
-                .try_for_each(|file| file.apply().map(drop))?;
+            for file in manager.wanted(env, None)? {
+                file.apply()?;
+            }
             return started;
         }
         self.changes.extend(changes);

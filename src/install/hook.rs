@@ -6,11 +6,39 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::{Invocation, MARK, Wanted};
-use crate::agents::{Agent, Hook, Installation};
+use crate::agents::{self, Agent, Hook, Installation};
 use crate::error::Failure;
 use crate::platform::{self, output_of};
+use crate::settings::Settings;
 use crate::store::{Env, Machine, files, is_program};
 use crate::watchdog::HookCall;
+
+/// The environments in which the user starts the agent: this one, and one for each of the `roots` that
+/// has the agent's settings of its own. Each needs its own hook.
+pub fn profiles(agent: &Agent, env: &Env, settings: &Settings) -> Vec<Env> {
+    let mut profiles = vec![env.clone()];
+    let (Some(hook), Some(variable)) = (&agent.hook, agent.logs.variables.first()) else {
+        return profiles;
+    };
+    let is_its_key = |key: &str| agents::named(key).is_some_and(|named| named.id == agent.id);
+    let roots = settings
+        .roots
+        .iter()
+        .filter(|(key, _)| is_its_key(key))
+        .flat_map(|(_, roots)| roots);
+    for root in roots.filter_map(|root| env.expand(root)) {
+        let profile = env.with_variable(variable, &root);
+        let Some(file) = (hook.file)(&profile) else {
+            continue;
+        };
+        // A root may only be a copy of another machine's logs.
+        let is_in_use = file.exists() || root.join(".claude.json").exists();
+        if is_in_use && file.parent() == Some(&root) && Some(file) != (hook.file)(env) {
+            profiles.push(profile);
+        }
+    }
+    profiles
+}
 
 /// The agent's file with the hook in it or, unless `present`, without.
 pub fn wanted(agent: &Agent, env: &Env, present: bool) -> Result<Wanted> {
@@ -58,8 +86,8 @@ fn edit(text: Option<String>, hook: &Hook, command: Option<&str>) -> Result<Opti
     for event in hook.events() {
         let groups = events.entry(event).or_insert(json!([])).as_array_mut();
         let groups = groups.with_context(|| format!("`hooks.{event}` is not a list"))?;
-        let ours = command
-            .map(|command| json!({ "matcher": "*", "hooks": [{ "type": "command", "command": command }] }));
+        let entry = command.map(|command| json!({ "type": "command", "command": command }));
+        let ours = entry.map(|entry| json!({ "matcher": "*", "hooks": [entry] }));
         if !ours.as_ref().is_some_and(|ours| groups.contains(ours)) {
             remove_ours(groups);
             groups.extend(ours);

@@ -21,13 +21,15 @@ use crate::text::{join, shell_quote};
 const MARK: &str = "# added by cuer";
 
 named_enum! {
-    pub enum Action {
+    /// What was done to a file.
+pub enum Action {
         Written = "written",
         Removed = "removed",
         Unchanged = "unchanged",
     }
 }
 
+/// One file, and what was done to it.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "install")]
 pub struct Installed {
@@ -53,11 +55,14 @@ impl Wanted {
     }
 
     pub fn apply(&self) -> Result<Installed> {
-        let action = match &self.contents {
-            contents if fs::read(&self.path).ok() == *contents => Action::Unchanged,
-            Some(contents) => files::replace_with_mode(&self.path, contents, self.mode)
-                .map(|()| Action::Written)?,
-            None => fs::remove_file(&self.path).map(|()| Action::Removed)?,
+        let action = if fs::read(&self.path).ok() == self.contents {
+            Action::Unchanged
+        } else if let Some(contents) = &self.contents {
+            files::replace_with_mode(&self.path, contents, self.mode)?;
+            Action::Written
+        } else {
+            fs::remove_file(&self.path)?;
+            Action::Removed
         };
         Ok(Installed {
             path: self.path.to_string_lossy().into_owned(),

@@ -6,13 +6,14 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Invocation, Wanted};
-use crate::platform::output_of;
+use crate::platform::{self, output_of};
 use crate::store::{Env, named_enum};
 use crate::text::join;
 use crate::units::Period;
 
 named_enum! {
-    pub enum Manager {
+    /// The system's service manager.
+pub enum Manager {
         Systemd = "systemd",
         Launchd = "launchd",
     }
@@ -26,9 +27,9 @@ impl Manager {
         match self {
             Self::Systemd => {
                 ensure!(env.has_program("systemctl"), "there is no systemctl");
-                run(&["systemctl", "--user", "show-environment"])
+                systemctl(&["show-environment"])
             }
-            Self::Launchd => run(&["launchctl", "list"]),
+            Self::Launchd => output_of(Command::new("launchctl").arg("list")).map(drop),
         }
     }
 
@@ -69,57 +70,53 @@ impl Manager {
     /// Without `seconds`, the files are to go.
     pub fn wanted(self, env: &Env, seconds: Option<u64>) -> Result<Vec<Wanted>> {
         let call = Invocation::for_timer(env)?;
-        let mut texts = seconds.into_iter().flat_map(|seconds| {
-            if self == Self::Systemd {
-                units(&call, seconds)
-            } else {
-                plist(&call, seconds)
-            }
-        });
-        Ok(self
-            .paths(env)?
-            .into_iter()
-            .map(|path| Wanted::text(path, texts.next()))
+        let paths = self.paths(env)?.into_iter();
+        let Some(seconds) = seconds else {
+            return Ok(paths.map(|path| Wanted::text(path, None)).collect());
+        };
+        let texts = match self {
+            Self::Systemd => units(&call, seconds),
+            Self::Launchd => plist(&call, seconds),
+        };
+        Ok(paths
+            .zip(texts)
+            .map(|(path, text)| Wanted::text(path, Some(text)))
             .collect())
     }
 
+    /// Starts or stops the timer whose files are in place.
     pub fn switch(self, env: &Env, on: bool) -> Result<()> {
-        let (path, uid) = (
-            self.paths(env)?.remove(0),
-            rustix::process::getuid().as_raw(),
-        );
-        let (domain, path) = (format!("gui/{uid}"), path.to_string_lossy());
         match (self, on) {
             (Self::Systemd, true) => {
-                run(&["systemctl", "--user", "daemon-reload"])?;
-                run(&["systemctl", "--user", "enable", "--now", "cuer-watch.timer"])?;
+                systemctl(&["daemon-reload"])?;
+                systemctl(&["enable", "--now", "cuer-watch.timer"])?;
                 // A timer that was running already would not fire at once.
-                run(&[
-                    "systemctl",
-                    "--user",
-                    "start",
-                    "--no-block",
-                    "cuer-watch.service",
-                ])
+                systemctl(&["start", "--no-block", "cuer-watch.service"])
             }
-            (Self::Systemd, false) => run(&[
-                "systemctl",
-                "--user",
-                "disable",
-                "--now",
-                "cuer-watch.timer",
-            ]),
+            (Self::Systemd, false) => systemctl(&["disable", "--now", "cuer-watch.timer"]),
             (Self::Launchd, true) => {
-                let _ = self.switch(env, false);
-                run(&["launchctl", "bootstrap", &domain, &path])
+                // One that is loaded already would keep its old settings.
+                let _ = self.launchctl("bootout", env);
+                self.launchctl("bootstrap", env)
             }
-            (Self::Launchd, false) => run(&["launchctl", "bootout", &domain, &path]),
+            (Self::Launchd, false) => self.launchctl("bootout", env),
         }
+    }
+
+    fn launchctl(self, verb: &str, env: &Env) -> Result<()> {
+        let domain = format!("gui/{}", platform::user_id());
+        output_of(
+            Command::new("launchctl")
+                .args([verb, &domain])
+                .args(self.paths(env)?),
+        )?;
+        Ok(())
     }
 }
 
-fn run(words: &[&str]) -> Result<()> {
-    output_of(Command::new(words[0]).args(&words[1..])).map(drop)
+fn systemctl(arguments: &[&str]) -> Result<()> {
+    output_of(Command::new("systemctl").arg("--user").args(arguments))?;
+    Ok(())
 }
 
 fn units(call: &Invocation, seconds: u64) -> Vec<String> {
@@ -143,7 +140,9 @@ fn units(call: &Invocation, seconds: u64) -> Vec<String> {
             quoted(&call.program)
         ),
         format!(
-            "{description}\n[Timer]\nOnActiveSec=1\nOnUnitActiveSec={seconds}\nAccuracySec=1\n\n[Install]\nWantedBy=timers.target\n"
+            "{description}\n[Timer]\n\
+             OnActiveSec=1\nOnUnitActiveSec={seconds}\nAccuracySec=1\n\n\
+             [Install]\nWantedBy=timers.target\n"
         ),
     ]
 }

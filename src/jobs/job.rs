@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::LogFollower;
 use super::supervise::{Listener, TimeLimit};
+use crate::agents::Agent;
 
 use crate::meter::{Charged, JobId, JobInfo, Spend};
 use crate::platform::{Ending, Stream};
@@ -19,6 +20,8 @@ pub struct Job<'a> {
     pub(super) follower: &'a LogFollower,
     pub(super) running: RunningJob,
     pub(super) attribution: Attribution,
+    /// An agent that a setup or a check ran, and whose spend no log showed.
+    pub unseen_agent: Option<&'static Agent>,
     _lease: Lease,
 }
 
@@ -51,6 +54,7 @@ impl<'a> Job<'a> {
             follower,
             running,
             attribution: Attribution::default(),
+            unseen_agent: None,
             _lease: lease,
         })
     }

@@ -6,6 +6,7 @@
 mod agent;
 mod follower;
 mod job;
+mod nested;
 mod supervise;
 
 pub use agent::AgentRun;

@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Job;
+use super::nested::NestedAgents;
 use crate::agents::is_shared_service;
 use crate::events::Event;
 use crate::meter::{Meter, RefreshScope, Spend, Writer};
 use crate::platform::{self, Child, Ending, Stream};
 use crate::store::StoreVersion;
+use crate::text::join;
 use crate::units::Period;
 use crate::watchdog::{Breach, Verdict};
 
@@ -47,8 +49,11 @@ pub enum TimeLimit {
 }
 
 /// What is kept from one look at the budget to the next.
-struct Supervision {
+struct Supervision<'a> {
+    nested: NestedAgents<'a>,
+    /// Moves later by the time spent suspended.
     began: Instant,
+    time_suspended: Duration,
     last_renewal: Instant,
     last_success: Instant,
     /// How much of the usage file has been read.
@@ -80,13 +85,16 @@ impl Job<'_> {
             "CUER_USAGE_FILE",
             watchdog.meter.prepare_usage_file(self.id())?,
         );
-        let child = Child::start(command, input, &self.running.mark, is_shared_service)?;
+        let requests_before = self.spend()?.requests;
+        let mut child = Child::start(command, input, &self.running.mark, is_shared_service)?;
         self.running.worker = child.identity.clone();
         self.running.agent_began = matches!(time_limit, TimeLimit::Agent).then(platform::awake);
         watchdog.save_job(&self.running)?;
 
         let now = Instant::now();
         let mut supervision = Supervision {
+            nested: NestedAgents::new(watchdog),
+            time_suspended: platform::time_suspended(),
             began: now,
             last_renewal: now,
             last_success: now,
@@ -100,6 +108,13 @@ impl Job<'_> {
             || self.reason_to_stop(time_limit, &mut supervision, *listener.borrow_mut()),
         )?;
 
+        if !child.survivors.is_empty() {
+            let pids = join(&child.survivors, ", ");
+            let warnings = &watchdog.machine.env.warnings;
+            warnings.warn(format_args!(
+                "these processes of a job would not end: {pids}"
+            ));
+        }
         if let Some(stopping) = supervision.stopping {
             watchdog.announce(&[watchdog.confirm_stop(stopping)?]);
         }
@@ -107,10 +122,14 @@ impl Job<'_> {
         self.running.agent_began = None;
         watchdog.save_job(&self.running)?;
         watchdog.meter.refresh(&RefreshScope::Recent)?;
+        supervision.nested.read_logs()?;
         watchdog
             .meter
             .read_usage_file(self.id(), supervision.usage_offset, Writer::Ended)?;
         self.attribution.conclude(watchdog, &self.running)?;
+        if matches!(time_limit, TimeLimit::Script(_)) && self.spend()?.requests == requests_before {
+            self.unseen_agent = self.unseen_agent.or(supervision.nested.lasting);
+        }
         // A watchdog, or `cuer stop`, may have ended it.
         Ok(watchdog.verdict(self.id())?.map_or(ending, Ending::Stopped))
     }
@@ -121,6 +140,7 @@ impl Job<'_> {
         supervision: &mut Supervision,
         listener: &mut dyn Listener,
     ) -> Result<Option<Verdict>> {
+        self.discount_suspension(supervision)?;
         match self.breach(supervision, listener) {
             Ok(Some(breach)) => {
                 // Nothing that goes wrong with the ledger may keep the job running.
@@ -146,6 +166,19 @@ impl Job<'_> {
         })
     }
 
+    /// Time for which the job was suspended with cuer counts against no timeout.
+    fn discount_suspension(&mut self, supervision: &mut Supervision) -> Result<()> {
+        let pause = platform::time_suspended() - supervision.time_suspended;
+        if pause.is_zero() {
+            return Ok(());
+        }
+        supervision.time_suspended += pause;
+        supervision.began += pause;
+        supervision.last_success += pause;
+        self.running.agent_began = self.running.agent_began.map(|began| began + pause);
+        self.watchdog.save_job(&self.running)
+    }
+
     fn breach(
         &mut self,
         supervision: &mut Supervision,
@@ -155,6 +188,7 @@ impl Job<'_> {
         let is_renewal_due = supervision.last_renewal.elapsed() >= RENEW_EVERY;
         if is_renewal_due {
             self.follower.bring_up_to_date(meter)?;
+            supervision.nested.follow(&self.running.mark)?;
             supervision.last_renewal = Instant::now();
         }
         // What was read into a copy of the store is lost with it.

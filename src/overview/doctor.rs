@@ -164,8 +164,10 @@ pub fn doctor(env: &Env, directory: &Path) -> Vec<Check> {
 fn guards(checks: &mut Checks, machine: &Machine) {
     const INSTALL: &str = "cuer install guard";
     let env = &machine.env;
-    let is_enforcing =
-        Watchdog::open(machine).is_ok_and(|watchdog| watchdog.settings.mode == Mode::Enforce);
+    let Some(watchdog) = checks.need("guards", Watchdog::open(machine)) else {
+        return;
+    };
+    let is_enforcing = watchdog.settings.mode == Mode::Enforce;
     let severity = if is_enforcing {
         Health::Fail
     } else {
@@ -219,7 +221,7 @@ fn guards(checks: &mut Checks, machine: &Machine) {
     };
     checks.add("timer", outcome, Health::Warn, fix);
 
-    for Unguarded { agent, reason } in coverage::unguarded(machine) {
+    for Unguarded { agent, reason } in coverage::unguarded(&watchdog) {
         let lack = anyhow!("{} is not guarded: {reason}", agent.title);
         checks.add(
             format!("{} guard", agent.id),

@@ -116,7 +116,7 @@ impl Overview {
             execution: gateway(Capability::Execution),
             mode: watchdog.settings.mode,
             watched_at: LastPass::read(watchdog.machine).at,
-            unguarded: coverage::unguarded(watchdog.machine),
+            unguarded: coverage::unguarded(watchdog),
             working,
             alerts: alerts.len(),
             questions: questions.len(),

@@ -13,7 +13,7 @@ use crate::agents::{self, ReportedUsage};
 use crate::error::{Exit, Failure};
 use crate::jobs::{AgentRun, Job, LogFollower};
 use crate::meter::JobInfo;
-use crate::platform::{Catcher, Ending};
+use crate::platform::{Ending, SignalCatcher};
 
 use crate::events::{Event, EventKind, Journal};
 use crate::store::{Workspace, files};
@@ -157,7 +157,7 @@ impl<'a> Model<'a> {
         if let Engine::Http(dialect) = account.engine() {
             return self.over_http(dialect, request, &job);
         }
-        let _catcher = Catcher::new(|| ())?;
+        let _catcher = SignalCatcher::new(|| ())?;
         let assignment = Assignment {
             purpose: agents::Purpose::Answer,
             directory: place,

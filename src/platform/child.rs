@@ -11,35 +11,43 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-use super::{Identity, Mark, Process};
-use crate::text::{join, warn};
+use super::{Identity, Mark, Process, suspend};
 
 /// A longer line is passed on in pieces.
 const LONGEST_LINE: u64 = 16 << 20;
+/// How many lines may wait to be passed on before the child is held up.
+const QUEUED_LINES: usize = 16;
+/// How often the owner is asked whether to stop it.
 const TICK: Duration = Duration::from_millis(10);
 /// Something that escaped us may hold a pipe open for ever.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
+/// Stdout or stderr.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stream {
     Out,
     Err,
 }
 
+/// How a child ended: by itself, or for a reason that its owner gave.
 pub enum Ending<T> {
     Exited(ExitStatus),
     Stopped(T),
 }
 
+/// What a child's threads tell its owner.
 enum News {
     Line(Stream, Vec<u8>),
     Exited,
 }
 
+/// A running child. Dropping it ends it, with all that it has started.
 pub struct Child {
     process: std::process::Child,
     /// None if it exited before we could look.
     pub identity: Option<Identity>,
+    /// The pids of its descendants that would not end.
+    pub survivors: Vec<u32>,
     mark: Mark,
     spare: fn(&Process) -> bool,
     news: Receiver<News>,
@@ -62,11 +70,15 @@ impl Child {
             .spawn();
         let mut process =
             started.with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        let (sender, news) = mpsc::sync_channel(16);
-        let (stdin, pid) = (process.stdin.take(), Pid::from_child(&process));
-        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        let (sender, news) = mpsc::sync_channel(QUEUED_LINES);
+        let pid = Pid::from_child(&process);
+        if let Some(mut stdin) = process.stdin.take() {
+            // It need not read its input.
+            thread::spawn(move || stdin.write_all(input.as_bytes()));
+        }
         forward(process.stdout.take(), Stream::Out, sender.clone());
         forward(process.stderr.take(), Stream::Err, sender.clone());
+        // It is left unreaped, so that the number of its group cannot be reused before `end`.
         thread::spawn(move || {
             let _ = rustix::io::retry_on_intr(|| {
                 waitid(
@@ -76,8 +88,11 @@ impl Child {
             });
             sender.send(News::Exited)
         });
+        let identity = Identity::of(process.id());
+        suspend::register(mark, identity.clone(), spare);
         Ok(Self {
-            identity: Identity::of(process.id()),
+            identity,
+            survivors: Vec::new(),
             process,
             mark: mark.clone(),
             spare,
@@ -86,11 +101,11 @@ impl Child {
         })
     }
 
-    /// Passes on its output until it exits or `veto` gives a reason to stop it. Its descendants end either way.
+    /// Passes on its output until it exits or `reason_to_stop` gives one. Its descendants end either way.
     pub fn wait_with<T>(
-        mut self,
+        &mut self,
         mut on_line: impl FnMut(Stream, &[u8]),
-        mut veto: impl FnMut() -> Result<Option<T>>,
+        mut reason_to_stop: impl FnMut() -> Result<Option<T>>,
     ) -> Result<Ending<T>> {
         let mut next_tick = Instant::now();
         let reason = loop {
@@ -103,7 +118,7 @@ impl Child {
                 Err(_) => {}
             }
             if Instant::now() >= next_tick {
-                if let Some(reason) = veto()? {
+                if let Some(reason) = reason_to_stop()? {
                     break Some(reason);
                 }
                 next_tick = Instant::now() + TICK;
@@ -134,33 +149,36 @@ impl Child {
             !stopped.survivors.contains(&pid),
             "process {pid} would not end"
         );
-        if !stopped.survivors.is_empty() {
-            warn(format_args!(
-                "process {pid} left these running, and they would not end: {}",
-                join(&stopped.survivors, ", ")
-            ));
-        }
-        Ok(*self.status.insert(self.process.wait()?))
+        self.survivors = stopped.survivors;
+        let status = self.process.wait()?;
+        self.status = Some(status);
+        Ok(status)
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
         let _ = self.end();
+        suspend::unregister(&self.mark);
     }
 }
 
 fn forward(pipe: Option<impl Read + Send + 'static>, stream: Stream, sender: SyncSender<News>) {
-    thread::spawn(move || -> Option<()> {
-        let mut pipe = BufReader::new(pipe?);
+    let Some(pipe) = pipe else { return };
+    thread::spawn(move || {
+        let mut pipe = BufReader::new(pipe);
         loop {
             let mut line = Vec::new();
-            pipe.by_ref()
+            let read = pipe
+                .by_ref()
                 .take(LONGEST_LINE)
-                .read_until(b'\n', &mut line)
-                .ok()
-                .filter(|length| *length > 0)?;
-            sender.send(News::Line(stream, line)).ok()?;
+                .read_until(b'\n', &mut line);
+            if read.is_err() || line.is_empty() {
+                return;
+            }
+            if sender.send(News::Line(stream, line)).is_err() {
+                return;
+            }
         }
     });
 }

@@ -11,6 +11,10 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Identity, Mark, Process};
 use crate::text::one_line;
 
+/// How often a helper command is asked whether it has ended.
+const POLL: Duration = Duration::from_millis(2);
+
+/// The command that runs a script with `sh`.
 pub fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]);
@@ -63,7 +67,7 @@ pub fn await_briefly(child: &mut std::process::Child, timeout: Duration) -> Resu
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => bail!("it ended with {status}"),
-            None => thread::sleep(Duration::from_millis(2)),
+            None => thread::sleep(POLL),
         }
     }
     Mark::random().stop(Identity::of(child.id()).as_ref(), &Process::is_multiplexer);

@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Process, os};
 
+/// A pid with the start time, boot and PID namespace that make it unique.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: u32,
+    /// In the system's own units, which only say which of two processes is older.
     pub started: u64,
     boot: String,
     namespace: String,
@@ -15,14 +17,14 @@ pub struct Identity {
 impl Identity {
     /// None if no live process has that pid.
     pub fn of(pid: u32) -> Option<Self> {
-        os::kin(pid).as_ref().map(Self::of_kin)
+        os::stat_of(pid).as_ref().map(Self::of_stat)
     }
 
-    pub(super) fn of_kin(kin: &os::Kin) -> Self {
+    pub(super) fn of_stat(stat: &os::ProcessStat) -> Self {
         let (boot, namespace) = os::epoch().clone();
         Self {
-            pid: kin.pid,
-            started: kin.started,
+            pid: stat.pid,
+            started: stat.started,
             boot,
             namespace,
         }

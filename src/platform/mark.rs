@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Process;
-use super::os::{self, Kin};
+use super::os::{self, ProcessStat};
 use crate::random;
 
 /// A random value in the environment of a process that cuer starts. Descendants inherit it, so they can be
@@ -21,7 +21,7 @@ impl Mark {
     pub fn random() -> Self {
         Self {
             value: random::token(),
-            since: os::kin(std::process::id()).map_or(0, |own| own.started),
+            since: os::stat_of(std::process::id()).map_or(0, |own| own.started),
         }
     }
 
@@ -29,8 +29,19 @@ impl Mark {
         process.variable(Self::VARIABLE) == Some(&self.value)
     }
 
+    /// The live processes that have it in their environment.
+    pub fn bearers(&self) -> Vec<Process> {
+        let candidates = os::all_stats()
+            .into_iter()
+            .filter(|stat| self.may_be_on(stat));
+        candidates
+            .filter_map(|stat| Process::read(stat.pid))
+            .filter(|process| self.is_on(process))
+            .collect()
+    }
+
     /// Rules out most processes without reading their environment.
-    pub(super) fn may_be_on(&self, kin: &Kin) -> bool {
-        kin.started >= self.since
+    pub(super) fn may_be_on(&self, stat: &ProcessStat) -> bool {
+        stat.started >= self.since
     }
 }

@@ -1,4 +1,5 @@
-//! Who a process is, and stopping it. Nothing else in cuer signals, or differs by operating system.
+//! The operating system: who a process is, starting and stopping it, and all code that differs
+//! between systems. Nothing else in cuer sends a signal.
 
 mod child;
 mod command;
@@ -7,6 +8,7 @@ mod mark;
 mod os;
 mod shutdown;
 mod stop;
+mod suspend;
 mod table;
 
 pub use child::{Child, Ending, Stream};
@@ -15,8 +17,9 @@ pub use identity::Identity;
 pub use mark::Mark;
 pub use os::{
     LockHolder, awake, cpu_time, is_full, is_remote, namespace, notification_service, notify,
-    resolve_without_plugins, terminal_of,
+    resolve_without_plugins, tell, terminal_of, user_id,
 };
-pub use shutdown::{Catcher, shut_down, shutting_down};
+pub use shutdown::{SignalCatcher, shut_down, shutting_down};
 pub use stop::{Stopped, Target, terminate_caller};
-pub use table::{Process, Table};
+pub use suspend::time_suspended;
+pub use table::{Process, ProcessTable};

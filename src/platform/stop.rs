@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal};
 use serde::Serialize;
 
-use super::os::{self, Handle, Kin};
+use super::os::{self, Handle, ProcessStat};
 use super::{Identity, Mark, Process};
 
 /// How long each signal gets to work.
@@ -63,7 +63,7 @@ pub fn terminate_caller(agent: &Identity) -> Result<()> {
     read_own(agent)?;
     let is_ancestor = Process::own_ancestors().any(|ancestor| ancestor.pid == agent.pid);
     ensure!(is_ancestor, "process {} did not call this cuer", agent.pid);
-    send(agent, Signal::TERM);
+    send(agent, &[Signal::TERM]);
     Ok(())
 }
 
@@ -104,12 +104,23 @@ impl Mark {
 
     /// Whether `stop` would find anything to stop.
     pub fn is_borne(&self, first: Option<&Identity>, spare: Spare) -> bool {
+        !self.family(first, spare).living.is_empty()
+    }
+
+    /// Sends one signal to all that `stop` would stop.
+    pub(super) fn signal(&self, first: Option<&Identity>, spare: Spare, signal: Signal) {
+        for member in self.family(first, spare).living {
+            send(&member.identity, &[signal]);
+        }
+    }
+
+    fn family(&self, first: Option<&Identity>, spare: Spare) -> Family<'_> {
         let mut family = Family {
             mark: Some(self),
             ..Family::of(first.cloned())
         };
         family.gather(&Tree::read(), spare);
-        !family.living.is_empty()
+        family
     }
 }
 
@@ -167,7 +178,9 @@ fn end_by(signal: Signal, families: &mut [Family], spare: Spare) -> bool {
         let rescan = Instant::now() + RESCAN;
         while Instant::now() < rescan && !families.iter().all(Family::has_ended) {
             sleep(POLL);
-            families.iter_mut().for_each(Family::note_exits);
+            for family in families.iter_mut() {
+                family.note_exits();
+            }
         }
     }
     false
@@ -202,7 +215,9 @@ impl Family<'_> {
             .iter_mut()
             .filter(|member| member.last_signal != Some(signal))
         {
-            member.is_out_of_reach = !send(&member.identity, signal);
+            // A suspended process acts on no signal but SIGKILL until it is continued.
+            let is_sent = send(&member.identity, &[signal, Signal::CONT]);
+            member.is_out_of_reach = !is_sent;
             member.last_signal = Some(signal);
         }
     }
@@ -217,10 +232,10 @@ impl Family<'_> {
             .collect();
         let mut starts = known.clone();
         if let Some(mark) = self.mark {
-            let belongs = |kin: &&Kin| {
-                self.group == Some(kin.group) || mark.may_be_on(kin) && is_marked(kin, mark)
+            let belongs = |stat: &&ProcessStat| {
+                self.group == Some(stat.group) || mark.may_be_on(stat) && is_marked(stat, mark)
             };
-            starts.extend(tree.processes.values().filter(belongs).map(|kin| kin.pid));
+            starts.extend(tree.processes.values().filter(belongs).map(|stat| stat.pid));
         }
         // From the top down, so that nothing below a spared process is reached, whatever mark it has inherited.
         let is_topmost = |pid: &u32| {
@@ -231,7 +246,7 @@ impl Family<'_> {
         };
         let mut pending: Vec<u32> = starts.iter().copied().filter(is_topmost).collect();
         while let Some(pid) = pending.pop() {
-            let Some(kin) = tree
+            let Some(stat) = tree
                 .processes
                 .get(&pid)
                 .filter(|_| !self.spared.contains(&pid))
@@ -243,7 +258,7 @@ impl Family<'_> {
                     self.spared.push(pid);
                     continue;
                 }
-                self.living.push(Member::new(Identity::of_kin(kin)));
+                self.living.push(Member::new(Identity::of_stat(stat)));
             }
             pending.extend(tree.children.get(&pid).into_iter().flatten());
         }
@@ -265,13 +280,13 @@ impl Family<'_> {
     }
 }
 
-fn is_marked(kin: &Kin, mark: &Mark) -> bool {
-    Process::read(kin.pid).is_some_and(|process| mark.is_on(&process))
+fn is_marked(stat: &ProcessStat, mark: &Mark) -> bool {
+    Process::read(stat.pid).is_some_and(|process| mark.is_on(&process))
 }
 
 /// Returns false if the system refuses. The handle lasts for one signal, since a family can outnumber the files
 /// that may be open.
-fn send(identity: &Identity, signal: Signal) -> bool {
+fn send(identity: &Identity, signals: &[Signal]) -> bool {
     let pid = i32::try_from(identity.pid).ok().and_then(Pid::from_raw);
     // The handle comes first: whatever is checked after it is true of the process that it refers to.
     let Some(handle) = pid.map(Handle::open) else {
@@ -280,24 +295,21 @@ fn send(identity: &Identity, signal: Signal) -> bool {
     if !identity.is_alive() {
         return true;
     }
-    // A suspended process acts on no signal but SIGKILL until it is continued.
-    let sent = handle
-        .signal(signal)
-        .and_then(|()| handle.signal(Signal::CONT));
+    let sent = signals.iter().try_for_each(|signal| handle.signal(*signal));
     sent.is_ok() || !identity.is_alive()
 }
 
 /// Who started whom, without this cuer and its ancestors.
 struct Tree {
-    processes: HashMap<u32, Kin>,
+    processes: HashMap<u32, ProcessStat>,
     children: HashMap<u32, Vec<u32>>,
 }
 
 impl Tree {
     fn read() -> Self {
-        let processes = os::everyone()
+        let processes = os::all_stats()
             .into_iter()
-            .map(|kin| (kin.pid, kin))
+            .map(|stat| (stat.pid, stat))
             .collect();
         let mut tree = Self {
             processes,
@@ -306,8 +318,8 @@ impl Tree {
         let ourselves: Vec<_> = tree.lineage(std::process::id()).collect();
         tree.processes
             .retain(|pid, _| *pid > 1 && !ourselves.contains(pid));
-        for kin in tree.processes.values() {
-            tree.children.entry(kin.parent).or_default().push(kin.pid);
+        for stat in tree.processes.values() {
+            tree.children.entry(stat.parent).or_default().push(stat.pid);
         }
         tree
     }

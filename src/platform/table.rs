@@ -13,6 +13,7 @@ use sysinfo::{
 use super::Identity;
 use super::os::{self, OpenFile};
 
+/// One process, as it was when it was read.
 #[derive(Clone, Debug, Default)]
 pub struct Process {
     pub pid: u32,
@@ -33,7 +34,7 @@ pub struct Process {
 
 impl Process {
     pub fn read(pid: u32) -> Option<Self> {
-        Table::refreshed(ProcessesToUpdate::Some(&[Pid::from_u32(pid)]))
+        ProcessTable::refreshed(ProcessesToUpdate::Some(&[Pid::from_u32(pid)]))
             .0
             .remove(&pid)
     }
@@ -59,6 +60,13 @@ impl Process {
         self.environment
             .iter()
             .find_map(|entry| entry.to_str()?.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// Each `NAME=value` that it was started with.
+    pub fn environment(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.environment
+            .iter()
+            .filter_map(|entry| entry.to_str()?.split_once('='))
     }
 
     /// Where it writes next in the file, if it has that open for writing.
@@ -116,9 +124,10 @@ impl Process {
     }
 }
 
-pub struct Table(BTreeMap<u32, Process>);
+/// The live processes, by pid.
+pub struct ProcessTable(BTreeMap<u32, Process>);
 
-impl Table {
+impl ProcessTable {
     pub fn read() -> Self {
         Self::refreshed(ProcessesToUpdate::All)
     }
@@ -139,7 +148,7 @@ impl Table {
                 .with_user(Always)
                 .with_environ(Always),
         );
-        let user = rustix::process::getuid().as_raw();
+        let user = crate::platform::user_id();
         let live = system.processes().values().filter(|process| {
             !matches!(
                 process.status(),

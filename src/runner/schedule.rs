@@ -19,7 +19,7 @@ use crate::error::{Exit, Failure};
 use crate::events::{Event, EventKind, Journal};
 use crate::jobs::LogFollower;
 use crate::meter::RefreshScope;
-use crate::platform::{self, Catcher};
+use crate::platform::{self, SignalCatcher};
 use crate::queue::{Outcome, Status, Task, TaskId};
 use crate::store::Sql;
 use crate::store::files::{Lease, Lock};
@@ -84,7 +84,10 @@ impl Run<'_> {
                 .and_then(|()| branch.prepare(queue))
         })?;
 
-        let (lease, _catcher) = (Lease::take(&queue.workspace.locks())?, Catcher::new(|| ())?);
+        let (lease, _catcher) = (
+            Lease::take(&queue.workspace.locks())?,
+            SignalCatcher::new(|| ())?,
+        );
         let sites: Vec<_> = match &branch {
             Some(branch) => (0..self.jobs)
                 .rev()

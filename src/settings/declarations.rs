@@ -69,7 +69,10 @@ const USER_ONLY: bool = false;
 
 /// Makes `Settings`, its defaults and `DECLARATIONS` from one list. A setting's comment is its flag's help.
 macro_rules! declare {
-    ($(#[doc = $help:literal] $key:ident: $type:ty = $default:tt, $kind:ident, $group:ident, $is_local:ident;)+) => {
+    ($(
+        #[doc = $help:literal]
+        $key:ident: $type:ty = $default:tt, $kind:ident, $group:ident, $is_local:ident;
+    )+) => {
         /// The value of every setting, once the files and flags have been merged.
         #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
@@ -80,7 +83,7 @@ macro_rules! declare {
         impl Default for Settings {
             fn default() -> Self {
                 Self {
-                    $($key: serde_json::from_value(json!($default)).expect("the default is valid"),)+
+                    $($key: serde_json::from_value(json!($default)).expect("a valid default"),)+
                 }
             }
         }

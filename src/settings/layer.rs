@@ -1,10 +1,11 @@
 //! The settings that one file, or the command line, gives: reading, checking and saving them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Declaration, Settings};
 use crate::error::Failure;
@@ -58,6 +59,16 @@ impl Layer {
             alone.check().is_ok() && is_sound(&alone)
         });
         Self { origin, values }
+    }
+
+    /// Where guards keep a copy of the file from when it was last sound.
+    pub fn last_good_file(machine: &Machine, file: &Path) -> PathBuf {
+        let name = if file == machine.config_file() {
+            "user".to_owned()
+        } else {
+            format!("{:016x}", xxh3_64(file.as_os_str().as_encoded_bytes()))
+        };
+        machine.dir.join(format!("last-good/{name}.json"))
     }
 
     pub fn no_flags() -> Self {
@@ -127,7 +138,13 @@ impl Layer {
             .into_iter()
             .filter(|(changes, _)| !changes.values.is_empty())
         {
-            let mut saved = Self::read_unchecked(self.origin, &file)?;
+            // A file that an editor or a full disk has emptied stands for what it last held.
+            let source = if files::is_empty(&file) {
+                Self::last_good_file(machine, &file)
+            } else {
+                file.clone()
+            };
+            let mut saved = Self::read_unchecked(self.origin, &source)?;
             saved.values.extend(changes.values);
             saved.values.retain(|_, value| !value.is_null());
             saved.check().map_err(|fault| invalid(&file, fault))?;

@@ -61,7 +61,7 @@ pub struct Backlog([PathBuf; 3]);
 impl Backlog {
     pub fn of(directory: &Path) -> Self {
         let store = xxh3_64(directory.as_os_str().as_encoded_bytes());
-        let name = format!("cuer-{}-{store:016x}", rustix::process::getuid().as_raw());
+        let name = format!("cuer-{}-{store:016x}", crate::platform::user_id());
         Self([
             directory.join("backlog"),
             Path::new("/dev/shm").join(&name),
@@ -125,7 +125,7 @@ impl Backlog {
 
 /// Anybody can put a file in the shared places.
 fn is_private(stat: &fs::Metadata) -> bool {
-    stat.is_file() && stat.uid() == rustix::process::getuid().as_raw()
+    stat.is_file() && stat.uid() == crate::platform::user_id()
 }
 
 fn open(path: &Path, create: bool) -> io::Result<File> {

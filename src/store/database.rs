@@ -35,7 +35,9 @@ pub const MACHINE: Schema = Schema {
         include_str!("migrations/machine/001_initial.sql"),
         include_str!("migrations/machine/002_bindings.sql"),
     ],
-    pragmas: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 500",
+    pragmas: "PRAGMA synchronous = NORMAL;
+              PRAGMA cache_size = -6000;
+              PRAGMA wal_autocheckpoint = 500",
     unfolded: 256 << 10,
 };
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustix::fs::{Access, access};
 
+use crate::platform::Process;
 use crate::warnings::Warnings;
 
 /// What a piece of work starts from: the process's variables, and the way back for its warnings.
@@ -24,6 +25,22 @@ impl Env {
             variables: Arc::new(variables.collect()),
             warnings,
         }
+    }
+
+    /// The variables that another process was started with.
+    pub fn of_process(&self, process: &Process) -> Self {
+        let variables = process.environment().filter(|(_, value)| !value.is_empty());
+        let variables = variables.map(|(name, value)| (name.into(), value.into()));
+        Self {
+            variables: Arc::new(variables.collect()),
+            ..self.clone()
+        }
+    }
+
+    pub fn with_variable(&self, name: &str, value: &Path) -> Self {
+        let mut env = self.clone();
+        Arc::make_mut(&mut env.variables).insert(name.into(), value.into());
+        env
     }
 
     pub fn with_warnings(&self, warnings: Warnings) -> Self {

@@ -104,3 +104,8 @@ pub fn touch(path: &Path) -> io::Result<()> {
 pub fn touched(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|stat| stat.modified()).ok()
 }
+
+/// Whether the file exists, with nothing in it.
+pub fn is_empty(path: &Path) -> bool {
+    path.metadata().is_ok_and(|stat| stat.len() == 0)
+}

@@ -18,6 +18,7 @@ use crate::error::Failure;
 
 const DIRECTORY: &str = ".cuer";
 
+/// One project's directory of plans and accounts, and a connection to its store.
 pub struct Workspace {
     pub root: PathBuf,
     pub dir: PathBuf,
@@ -86,7 +87,8 @@ impl Workspace {
                 dir.display()
             );
             bail!(Failure::usage(message).hint(
-                "run this in a project's directory; accounts and settings for every project take --global"
+                "run this in a project's directory; \
+                 accounts and settings for every project take --global"
             ));
         }
         files::create_private_dir(&dir)?;

@@ -13,6 +13,7 @@ use crate::error::Failure;
 
 const WEEK: Duration = Duration::from_hours(7 * 24);
 
+/// A moment that may still need a time zone, or the present time, to become a `Time`.
 #[derive(Clone, Copy)]
 pub enum When {
     Ago(Period),
@@ -40,7 +41,8 @@ impl FromStr for When {
             .or_else(civil);
         parsed.ok_or_else(|| {
             format!(
-                "`{text}` is neither a duration such as 7d nor a time such as 2027-01-31 or 2027-01-31T09:00"
+                "`{text}` is neither a duration such as 7d \
+                 nor a time such as 2027-01-31 or 2027-01-31T09:00"
             )
         })
     }
@@ -64,12 +66,10 @@ impl When {
 
     /// A date is taken in whole.
     fn end(self, zone: &Zone) -> Result<Time> {
-        if let Self::Day(date) = self {
-            Self::Day(date.saturating_add(1.day()))
-        } else {
-            self
+        match self {
+            Self::Day(date) => Self::Day(date.saturating_add(1.day())).start(zone),
+            _ => self.start(zone),
         }
-        .start(zone)
     }
 
     /// Without `since`, the week before `until`, or all that came before it.
@@ -80,13 +80,12 @@ impl When {
         zone: &Zone,
     ) -> Result<Range<Time>> {
         let until = until.map(|until| until.end(zone)).transpose()?;
-        let default = if all {
-            Time::MIN
-        } else {
-            (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN)
+        let start = match since {
+            Some(since) => since.start(zone)?,
+            None if all => Time::MIN,
+            None => (until.unwrap_or_else(Time::now) - WEEK).max(Time::MIN),
         };
-        let period =
-            since.map_or(Ok(default), |since| since.start(zone))?..until.unwrap_or(Time::MAX);
+        let period = start..until.unwrap_or(Time::MAX);
         ensure!(
             period.start <= period.end,
             Failure::usage("--since is after --until")

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer};
 
+/// The zone that a report's days are in.
 #[derive(Clone, Default)]
 pub enum Zone {
     #[default]

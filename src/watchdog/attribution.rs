@@ -49,7 +49,7 @@ impl JobDirectory {
 enum Tie {
     Proof,
     Placed,
-    /// Its process is known, and the job did not start it.
+    /// Its process, or the only one that could be its own, is not the job's.
     Foreign,
     Unknown,
 }
@@ -167,9 +167,12 @@ impl Watchdog<'_> {
         let may_be_ours = unclaimed.is_new || unclaimed.had_earlier_job;
         // The processes of other agents would have been linked to the session, had it been theirs.
         let may_be_theirs = !theirs.is_empty() && agent.needs_hook();
+        if ours.is_empty() && may_be_theirs && unclaimed.placed_with.is_none() {
+            return Ok(Tie::Foreign);
+        }
         let is_placed = if ours.is_empty() {
             let is_shared = matches!(&running.directory, JobDirectory::Shared(directory) if is_within(directory));
-            is_shared && may_be_ours && !may_be_theirs
+            is_shared && may_be_ours
         } else {
             may_be_ours || theirs.is_empty()
         };

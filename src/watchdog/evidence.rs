@@ -12,20 +12,20 @@ use super::store::set_host;
 use crate::agents::{self, Agent, Evidence, Link, PidFiles, ProcessSearch};
 use crate::ids::{AgentId, SessionKey};
 use crate::meter::Session;
-use crate::platform::{Identity, Process, Table};
+use crate::platform::{Identity, Process, ProcessTable};
 
 /// The machine's processes, read when first needed and then shared by all the sessions of one look.
 #[derive(Default)]
 pub struct Processes {
-    table: OnceCell<Table>,
+    table: OnceCell<ProcessTable>,
     pid_files: PidFiles,
     /// The pids that run each agent's program.
     programs: RefCell<HashMap<AgentId, Rc<[u32]>>>,
 }
 
 impl Processes {
-    pub fn table(&self) -> &Table {
-        self.table.get_or_init(Table::read)
+    pub fn table(&self) -> &ProcessTable {
+        self.table.get_or_init(ProcessTable::read)
     }
 
     /// The process, if it is still the one that was named.

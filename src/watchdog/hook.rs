@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::RunningJob;
 use super::Watchdog;
 use super::faults::Fault;
 use super::restart::Startup;
 use super::stop::StopOrder;
-use super::thresholds::Excess;
+
 use crate::agents::{self, Agent, Evidence, Hook};
 use crate::events::{Event, EventKind};
 use crate::ids::SessionKey;
@@ -20,15 +21,18 @@ use crate::platform::{self, Process};
 use crate::settings::Mode;
 use crate::units::Time;
 
+/// Begins the reason that a halted agent shows.
+const HALTED: &str = "Halted by cuer";
+
 /// What an agent asks.
 pub struct HookCall {
     agent: &'static Agent,
     hook: &'static Hook,
-    input: Input,
+    input: HookInput,
 }
 
 #[derive(Deserialize)]
-struct Input {
+struct HookInput {
     #[serde(default)]
     hook_event_name: String,
     session_id: String,
@@ -46,7 +50,7 @@ impl HookCall {
     /// A hook that does not name its agent is known by the name of its event.
     pub fn parse(input: &[u8], agent: Option<&'static Agent>) -> Result<Self> {
         // serde's message could quote the tool's input.
-        let input: Input = serde_json::from_slice(input)
+        let input: HookInput = serde_json::from_slice(input)
             .ok()
             .context("stdin is not the JSON of an agent's hook")?;
         let candidates = agents::ALL
@@ -66,12 +70,11 @@ impl HookCall {
         self.input.hook_event_name == self.hook.tool_event
     }
 
-    fn halt(&self, excess: Excess, advice: &str) -> Value {
-        let reason = format!("Halted by cuer: {}. {advice}", excess.breach);
+    fn halt(&self, reason: &str) -> Value {
         if self.is_for_tool() {
-            (self.hook.halt)(&reason)
+            (self.hook.halt)(reason)
         } else {
-            agents::refuse_prompt(&reason)
+            agents::refuse_prompt(reason)
         }
     }
 }
@@ -103,18 +106,12 @@ impl Watchdog<'_> {
         if let Some(caller) = caller.as_ref().filter(|_| call.is_for_tool()) {
             self.note_host(caller, &key)?;
         }
-        let lineage = LazyCell::new(|| {
-            let above = |caller: &Process| {
-                Process::own_ancestors().skip_while({
-                    let pid = caller.pid;
-                    move |process| process.pid != pid
-                })
-            };
-            caller.iter().flat_map(above).collect::<Vec<_>>()
-        });
-        if self.bind_to_job(&key, session.as_ref(), || &lineage)?
-            || self.settings.mode != Mode::Enforce
-        {
+        let lineage = LazyCell::new(|| lineage_of(caller.as_ref()));
+        if let Some(running) = self.job_of_caller(&key, session.as_ref(), || &lineage)? {
+            let reason = self.reason_to_halt(&running)?;
+            return Ok(reason.map(|reason| call.halt(&format!("{HALTED}: {reason}."))));
+        }
+        if self.settings.mode != Mode::Enforce {
             return Ok(None);
         }
 
@@ -143,29 +140,35 @@ impl Watchdog<'_> {
         let Some(excess) = assessment.offence(Time::now()) else {
             return Ok(None);
         };
+        let advice =
+            format!("To let it go on, run `cuer ack {key} --extend 30m`, then send a message.");
+        let reason = format!("{HALTED}: {}. {advice}", excess.breach);
         if notes.stopped.is_none() {
+            let startup = startup();
+            // Run without a terminal's screen, an agent prints nothing of why it was halted.
+            if let Some(startup) = &startup {
+                platform::tell(startup.agent().pid, &reason);
+            }
             let order = StopOrder {
                 session,
                 excess: Some(excess),
             };
             let details = json!({ "method": "hook", "evidence": Evidence::Hook });
-            self.announce(&[self.note_stop(&order, startup(), details)?]);
+            self.announce(&[self.note_stop(&order, startup, details)?]);
         }
-        let advice =
-            format!("To let it go on, run `cuer ack {key} --extend 30m`, then send a message.");
-        Ok(Some(call.halt(excess, &advice)))
+        Ok(Some(call.halt(&reason)))
     }
 
     /// Reads as little as will show how the caller's session stands.
     fn read_session(&self, call: &HookCall) -> Result<Option<Session>> {
         let log = call.input.transcript_path.as_ref();
-        let reach = match log {
+        let scope = match log {
             Some(log) if self.settings.kill_hourly_usd.value().is_none() => {
                 RefreshScope::Paths(session_paths(log.clone(), &call.input.session_id))
             }
             _ => RefreshScope::Urgent,
         };
-        self.meter.refresh(&reach)?;
+        self.meter.refresh(&scope)?;
         let mut session = self.meter.session(&call.key())?;
         if session.is_none() && self.settings.mode == Mode::Enforce {
             self.meter.refresh(&RefreshScope::Urgent)?;
@@ -200,22 +203,19 @@ impl Watchdog<'_> {
         }
     }
 
-    /// Returns whether a job started the caller, which then obeys that job's budget instead of the lines.
-    fn bind_to_job<'p>(
+    /// The job that started the caller, to which its session is then bound.
+    fn job_of_caller<'p>(
         &self,
         key: &SessionKey,
         session: Option<&Session>,
         lineage: impl Fn() -> &'p Vec<Process>,
-    ) -> Result<bool> {
-        if session.is_some_and(|session| session.job.is_some()) {
-            return Ok(true);
+    ) -> Result<Option<RunningJob>> {
+        if let Some(job) = session.and_then(|session| session.job) {
+            return self.running_job(job);
         }
-        let Some(running) = self
-            .running_jobs()?
-            .into_iter()
-            .find(|running| running.started(lineage()))
-        else {
-            return Ok(false);
+        let mut jobs = self.running_jobs()?.into_iter();
+        let Some(running) = jobs.find(|running| running.started(lineage())) else {
+            return Ok(None);
         };
         if self.meter.session(key)?.is_none() {
             self.meter.bind(&Binding {
@@ -234,7 +234,7 @@ impl Watchdog<'_> {
             self.meter
                 .bind(&unclaimed.binding(running.job, running.start, true))?;
         }
-        Ok(true)
+        Ok(Some(running))
     }
 
     /// A halted agent exits 0, so a loop would go round for ever. A restart is therefore ended with a signal too.
@@ -273,8 +273,20 @@ impl Watchdog<'_> {
             // The agent may take its hook with it.
             self.finish_deliveries();
         }
+        let reason = format!("{HALTED}: {}. {advice}", excess.breach);
+        platform::tell(startup.agent().pid, &reason);
         // If it cannot be signalled, the answer still halts it.
         let _ = platform::terminate_caller(startup.agent());
-        Ok(Some(call.halt(excess, &advice)))
+        Ok(Some(call.halt(&reason)))
     }
+}
+
+/// The caller, its parent, and so on.
+fn lineage_of(caller: Option<&Process>) -> Vec<Process> {
+    let Some(caller) = caller else {
+        return Vec::new();
+    };
+    Process::own_ancestors()
+        .skip_while(|process| process.pid != caller.pid)
+        .collect()
 }

@@ -2,10 +2,9 @@
 //!
 //! Whenever a guard finds a file sound, it keeps a copy in `~/.cuer/last-good/`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::faults::Fault;
 use crate::meter::Meter;
@@ -14,7 +13,7 @@ use crate::store::{Machine, files};
 
 /// The file's settings if it is sound. If not, the last good ones or, with none, whichever of its keys are sound.
 pub fn read(machine: &Machine, origin: Origin, file: &Path) -> (Layer, Option<Fault>) {
-    let copy = copy_of(machine, file);
+    let copy = Layer::last_good_file(machine, file);
     let last_good = copy
         .exists()
         .then(|| Layer::read(origin, &copy).ok())
@@ -50,8 +49,7 @@ fn read_sound(
     last_good: Option<&Layer>,
 ) -> Result<Layer> {
     // An editor leaves a file empty in mid-save, or for good on a full disk.
-    let is_cut = last_good.is_some_and(|layer| !layer.values.is_empty())
-        && file.metadata().is_ok_and(|stat| stat.len() == 0);
+    let is_cut = last_good.is_some_and(|layer| !layer.values.is_empty()) && files::is_empty(file);
     ensure!(
         !is_cut,
         "{} is empty (to go back to the defaults, write {{}} there)",
@@ -68,13 +66,4 @@ fn check(machine: &Machine, layer: &Layer) -> Result<()> {
         Meter::new(machine, &Config::default().with(layer.clone()).settings()?)?;
     }
     Ok(())
-}
-
-fn copy_of(machine: &Machine, file: &Path) -> PathBuf {
-    let name = if file == machine.config_file() {
-        "user".to_owned()
-    } else {
-        format!("{:016x}", xxh3_64(file.as_os_str().as_encoded_bytes()))
-    };
-    machine.dir.join(format!("last-good/{name}.json"))
 }

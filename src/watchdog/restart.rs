@@ -1,7 +1,7 @@
 //! Knowing a halted agent again when a loop restarts it, so that it gets no fresh allowance.
 //!
 //! When a session is stopped for its turn, cuer notes who had launched its process. A later process of that agent,
-//! in that directory, is a restart if the same launcher starts it in the same way, and no person was involved.
+//! in that directory, is a restart if the same launcher starts it with the same flags, and no person was involved.
 
 use std::path::Path;
 use std::time::Duration;
@@ -18,6 +18,7 @@ use crate::ids::SessionKey;
 use crate::meter::Session;
 use crate::platform::{self, Identity, Process};
 use crate::store::Statement;
+use crate::text::join;
 use crate::units::Time;
 
 /// A loop that has not tried again for this long is taken to have ended.
@@ -39,6 +40,8 @@ const RELAYED: [&str; 2] = ["--input-format", "--input-format=stream-json"];
 pub struct Startup {
     agent: Identity,
     started: Time,
+    /// A hash of its flags. Their values, and its prompt, may differ from round to round.
+    flags: u64,
     /// Its parent, that one's parent, and so on.
     launchers: Vec<Launcher>,
     /// The terminal above it, and when anything was last typed there.
@@ -85,7 +88,12 @@ impl Startup {
             let last_read = terminal.metadata().ok()?.accessed().ok()?;
             Some((terminal.to_string_lossy().into_owned(), last_read.into()))
         });
+        let flags = own.arguments.iter().filter(|argument| {
+            argument.starts_with('-') && !argument.contains(char::is_whitespace)
+        });
+        let flags = flags.filter_map(|flag| flag.split('=').next());
         Some(Self {
+            flags: xxh3_64(join(flags, " ").as_bytes()),
             agent: Identity::of(own.pid)?,
             started: Time::MIN + Duration::from_secs(own.start_time),
             launchers: launchers
@@ -106,6 +114,7 @@ impl Startup {
         let has_same_launcher = alike.any(|(ours, theirs)| ours.identity == theirs.identity);
         is_later
             && has_same_launcher
+            && self.flags == before.flags
             && self.terminal == before.terminal
             && !before.agent.is_alive()
     }

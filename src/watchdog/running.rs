@@ -21,6 +21,8 @@ use crate::platform::{self, Identity, Mark, Process};
 use crate::store::files::Lease;
 use crate::units::{Period, Time};
 
+const SUPERVISOR_DIED: &str = "the cuer that ran it has died";
+
 /// Why a job's process was stopped.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -202,14 +204,41 @@ impl Watchdog<'_> {
         {
             Attribution::default().update(self, running)?;
         }
-        let overspend = running.budget.overspend(&self.meter, Spend::default())?;
-        let Some(breach) = overspend.or(running.overtime()) else {
+        let Some(breach) = self.breach_of(running)? else {
             return Ok(None);
         };
         let Some(stopping) = self.mark_over_budget(running, breach)? else {
             return Ok(None);
         };
         self.end_processes(running, stopping).map(Some)
+    }
+
+    fn breach_of(&self, running: &RunningJob) -> Result<Option<Breach>> {
+        let overspend = running.budget.overspend(&self.meter, Spend::default())?;
+        let is_paused = || running.worker.as_ref().is_some_and(Identity::is_suspended);
+        Ok(overspend.or_else(|| running.overtime().filter(|_| !is_paused())))
+    }
+
+    /// Why one of the job's agents may not go on, for its hook to say if its supervisor cannot.
+    pub(super) fn reason_to_halt(&self, running: &RunningJob) -> Result<Option<String>> {
+        if !self.is_supervised(running) {
+            return Ok(Some(SUPERVISOR_DIED.to_owned()));
+        }
+        if !running
+            .supervisor
+            .as_ref()
+            .is_some_and(Identity::is_suspended)
+        {
+            return Ok(None);
+        }
+        let Some(breach) = self.breach_of(running)? else {
+            return Ok(None);
+        };
+        if let Some(stopping) = self.mark_over_budget(running, breach)? {
+            let by_hook = stopping.with(json!({ "method": "hook" }));
+            self.announce(&[self.confirm_stop(by_hook)?]);
+        }
+        Ok(Some(breach.to_string()))
     }
 
     fn end_orphan(&self, running: &RunningJob) -> Result<Option<Event>> {
@@ -221,8 +250,7 @@ impl Watchdog<'_> {
             .mark
             .is_borne(running.worker.as_ref(), &is_shared_service)
         {
-            let stopping =
-                self.record(self.stopping_event(running, "the cuer that ran it has died")?)?;
+            let stopping = self.record(self.stopping_event(running, SUPERVISOR_DIED)?)?;
             stopped = Some(self.end_processes(running, stopping)?);
         }
         self.close_job(running.job)?;

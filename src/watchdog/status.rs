@@ -12,7 +12,7 @@ use super::thresholds::{Alert, Excess};
 use crate::agents::{self, Evidence, UNMETERED};
 use crate::ids::SessionKey;
 use crate::meter::{RefreshScope, Session};
-use crate::platform::{Process, Table};
+use crate::platform::{Process, ProcessTable};
 use crate::store::named_enum;
 use crate::units::{Count, Limit, Time, Usd};
 
@@ -165,7 +165,7 @@ impl Watchdog<'_> {
     }
 
     /// The running programs that are agents, but keep no log that cuer knows.
-    fn logless_agents(&self, table: &Table) -> Vec<SessionStatus> {
+    fn logless_agents(&self, table: &ProcessTable) -> Vec<SessionStatus> {
         let mut programs: Vec<(&str, &str)> = UNMETERED.into();
         for name in self.settings.matchers.keys() {
             if agents::named(name).is_none() {

@@ -21,7 +21,7 @@ use tiny_http::{Method, Request};
 pub use instance::{Listening, Notice, write_opener};
 
 use crate::error::Failure;
-use crate::platform::{Catcher, shutting_down};
+use crate::platform::{SignalCatcher, shutting_down};
 use crate::store::{Env, Machine};
 use call::Call;
 use guard::Guard;
@@ -36,7 +36,7 @@ pub struct Server {
     http: Arc<tiny_http::Server>,
     site: Arc<Site>,
     pub listening: Listening,
-    _catcher: Catcher,
+    _catcher: SignalCatcher,
 }
 
 /// What every request shares.
@@ -80,7 +80,7 @@ impl Server {
                 guard: Guard::new(port, token),
                 has_page,
             }),
-            _catcher: Catcher::new(move || waiting.unblock())?,
+            _catcher: SignalCatcher::new(move || waiting.unblock())?,
         })
     }
 

@@ -154,3 +154,14 @@ fn a_hook_that_names_no_agent_still_covers_and_is_replaced_by_install() {
         "hook claude || true #\nhook claude || true #"
     );
 }
+
+#[test]
+fn a_second_directory_of_claudes_needs_a_hook_of_its_own_and_a_copy_of_logs_gets_none() {
+    let lab = with_agents();
+    lab.write("work/.claude.json", "{}");
+    lab.ok("mkdir ~/synced && cuer config set --root claude=~/work --root claude=~/synced");
+    lab.ok("cuer install hook claude");
+    assert_eq!(status(&lab)["unguarded"][0], "claude");
+    lab.ok("cuer install guard && grep -q 'hook claude' ~/work/settings.json");
+    assert_eq!(lab.text("ls ~/synced"), "");
+}

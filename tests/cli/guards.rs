@@ -227,3 +227,13 @@ fn a_hook_for_a_log_that_cuer_does_not_look_at_is_an_alert() {
     assert_eq!(lab.text(&session.spend(2_500_000).hook()), "");
     assert_eq!(column(&degraded(&lab), "subject"), "claude logs");
 }
+
+#[test]
+fn a_change_to_a_configuration_that_was_emptied_keeps_its_last_good_settings() {
+    let lab = enforcing();
+    lab.ok(": > ~/.cuer/config.json && cuer config set --grace 5s");
+    assert_eq!(
+        lab.one(r#"cuer config | grep '"mode"'"#)["value"],
+        "enforce"
+    );
+}

@@ -1,12 +1,15 @@
 //! Whose a session is, and what a budget covers.
 #![cfg(target_os = "linux")]
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::night::REQUEST;
 use crate::runner::{outcomes, staffed};
 use crate::support::{Lab, column, eventually, independent, is_alive, sample_plan};
 use crate::watchdog::{ENFORCE, agent, events};
+
+const WAIT_FOR_GO: &str = "echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made";
 
 /// `spend SESSION TOKENS` logs one request as Claude Code would, from the current directory.
 fn with_spend(lab: Lab) -> Lab {
@@ -31,10 +34,7 @@ fn fresh_by_task(lab: &Lab) -> String {
 
 #[test]
 fn a_shared_directory_is_never_proof() {
-    let lab = with_spend(staffed(
-        &independent(1),
-        "echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made",
-    ));
+    let lab = with_spend(staffed(&independent(1), WAIT_FOR_GO));
     let mut run = lab.spawn("exec cuer run --in-place");
     let worker = lab.pid_in("worker");
     lab.ok("spend unproven 7; sleep 0.5");
@@ -148,10 +148,7 @@ fn a_run_can_begin_while_the_meters_store_is_locked() {
 
 #[test]
 fn a_job_whose_lease_cannot_be_examined_is_not_taken_for_dead() {
-    let lab = staffed(
-        &independent(1),
-        "echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made",
-    );
+    let lab = staffed(&independent(1), WAIT_FOR_GO);
     let mut run = lab.spawn("exec cuer run");
     lab.pid_in("worker");
     // A link to itself cannot be opened, even by root.
@@ -223,4 +220,70 @@ fn a_command_that_reports_nothing_goes_on_and_its_spend_is_unknown() {
         lab.text("cuer run --all --format table")
             .contains("the spend of 2 attempts in this run is unknown")
     );
+}
+
+#[test]
+fn an_agent_that_a_check_starts_with_its_logs_elsewhere_obeys_the_budget() {
+    let lab = with_spend(staffed(&independent(1), "touch made"));
+    lab.ok("install /bin/bash ~/bin/claude && mkdir -p ~/other/projects/app");
+    lab.ok("sed -i 's|~/.claude/projects|$CLAUDE_CONFIG_DIR/projects|' ~/bin/spend");
+    let check = "CLAUDE_CONFIG_DIR=~/other claude ~/bin/runaway";
+    lab.fails(
+        5,
+        &format!("cuer run --task-tokens 300k --verify '{check}'"),
+        "over its budget of 300k",
+    );
+    assert_eq!(column(&lab.records("cuer usage --by task"), "key"), "T1");
+}
+
+#[test]
+fn ctrl_z_suspends_the_agent_too_and_uses_none_of_its_time() {
+    let lab = staffed(&independent(1), WAIT_FOR_GO);
+    let mut run = lab.spawn("exec cuer run --timeout 3s");
+    let worker = lab.pid_in("worker");
+    run.signal(Signal::TSTP);
+    let state = format!("cut -d' ' -f3 /proc/{worker}/stat");
+    eventually("the agent to be suspended", || lab.text(&state) == "T");
+    lab.ok("sleep 3; cuer watch --once; touch ~/go");
+    run.signal(Signal::CONT);
+    assert_eq!(run.finish().code, 0);
+}
+
+#[test]
+fn the_hook_keeps_the_budget_of_a_run_that_is_suspended_or_dead() {
+    let ask = r#"echo '{"hook_event_name":"PreToolUse","session_id":"own"}' > ~/call
+        echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done
+        while spend own 100000; cuer hook claude < ~/call > ~/answer; [ ! -s ~/answer ]; do :; done
+        mv ~/answer ~/halted"#;
+    for (signal, reason) in [
+        (Signal::STOP, "over its budget"),
+        (Signal::KILL, "has died"),
+    ] {
+        let lab = with_spend(staffed(&independent(1), "claude ~/ask; true"));
+        lab.write("ask", ask);
+        lab.ok("install /bin/bash ~/bin/claude");
+        let mut run = lab.spawn("exec cuer run --task-tokens 300k");
+        lab.pid_in("worker");
+        lab.ok("sleep 0.3");
+        run.signal(signal);
+        lab.write("go", "");
+        eventually(reason, || lab.read("halted").contains(reason));
+        assert!(lab.fresh() <= 300_000);
+    }
+}
+
+#[test]
+fn the_users_own_session_of_an_agent_without_proof_is_not_charged_to_a_task() {
+    let lab = with_spend(staffed(&independent(1), WAIT_FOR_GO));
+    let mut run = lab.spawn("exec cuer run --in-place");
+    lab.pid_in("worker");
+    let header = json!({ "type": "session", "id": "users", "cwd": lab.project });
+    let reply = json!({ "role": "assistant", "usage": { "input": 9, "output": 0 } });
+    let reply = json!({ "type": "message", "id": "a", "timestamp": jiff::Timestamp::now(), "message": reply });
+    lab.write("rows", format!("{header}\n{reply}\n"));
+    lab.ok("install /bin/bash ~/bin/pi && mkdir -p ~/.pi/agent/sessions");
+    lab.ok("pi -c 'cp ~/rows ~/.pi/agent/sessions/users.jsonl; sleep 2; head -1 ~/rows >> ~/.pi/agent/sessions/users.jsonl'");
+    lab.write("go", "");
+    assert_eq!(run.finish().code, 0);
+    assert_eq!(fresh_by_task(&lab), "(none): 9");
 }

@@ -104,3 +104,13 @@ fn an_ack_or_a_higher_line_lets_the_loop_go_on() {
         ));
     }
 }
+
+#[test]
+fn a_halted_agent_says_why_and_a_scripts_next_command_is_not_held() {
+    let lab = with_headless_claude();
+    lab.fails(
+        0,
+        "claude ~/round 9; claude ~/round 2 --model other; test -e ~/finished",
+        "Halted by cuer",
+    );
+}

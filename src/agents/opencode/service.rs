@@ -14,7 +14,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use ureq::http::{Method, Request, Uri};
 
 use crate::agents::{Evidence, Link, ProcessSearch};
-use crate::platform::{Process, Table};
+use crate::platform::{Process, ProcessTable};
 
 /// Short, since a service that hangs holds up the watchdog's pass.
 const PATIENCE_TO_LIST: Duration = Duration::from_secs(2);
@@ -46,7 +46,7 @@ pub fn link<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
 
 /// Ends the session's turn, and with it those of its sub-agents. The service and its other sessions go on.
 pub fn interrupt(_root: &Path, session: &str, _turn: &str) -> Result<()> {
-    let table = Table::read();
+    let table = ProcessTable::read();
     let services = table
         .all()
         .filter(|process| process.runs("opencode"))

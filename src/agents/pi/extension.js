@@ -32,7 +32,12 @@ function reasonToHalt(event, { sessionManager, cwd, hasUI }) {
 
 /** @param {{ on(event: string, handler: (event: unknown, context: Context) => unknown): void }} pi */
 export default function (pi) {
-  pi.on("input", (_event, context) => ({ action: reasonToHalt("input", context) ? "handled" : "continue" }));
+  pi.on("input", (_event, context) => {
+    if (!reasonToHalt("input", context)) return { action: "continue" };
+    // Pi would exit 0 before it saw cuer's signal, and the loop that started it would go on.
+    if (!context.hasUI) process.exit(1);
+    return { action: "handled" };
+  });
   pi.on("tool_call", (_event, context) => {
     const reason = reasonToHalt("tool_call", context);
     return reason ? { block: true, reason, terminate: true } : undefined;

@@ -100,7 +100,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let watchdog = Watchdog::open(machine)?;
     watchdog.note_policies()?;
     if changes.values.get("mode") == Some(&json!(Mode::Enforce)) {
-        coverage::unguarded(machine).iter().for_each(warn);
+        coverage::unguarded(&watchdog).iter().for_each(warn);
     }
     show(app, Some(&changes), out)
 }

@@ -13,7 +13,7 @@ use crate::error::Failure;
 use crate::events::EventKind;
 use crate::ids::SessionKey;
 use crate::overview::{ChangeWatcher, DashboardData};
-use crate::platform::{Catcher, shut_down, shutting_down};
+use crate::platform::{SignalCatcher, shut_down, shutting_down};
 use crate::text::join;
 use crate::watchdog::Watchdog;
 
@@ -39,7 +39,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         return out.styled(&(frame::once(&glance, size().0).join("\n") + "\n"));
     }
     let mut pulse = ChangeWatcher::new();
-    let (_catcher, screen) = (Catcher::new(pulse.waker())?, Screen::enter()?);
+    let (_catcher, screen) = (SignalCatcher::new(pulse.waker())?, Screen::enter()?);
     let inputs = listen(pulse.waker());
     let mut dashboard = Dashboard {
         watchdog,

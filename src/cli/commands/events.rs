@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::events::JournalCursor;
-use crate::platform::{Catcher, shutting_down};
+use crate::platform::{SignalCatcher, shutting_down};
 use crate::units::When;
 
 /// Stream the watchdog's ledger, with this workspace's events
@@ -29,7 +29,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         app.workspace_if_any()?,
         JournalCursor::default(),
     );
-    let _catcher = args.follow.then(|| Catcher::new(|| ())).transpose()?;
+    let _catcher = args.follow.then(|| SignalCatcher::new(|| ())).transpose()?;
     loop {
         out.each(&cursor.next(machine, workspace, since, None)?, views::event)?;
         if !args.follow || shutting_down() {

@@ -71,7 +71,7 @@ enum What {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (env, present) = (&app.env, !args.remove);
     let files = match &args.what {
-        What::Guard if args.print => guard::wanted(env)?,
+        What::Guard if args.print => guard::wanted(&Watchdog::open(app.machine_for_guard()?)?)?,
         What::Guard => return install_guard(args.remove, app, out),
         What::Hook { agent } => vec![hook::wanted(agent, env, present)?],
         What::Timer { every, manager } => manager
@@ -127,16 +127,16 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
 }
 
 fn install_guard(remove: bool, app: &App, out: &mut Output) -> Result<()> {
-    let machine = app.machine_for_guard()?;
+    let watchdog = Watchdog::open(app.machine_for_guard()?)?;
     let outcome = if remove {
-        guard::remove(&app.env)
+        guard::remove(&watchdog)
     } else {
-        guard::install(machine)
+        guard::install(&watchdog)
     };
     out.each(&outcome.changes, view)?;
     out.flush()?;
     outcome.notes.iter().for_each(note);
-    if !remove && Watchdog::open(machine)?.settings.mode == Mode::Watch {
+    if !remove && watchdog.settings.mode == Mode::Watch {
         note(
             "the mode is watch, so runaways are only warned about; to stop them: cuer config set --mode enforce",
         );

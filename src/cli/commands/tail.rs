@@ -4,7 +4,7 @@ use crate::cli::output::clip;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::meter::{Follower, Meter, RefreshScope, RequestFeed, RequestRecord};
-use crate::platform::{Catcher, shutting_down};
+use crate::platform::{SignalCatcher, shutting_down};
 use crate::units::{Count, Period, When, Zone};
 
 /// Stream each request to a model as it lands
@@ -36,7 +36,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         return out.each(&tail.next(&meter)?, view);
     }
     let mut follower = Follower::new(args.interval.0);
-    let _catcher = Catcher::new(follower.waker())?;
+    let _catcher = SignalCatcher::new(follower.waker())?;
     while !shutting_down() {
         follower.follow(&meter, args.interval.0)?;
         out.each(&tail.next(&meter)?, view)?;

@@ -5,7 +5,7 @@ use crate::cli::output::views;
 use crate::cli::{App, Output, ReaderLeft};
 use crate::events::{Event, EventRecord};
 use crate::install::coverage;
-use crate::platform::{Catcher, shutting_down};
+use crate::platform::{SignalCatcher, shutting_down};
 use crate::settings::{Layer, Mode};
 use crate::text::{note, warn};
 use crate::units::Period;
@@ -39,10 +39,10 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     }
     if watchdog.settings.mode == Mode::Enforce {
         // This process makes the passes, so only the hooks can be missing.
-        coverage::lacking_hooks(&app.env).iter().for_each(note);
+        coverage::lacking_hooks(&watchdog).iter().for_each(note);
     }
     let mut watcher = Watcher::new(args.interval.0);
-    let _catcher = Catcher::new(watcher.waker())?;
+    let _catcher = SignalCatcher::new(watcher.waker())?;
     while !shutting_down() {
         let events = watcher.next(&mut watchdog);
         match print(events, &watchdog, out) {

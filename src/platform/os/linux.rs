@@ -1,47 +1,51 @@
+//! Linux, mostly through `/proc`.
+
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process, pidfd_open, pidfd_send_signal};
 
-use super::{Kin, LockHolder, OpenFile};
+use super::{LockHolder, OpenFile, ProcessStat};
 use crate::platform::Process;
 
 /// Its start is in ticks since boot, which unlike a time of day never moves.
-pub fn kin(pid: u32) -> Option<Kin> {
-    let mut stat = [0; 1024];
-    let length = fs::File::open(format!("/proc/{pid}/stat"))
+pub fn stat_of(pid: u32) -> Option<ProcessStat> {
+    let mut buffer = [0; 1024];
+    let mut file = fs::File::open(format!("/proc/{pid}/stat")).ok()?;
+    let length = file.read(&mut buffer).ok()?;
+    // The second field is a name, which may hold spaces and brackets.
+    let after_name = memchr::memrchr(b')', &buffer)? + 1;
+    let fields: Vec<_> = str::from_utf8(&buffer[after_name..length])
         .ok()?
-        .read(&mut stat)
-        .ok()?;
-    // The name may hold spaces and brackets.
-    let mut fields = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..length])
-        .ok()?
-        .split_whitespace();
-    let (state, parent, group) = (
-        fields.next()?,
-        fields.next()?.parse().ok()?,
-        fields.next()?.parse().ok()?,
-    );
-    let (threads, started) = (fields.nth(14)?, fields.nth(1)?.parse().ok()?);
+        .split_whitespace()
+        .collect();
+    // As proc(5) numbers them.
+    let field = |number: usize| fields.get(number - 3).copied();
+
     // The state is the first thread's, which can end before the others.
-    (!matches!(state, "Z" | "X") || !matches!(threads, "0" | "1")).then_some(Kin {
+    let is_zombie = matches!(field(3)?, "Z" | "X");
+    let has_other_threads = !matches!(field(20)?, "0" | "1");
+    if is_zombie && !has_other_threads {
+        return None;
+    }
+    Some(ProcessStat {
         pid,
-        parent,
-        group,
-        started,
+        parent: field(4)?.parse().ok()?,
+        group: field(5)?.parse().ok()?,
+        started: field(22)?.parse().ok()?,
     })
 }
 
-pub fn everyone() -> Vec<Kin> {
+pub fn all_stats() -> Vec<ProcessStat> {
     fs::read_dir("/proc")
         .into_iter()
         .flatten()
         .flatten()
-        .filter_map(|entry| kin(entry.file_name().to_str()?.parse().ok()?))
+        .filter_map(|entry| stat_of(entry.file_name().to_str()?.parse().ok()?))
         .collect()
 }
 
@@ -195,4 +199,15 @@ pub fn notify(title: &str, body: &str) -> anyhow::Result<()> {
         .body(&body)
         .show()?;
     Ok(())
+}
+
+/// Writes a line to the process's stderr, if that can be opened.
+pub fn tell(pid: u32, line: &str) {
+    let mut options = fs::File::options();
+    options
+        .append(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    if let Ok(mut stderr) = options.open(format!("/proc/{pid}/fd/2")) {
+        let _ = stderr.write_all(format!("{line}\n").as_bytes());
+    }
 }

@@ -1,31 +1,33 @@
+//! macOS. It has no `/proc`, so several of these have no answer.
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::process::{Pid, Signal, getpgid, kill_process};
 
-use super::{Kin, LockHolder, OpenFile};
-use crate::platform::{Process, Table, output_of};
+use super::{LockHolder, OpenFile, ProcessStat};
+use crate::platform::{Process, ProcessTable, output_of};
 
 /// Its start is a time of day, which the kernel records once.
-pub fn kin(pid: u32) -> Option<Kin> {
+pub fn stat_of(pid: u32) -> Option<ProcessStat> {
     describe(&Process::read(pid)?)
 }
 
-pub fn everyone() -> Vec<Kin> {
-    Table::read()
+pub fn all_stats() -> Vec<ProcessStat> {
+    ProcessTable::read()
         .all()
         .filter(|process| process.is_ours)
         .filter_map(describe)
         .collect()
 }
 
-fn describe(process: &Process) -> Option<Kin> {
+fn describe(process: &Process) -> Option<ProcessStat> {
     let group = getpgid(Some(Pid::from_raw(process.pid.try_into().ok()?)?))
         .ok()?
         .as_raw_pid()
         .unsigned_abs();
-    Some(Kin {
+    Some(ProcessStat {
         pid: process.pid,
         parent: process.parent.unwrap_or(0),
         group,
@@ -69,7 +71,9 @@ pub fn notification_service() -> anyhow::Result<()> {
 
 /// The texts are arguments of the script, so they are never read as code.
 pub fn notify(title: &str, body: &str) -> anyhow::Result<()> {
-    let script = "on run texts\ndisplay notification (item 2 of texts) with title (item 1 of texts)\nend run";
+    let script = "on run texts\n\
+                  display notification (item 2 of texts) with title (item 1 of texts)\n\
+                  end run";
     output_of(Command::new("/usr/bin/osascript").args(["-e", script, "--", title, body]))?;
     Ok(())
 }
@@ -92,3 +96,6 @@ pub fn terminal_of(pid: u32) -> Option<PathBuf> {
     name.starts_with("tty")
         .then(|| Path::new("/dev").join(name.trim()))
 }
+
+/// Another process's stderr cannot be opened here.
+pub fn tell(_pid: u32, _line: &str) {}

@@ -9,13 +9,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
-pub(super) use system::{Handle, epoch, everyone, kin, open_files};
+pub(super) use system::{Handle, all_stats, epoch, open_files, stat_of};
 pub use system::{
-    is_remote, namespace, notification_service, notify, resolve_without_plugins, terminal_of,
+    is_remote, namespace, notification_service, notify, resolve_without_plugins, tell, terminal_of,
 };
 
 /// A live process's place among the others.
-pub(super) struct Kin {
+pub(super) struct ProcessStat {
     pub pid: u32,
     pub parent: u32,
     pub group: u32,
@@ -89,4 +89,9 @@ pub(super) fn ignores_hangup() -> bool {
         libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0
             && current.sa_sigaction == libc::SIG_IGN
     }
+}
+
+/// The number of the user that this process runs as.
+pub fn user_id() -> u32 {
+    rustix::process::getuid().as_raw()
 }
