@@ -6,6 +6,7 @@ mod context;
 mod flags;
 mod output;
 mod setting_flags;
+mod stderr;
 mod terminal;
 
 use std::path::PathBuf;

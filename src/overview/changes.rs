@@ -5,29 +5,31 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::meter::{Follower, Meter};
-use crate::store::{Sql, Workspace};
+use crate::store::{Revision, Workspace};
 
 /// How often the stores are asked whether another process has written to them.
-const POLL: Duration = Duration::from_millis(250);
-/// Many busy agents cost no more looks than one.
-const SHORTEST_BEAT: Duration = Duration::from_millis(400);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// Changes are told no more often than this, so that many busy agents cost no more than one.
+const SHORTEST_GAP: Duration = Duration::from_millis(400);
+/// Nor less often: time alone ends an ack or a day, and an agent that exits writes nothing.
+const LONGEST_GAP: Duration = Duration::from_secs(15);
 /// How often logs are looked for that file events have missed.
-const SCAN: Duration = Duration::from_secs(10);
-/// Time alone ends an ack or a day, and an agent that exits writes nothing.
-const STALE: Duration = Duration::from_secs(15);
+const SCAN_INTERVAL: Duration = Duration::from_secs(10);
 
+/// Follows the agents' logs and the stores for the dashboard and the page.
 pub struct ChangeWatcher {
     follower: Follower,
-    versions: Vec<(Option<i64>, u64)>,
-    last_beat: Instant,
+    /// Of the stores, when a change was last told. Empty before the first.
+    revisions: Vec<Revision>,
+    last_told: Instant,
 }
 
 impl ChangeWatcher {
     pub fn new() -> Self {
         Self {
-            follower: Follower::new(SCAN),
-            versions: Vec::new(),
-            last_beat: Instant::now(),
+            follower: Follower::new(SCAN_INTERVAL),
+            revisions: Vec::new(),
+            last_told: Instant::now(),
         }
     }
 
@@ -36,22 +38,25 @@ impl ChangeWatcher {
         self.follower.waker()
     }
 
-    /// Waits briefly, reads what the logs have gained, and tells whether to look again. The first call says yes.
-    pub fn beat(&mut self, meter: &Meter, workspace: Option<&Workspace>) -> Result<bool> {
-        let rest = SHORTEST_BEAT.checked_sub(self.last_beat.elapsed());
-        self.follower.follow(meter, rest.unwrap_or(POLL))?;
-        if self.last_beat.elapsed() < SHORTEST_BEAT && !self.versions.is_empty() {
+    /// Waits briefly, reads what the logs have gained, and tells whether to look again. The first
+    /// call says yes.
+    pub fn poll(&mut self, meter: &Meter, workspace: Option<&Workspace>) -> Result<bool> {
+        let rest_of_gap = SHORTEST_GAP.checked_sub(self.last_told.elapsed());
+        self.follower
+            .follow(meter, rest_of_gap.unwrap_or(POLL_INTERVAL))?;
+        let is_first = self.revisions.is_empty();
+        if !is_first && self.last_told.elapsed() < SHORTEST_GAP {
             return Ok(false);
         }
-        let stores = std::iter::once(meter.machine.db())
-            .chain(workspace.map(|workspace| workspace.db.clone()));
-        let versions = stores
-            .map(|db| Ok((db.value("PRAGMA data_version", [])?, db.total_changes())))
-            .collect::<Result<_>>()?;
-        let is_due = self.versions != versions || self.last_beat.elapsed() >= STALE;
-        if is_due {
-            (self.versions, self.last_beat) = (versions, Instant::now());
+        let mut revisions = vec![meter.machine.revision()?];
+        if let Some(workspace) = workspace {
+            revisions.push(workspace.revision()?);
         }
-        Ok(is_due)
+        if revisions == self.revisions && self.last_told.elapsed() < LONGEST_GAP {
+            return Ok(false);
+        }
+        self.revisions = revisions;
+        self.last_told = Instant::now();
+        Ok(true)
     }
 }

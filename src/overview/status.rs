@@ -57,16 +57,24 @@ pub struct Status {
 }
 
 impl Status {
-    /// The mode in words that promise no more than is so.
-    pub fn describe_mode(&self) -> String {
-        let titles = join(
+    /// The names of the agents that nothing would stop.
+    pub fn unguarded_titles(&self) -> String {
+        join(
             self.unguarded.iter().map(|unguarded| unguarded.agent.title),
             ", ",
-        );
-        if titles.is_empty() {
+        )
+    }
+
+    /// The mode in words that promise no more than is so.
+    pub fn describe_mode(&self) -> String {
+        if self.unguarded.is_empty() {
             format!("{} mode", self.mode)
         } else {
-            format!("{} mode, but NOT guarding {titles}", self.mode)
+            format!(
+                "{} mode, but NOT guarding {}",
+                self.mode,
+                self.unguarded_titles()
+            )
         }
     }
 }

@@ -3,42 +3,45 @@
 use super::reply::Reply;
 
 macro_rules! embed {
-    ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),+] };
+    ($($name:literal,)+) => { &[$(($name, include_str!(concat!("page/", $name)))),+] };
 }
 
+/// Each file's name and text.
 const FILES: &[(&str, &str)] = embed![
     "index.html",
     "icon.svg",
     "base.css",
     "views.css",
-    "main.js",
+    "accounts.js",
+    "agents.js",
     "api.js",
     "dom.js",
     "format.js",
+    "forms.js",
+    "graph.js",
+    "main.js",
     "pass.js",
     "place.js",
-    "agents.js",
-    "session.js",
-    "usage.js",
     "plan.js",
     "planner.js",
-    "graph.js",
+    "session.js",
     "task.js",
-    "accounts.js",
+    "thresholds.js",
+    "usage.js",
+    "widgets.js",
 ];
 
 pub fn find(path: &str) -> Option<Reply> {
-    let wanted = if path == "/" {
-        "index.html"
-    } else {
-        path.strip_prefix('/')?
+    let wanted = match path.strip_prefix('/')? {
+        "" => "index.html",
+        name => name,
     };
     let (name, text) = FILES.iter().find(|(name, _)| *name == wanted)?;
-    let kind = match name.rsplit('.').next()? {
+    let media_type = match name.rsplit('.').next()? {
         "html" => "text/html",
         "css" => "text/css",
         "svg" => "image/svg+xml",
         _ => "text/javascript",
     };
-    Some(Reply::new(200, kind, *text))
+    Some(Reply::new(200, media_type, *text))
 }

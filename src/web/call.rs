@@ -1,26 +1,33 @@
-//! One request to the API: its input, and the stores that it is about.
+//! One request to the API: its input, the stores that it is about, and its warnings.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
 
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 use tiny_http::{Method, Request};
 
-use super::Site;
 use super::reply::Rejection;
+use super::site::Site;
 use crate::error::Failure;
-use crate::store::{Machine, Workspace};
+use crate::store::{Env, Machine, Workspace};
+use crate::warnings::{Warning, Warnings};
 
 /// Holds a pasted plan of some thousands of tasks.
 const LARGEST_BODY_MB: usize = 4;
 
+/// How a route opens the machine's store.
+pub type OpenMachine = fn(&Env) -> Result<Machine>;
+
+/// What a route starts from, as a command starts from its flags and `App`.
 pub struct Call<'a> {
     pub machine: Machine,
-    pub site: &'a Site,
-    /// Its `workspace` parameter.
-    named: Option<PathBuf>,
+    site: &'a Site,
+    /// The root in its `workspace` parameter.
+    named_root: Option<PathBuf>,
     input: Input,
+    warnings: Receiver<Warning>,
 }
 
 enum Input {
@@ -29,56 +36,69 @@ enum Input {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(site: &'a Site, route: &str, query: &str, request: &mut Request) -> Result<Self> {
-        let pairs: Vec<(String, String)> =
-            serde_urlencoded::from_str(query).map_err(Failure::usage)?;
-        let (mut named, others): (Vec<_>, Vec<_>) =
-            pairs.into_iter().partition(|(name, _)| name == "workspace");
+    pub fn new(
+        site: &'a Site,
+        open: OpenMachine,
+        query: &str,
+        request: &mut Request,
+    ) -> Result<Self> {
+        let mut named_root = None;
+        let mut fields = Vec::new();
+        for (name, value) in parse_query::<Vec<(String, String)>>(query)? {
+            if name == "workspace" {
+                named_root = Some(value.into());
+            } else {
+                fields.push((name, value));
+            }
+        }
         let input = if *request.method() == Method::Post {
-            // Such as a `dry_run` that would otherwise be ignored.
+            // Such as a `dry_run`, which must not be ignored.
             ensure!(
-                others.is_empty(),
+                fields.is_empty(),
                 Failure::usage("apart from `workspace`, a POST takes its fields as JSON")
             );
-            Input::Json(body(request)?)
+            Input::Json(read_body(request)?)
         } else {
-            Input::Query(serde_urlencoded::to_string(others)?)
+            Input::Query(serde_urlencoded::to_string(fields)?)
         };
-        let open = if super::api::is_for_guard(request.method(), route) {
-            Machine::open_for_guard
-        } else {
-            Machine::open
-        };
+        let (env, warnings) = collecting_warnings(&site.env);
         Ok(Self {
-            machine: open(&site.env)?,
+            machine: open(&env)?,
             site,
-            named: named.pop().map(|(_, root)| root.into()),
+            named_root,
             input,
+            warnings,
         })
     }
 
     /// The query of a GET, or the body of a POST.
     pub fn input<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(match &self.input {
-            Input::Query(query) => serde_urlencoded::from_str(query).map_err(Failure::usage)?,
-            Input::Json(body) => serde_json::from_slice(body).map_err(Failure::usage)?,
-        })
+        match &self.input {
+            Input::Query(query) => parse_query(query),
+            Input::Json(body) => Ok(serde_json::from_slice(body).map_err(Failure::usage)?),
+        }
+    }
+
+    /// Those that this call has given so far.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        self.warnings.try_iter().collect()
     }
 
     /// The server's own workspace first, then those that the user has initialised.
     pub fn known_roots(&self) -> Result<Vec<PathBuf>> {
-        let (own, mut others) = (
-            Workspace::locate(&self.site.directory),
-            self.machine.workspaces()?,
-        );
-        others.retain(|root| Some(root) != own.as_ref());
-        others.sort();
-        Ok(own.into_iter().chain(others).collect())
+        let mut roots = self.machine.workspaces()?;
+        roots.sort();
+        if let Some(own) = Workspace::locate(&self.site.directory) {
+            roots.retain(|root| *root != own);
+            roots.insert(0, own);
+        }
+        Ok(roots)
     }
 
-    /// Where the command would be typed: in the workspace that the request names, or else where the server started.
+    /// Where the command would be typed: in the workspace that the request names, or else where
+    /// the server was started.
     pub fn directory(&self) -> Result<&Path> {
-        let Some(root) = &self.named else {
+        let Some(root) = &self.named_root else {
             return Ok(&self.site.directory);
         };
         ensure!(
@@ -97,15 +117,35 @@ impl<'a> Call<'a> {
     }
 }
 
-fn body(request: &mut Request) -> Result<Vec<u8>> {
-    let (limit, mut body) = (LARGEST_BODY_MB << 20, Vec::new());
+/// An environment whose warnings are kept for the answer, besides going where the server's go.
+/// A note says what is going on, which is over by the time of the answer, so none is kept.
+fn collecting_warnings(env: &Env) -> (Env, Receiver<Warning>) {
+    let (sender, receiver) = mpsc::channel();
+    let of_server = env.warnings.clone();
+    let warnings = Warnings::to(move |warning| {
+        if warning.is_note {
+            return of_server.note(warning.message);
+        }
+        of_server.warn(&warning.message);
+        // A notification's thread may outlast the call.
+        let _ = sender.send(warning);
+    });
+    (env.with_warnings(warnings), receiver)
+}
+
+fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T> {
+    Ok(serde_urlencoded::from_str(query).map_err(Failure::usage)?)
+}
+
+fn read_body(request: &mut Request) -> Result<Vec<u8>> {
+    let limit = LARGEST_BODY_MB << 20;
     let too_large = || {
-        Rejection::new(
-            413,
-            format!("the body is larger than the limit of {LARGEST_BODY_MB} MB"),
-        )
+        let message = format!("the body is larger than the limit of {LARGEST_BODY_MB} MB");
+        Rejection::new(413, message)
     };
-    ensure!(request.body_length() <= Some(limit), too_large());
+    ensure!(request.body_length().unwrap_or(0) <= limit, too_large());
+    // A body that comes in chunks has not given its length.
+    let mut body = Vec::new();
     request
         .as_reader()
         .take(limit as u64 + 1)

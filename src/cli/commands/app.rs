@@ -1,14 +1,10 @@
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::serve::{Address, announce};
-use crate::cli::{App, Output};
+use crate::cli::{App, Output, stderr};
 use crate::store::files::Lock;
 use crate::store::{Machine, Workspace};
-use crate::text::note;
-use crate::web::{Notice, Server, write_opener};
+use crate::web::{self, Server, Serves};
 
 /// Open the page for agents, usage, plans and accounts in your browser
 ///
@@ -25,58 +21,39 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (machine, port) = (app.machine()?, args.address.port);
-    let show = |url: &str| {
-        if !args.no_open
-            && let Err(error) = open(machine, url)
-        {
-            note(format_args!("{error:#}; open the link yourself"));
-        }
-    };
+    let machine = app.machine()?;
+    let port = args.address.port;
     let starting = Lock::wait(&machine.lock_file("app"))?;
-    let running = Notice::find(machine)?
-        .filter(|running| port.is_none_or(|port| [0, running.port].contains(&port)));
-    if let Some(running) = running {
+    if let Some(running) = web::find_page(machine)?
+        && port.is_none_or(|port| port == 0 || port == running.port)
+    {
         // That server may have been started in another project.
-        let here = Workspace::locate(&app.cwd()?)
-            .map(|root| [("workspace", root.to_string_lossy().into_owned())]);
-        let place = here
-            .map(serde_urlencoded::to_string)
-            .transpose()?
-            .map(|place| format!("#{place}"));
-        show(&format!("{}{}", running.url, place.unwrap_or_default()));
+        args.open(machine, &link_to_here(&running.url, app)?);
         return announce(&running, out);
     }
-    let server = Server::bind(machine, app.cwd()?, port, true)?;
-    let _notice = Notice::post(machine, &server.listening)?;
+    let server = Server::bind(machine, app.cwd()?, port, Serves::PageAndApi)?;
+    let _registration = web::register_page(machine, &server.listening)?;
     drop(starting);
     announce(&server.listening, out)?;
-    show(&server.listening.url);
+    args.open(machine, &server.listening.url);
     server.serve()
 }
 
-/// The browser gets a process group of its own, so that Ctrl-C here leaves it open.
-fn open(machine: &Machine, url: &str) -> Result<()> {
-    let env = &machine.env;
-    let system = || {
-        ["xdg-open", "open"]
-            .into_iter()
-            .find(|name| env.has_program(name))
+impl Args {
+    fn open(&self, machine: &Machine, link: &str) {
+        if self.no_open {
+            return;
+        }
+        if let Err(error) = web::open_in_browser(machine, link) {
+            stderr::note(format_args!("{error:#}; open the link yourself"));
+        }
+    }
+}
+
+fn link_to_here(url: &str, app: &App) -> Result<String> {
+    let Some(root) = Workspace::locate(&app.cwd()?) else {
+        return Ok(url.to_owned());
     };
-    let program = env
-        .text("BROWSER")
-        .or_else(system)
-        .context("no browser was found")?;
-    let mut command = Command::new(program);
-    command.arg(write_opener(machine, url)?);
-    command
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    let mut browser = command
-        .spawn()
-        .with_context(|| format!("cannot start {program}"))?;
-    std::thread::spawn(move || browser.wait());
-    Ok(())
+    let fragment = serde_urlencoded::to_string([("workspace", root.to_string_lossy())])?;
+    Ok(format!("{url}#{fragment}"))
 }

@@ -151,26 +151,17 @@ fn install_guard(remove: bool, app: &App, out: &mut Output) -> Result<()> {
 }
 
 fn binary(prefix: PathBuf, present: bool) -> Result<Vec<Wanted>> {
-    let pages = manual::man_pages()?
-        .into_iter()
-        .map(|(name, page)| (format!("share/man/man1/{name}"), page, 0o644));
-    let completions =
-        manual::completions().map(|(path, script)| (format!("share/{path}"), script, 0o644));
-    let files = [(
-        "bin/cuer".to_owned(),
-        std::fs::read(std::env::current_exe()?)?,
-        0o755,
-    )]
-    .into_iter()
-    .chain(pages)
-    .chain(completions);
-    Ok(files
-        .map(|(path, contents, mode)| Wanted {
-            path: prefix.join(path),
-            contents: present.then_some(contents),
-            mode: Some(mode),
-        })
-        .collect())
+    let wanted = |path: &str, contents, mode| Wanted {
+        path: prefix.join(path),
+        contents: present.then_some(contents),
+        mode: Some(mode),
+    };
+    let program = std::fs::read(std::env::current_exe()?)?;
+    let mut files = vec![wanted("bin/cuer", program, 0o755)];
+    for file in manual::files()? {
+        files.push(wanted(&file.path, file.contents, 0o644));
+    }
+    Ok(files)
 }
 
 fn print(file: &Wanted, only_its_path: bool, out: &mut Output) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::accounts::{Account, Capability};
 use crate::cli::flags::{NotificationFlags, OnTask, RunningFlags};
 use crate::cli::output::Table;
 use crate::cli::output::views;
-use crate::cli::terminal::Live;
+use crate::cli::terminal::LiveRun;
 use crate::cli::{App, Output, terminal};
 use crate::error::Failure;
 use crate::queue::{Queue, Task};
@@ -112,7 +112,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         jobs: args.jobs.get().into(),
         in_place: args.in_place,
     };
-    let summary = run.execute(&mut Live::new(run, out))?;
+    let summary = run.execute(&mut LiveRun::new(run, out))?;
     let advice = summary
         .branch
         .as_ref()

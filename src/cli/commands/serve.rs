@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::cli::{App, Output};
-use crate::web::{Listening, Notice, Server};
+use crate::web::{self, ListeningRecord, Server, Serves};
 
 /// Serve the page and its JSON API on this machine, without opening a browser
 ///
@@ -25,18 +25,23 @@ pub struct Address {
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let machine = app.machine()?;
-    let server = Server::bind(machine, app.cwd()?, args.address.port, !args.headless)?;
-    let is_first_page = !args.headless && Notice::find(machine)?.is_none();
-    let _notice = is_first_page
-        .then(|| Notice::post(machine, &server.listening))
-        .transpose()?;
+    let serves = if args.headless {
+        Serves::ApiOnly
+    } else {
+        Serves::PageAndApi
+    };
+    let server = Server::bind(machine, app.cwd()?, args.address.port, serves)?;
+    let is_first_page = serves == Serves::PageAndApi && web::find_page(machine)?.is_none();
+    let _registration = if is_first_page {
+        Some(web::register_page(machine, &server.listening)?)
+    } else {
+        None
+    };
     announce(&server.listening, out)?;
     server.serve()
 }
 
-pub fn announce(listening: &Listening, out: &mut Output) -> Result<()> {
-    out.emit(listening, |listening| {
-        format!("cuer is at {}", listening.url)
-    })?;
+pub fn announce(listening: &ListeningRecord, out: &mut Output) -> Result<()> {
+    out.emit(listening, |_| format!("cuer is at {}", listening.url))?;
     out.flush()
 }

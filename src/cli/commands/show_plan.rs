@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::cli::flags::InPlan;
 use crate::cli::output::Table;
-use crate::cli::output::{drawing, views};
+use crate::cli::output::{graph, lanes, views};
 use crate::cli::{App, Output};
 use crate::meter::Meter;
 use crate::overview::{Node, nodes};
@@ -19,7 +19,7 @@ pub struct Args {
     within: InPlan,
     /// Print the graph for another tool
     #[arg(long, value_name = "LANGUAGE")]
-    graph: Option<drawing::Language>,
+    graph: Option<graph::Language>,
     /// Print it as planner JSON, which `plan --planner-response` imports
     #[arg(long, conflicts_with = "graph")]
     export: bool,
@@ -31,7 +31,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         return out.raw(&(serde_json::to_string_pretty(&planner::export(&queue)?)? + "\n"));
     }
     if let Some(language) = args.graph {
-        return out.raw(&drawing::source(language, &queue.tasks()?));
+        return out.raw(&graph::source(language, &queue.tasks()?));
     }
     out.emit(&queue.plan()?, views::plan)?;
     out.list(&nodes(&queue, &Meter::current(app.machine()?)?)?, |nodes| {
@@ -55,7 +55,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
                 views::or_dash(artifact.as_ref()),
             ]
         };
-        let lanes = drawing::lanes(&nodes.iter().map(|node| &node.task).collect::<Vec<_>>());
+        let lanes = lanes::draw(&nodes.iter().map(|node| &node.task).collect::<Vec<_>>());
         format!(
             "\n{}",
             Table::new(["", "ID", "STATUS", "~TITLE", "~AFTER", ">COST", "LATEST"])

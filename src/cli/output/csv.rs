@@ -1,4 +1,4 @@
-//! Records as CSV. A header comes first, and again whenever records bring columns that it lacks.
+//! Records as CSV.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -6,61 +6,65 @@ use serde_json::Value;
 
 use crate::text::{join, printable};
 
-pub fn render(records: &[impl Serialize], header: &mut Vec<String>) -> Result<String> {
-    let mut columns = Vec::<String>::new();
-    let mut rows = Vec::new();
-    for record in records {
-        let (Value::Object(fields), mut row) = (
-            serde_json::to_value(record)?,
-            vec![String::new(); columns.len()],
-        ) else {
-            continue;
-        };
-        for (place, (key, value)) in fields.into_iter().enumerate() {
-            let known = (columns.get(place) == Some(&key))
-                .then_some(place)
-                .or_else(|| columns.iter().position(|column| *column == key));
-            match known {
-                Some(column) => row[column] = cell(value),
-                None => {
+/// Writes a header first, and again whenever a batch of records has other columns.
+#[derive(Default)]
+pub struct Csv {
+    header: Vec<String>,
+}
+
+impl Csv {
+    pub fn render(&mut self, records: &[impl Serialize]) -> Result<String> {
+        let mut columns = Vec::new();
+        let mut rows = Vec::new();
+        for record in records {
+            let Value::Object(fields) = serde_json::to_value(record)? else {
+                continue;
+            };
+            let mut row = vec![String::new(); columns.len()];
+            for (index, (key, value)) in fields.into_iter().enumerate() {
+                if let Some(column) = find_column(&columns, &key, index) {
+                    row[column] = cell(value);
+                } else {
                     columns.push(key);
                     row.push(cell(value));
                 }
             }
+            rows.push(row);
         }
-        rows.push(row);
+
+        let mut writer = ::csv::Writer::from_writer(Vec::new());
+        if !rows.is_empty() && columns != self.header {
+            writer.write_record(&columns)?;
+            self.header.clone_from(&columns);
+        }
+        for mut row in rows {
+            row.resize(columns.len(), String::new());
+            writer.write_record(row)?;
+        }
+        Ok(String::from_utf8(writer.into_inner()?)?)
     }
-    let mut writer = ::csv::Writer::from_writer(Vec::new());
-    if !rows.is_empty() && columns != *header {
-        writer.write_record(&columns)?;
-        header.clone_from(&columns);
+}
+
+/// Records of one type have their fields in one order, so the field's own index is tried first.
+fn find_column(columns: &[String], key: &str, index: usize) -> Option<usize> {
+    if columns.get(index).is_some_and(|column| column == key) {
+        return Some(index);
     }
-    for mut row in rows {
-        row.resize(columns.len(), String::new());
-        writer.write_record(row)?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
+    columns.iter().position(|column| column == key)
 }
 
 fn cell(value: Value) -> String {
     let text = match value {
         Value::Null => return String::new(),
         Value::String(text) => text,
-        Value::Array(items) => join(
-            items.iter().map(|item| {
-                item.as_str()
-                    .map_or_else(|| item.to_string(), str::to_owned)
-            }),
-            ", ",
-        ),
+        Value::Array(items) => join(items.iter().map(super::views::unquoted), ", "),
         other => return other.to_string(),
     };
-    // A spreadsheet would run these as formulas.
-    let guard =
-        if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
-            "'"
-        } else {
-            ""
-        };
-    format!("{guard}{}", printable(&text))
+    let escape = if looks_like_formula(&text) { "'" } else { "" };
+    format!("{escape}{}", printable(&text))
+}
+
+/// Whether a spreadsheet would run it.
+fn looks_like_formula(text: &str) -> bool {
+    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
 }

@@ -1,72 +1,95 @@
-//! UsageRecord in Prometheus's text format, for node_exporter's textfile collector.
+//! Usage in Prometheus's text format, for node_exporter's textfile collector.
 
-use crate::meter::UsageRecord;
-use crate::text::{join, printable};
+use crate::meter::{Spend, UsageRecord};
+use crate::text::printable;
 
-/// Gauges, since a period moves and a new price changes the past.
+/// A gauge, never a counter: a period moves, and a new price changes the past.
+struct Metric {
+    name: &'static str,
+    help: &'static str,
+    samples: fn(&Spend) -> Vec<Sample>,
+}
+
+struct Sample {
+    /// The value of its `kind` label, if it has one.
+    kind: Option<&'static str>,
+    value: f64,
+}
+
+const METRICS: [Metric; 4] = [
+    Metric {
+        name: "cuer_requests",
+        help: "Requests to models in the period.",
+        samples: |spend| only(spend.requests as f64),
+    },
+    Metric {
+        name: "cuer_tokens",
+        help: "Tokens in the period, by kind.",
+        samples: tokens_by_kind,
+    },
+    Metric {
+        name: "cuer_cost_usd",
+        help: "The cost of the tokens that have a price.",
+        samples: |spend| spend.cost().map_or_else(Vec::new, |cost| only(cost.0)),
+    },
+    Metric {
+        name: "cuer_unpriced_tokens",
+        help: "Tokens of models with no known price.",
+        samples: |spend| only(spend.unpriced_tokens() as f64),
+    },
+];
+
 pub fn render(rows: &[UsageRecord], machine_id: &str) -> String {
-    let labels = |row: &UsageRecord| {
-        let escaped = |value: String| {
-            printable(&value)
-                .replace('\\', r"\\")
-                .replace('"', "\\\"")
-                .replace('\n', r"\n")
-        };
-        format!(
-            "machine_id=\"{machine_id}\"{}",
-            join(
-                row.parts
-                    .iter()
-                    .map(|(name, part)| format!(",{name}=\"{}\"", escaped(part.to_string()))),
-                ""
-            )
-        )
+    let labels: Vec<_> = rows.iter().map(|row| labels(row, machine_id)).collect();
+    let mut text = String::new();
+    for Metric {
+        name,
+        help,
+        samples,
+    } in METRICS
+    {
+        text += &format!("# HELP {name} {help}\n# TYPE {name} gauge\n");
+        for (row, labels) in rows.iter().zip(&labels) {
+            for Sample { kind, value } in samples(&row.spend) {
+                text += &match kind {
+                    Some(kind) => format!("{name}{{{labels},kind=\"{kind}\"}} {value}\n"),
+                    None => format!("{name}{{{labels}}} {value}\n"),
+                };
+            }
+        }
+    }
+    text
+}
+
+fn only(value: f64) -> Vec<Sample> {
+    vec![Sample { kind: None, value }]
+}
+
+fn tokens_by_kind(Spend { tokens, .. }: &Spend) -> Vec<Sample> {
+    let sample = |kind, count: u64| Sample {
+        kind: Some(kind),
+        value: count as f64,
     };
-    let metric = |name: &str, help: &str, samples: &dyn Fn(&UsageRecord) -> Vec<(String, f64)>| {
-        let lines = rows.iter().flat_map(|row| {
-            samples(row).into_iter().map(move |(label, value)| {
-                format!("cuer_{name}{{{}{label}}} {value}\n", labels(row))
-            })
-        });
-        format!(
-            "# HELP cuer_{name} {help}\n# TYPE cuer_{name} gauge\n{}",
-            join(lines, "")
-        )
-    };
-    let tokens = |row: &UsageRecord| {
-        let tokens = row.spend.tokens;
-        let kinds = [
-            ("input", tokens.input),
-            ("cache_write", tokens.cache_write),
-            ("cache_read", tokens.cache_read),
-            ("output", tokens.output),
-            ("reasoning", tokens.reasoning),
-        ];
-        kinds
-            .map(|(kind, count)| (format!(",kind=\"{kind}\""), count as f64))
-            .into()
-    };
-    let plain = |value: Option<f64>| {
-        value
-            .map(|value| (String::new(), value))
-            .into_iter()
-            .collect()
-    };
-    [
-        metric("requests", "Requests to models in the period.", &|row| {
-            plain(Some(row.spend.requests as f64))
-        }),
-        metric("tokens", "Tokens in the period, by kind.", &tokens),
-        metric(
-            "cost_usd",
-            "The cost of the tokens that have a price.",
-            &|row| plain(row.spend.cost().map(f64::from)),
-        ),
-        metric(
-            "unpriced_tokens",
-            "Tokens of models with no known price.",
-            &|row| plain(Some(row.spend.unpriced_tokens() as f64)),
-        ),
+    vec![
+        sample("input", tokens.input),
+        sample("cache_write", tokens.cache_write),
+        sample("cache_read", tokens.cache_read),
+        sample("output", tokens.output),
+        sample("reasoning", tokens.reasoning),
     ]
-    .concat()
+}
+
+fn labels(row: &UsageRecord, machine_id: &str) -> String {
+    let mut labels = format!("machine_id=\"{machine_id}\"");
+    for (name, part) in row.parts.iter() {
+        labels += &format!(",{name}=\"{}\"", escape(&part.to_string()));
+    }
+    labels
+}
+
+fn escape(value: &str) -> String {
+    printable(value)
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('\n', r"\n")
 }

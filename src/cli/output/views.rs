@@ -206,3 +206,10 @@ pub fn sessions(sessions: &[SessionStatus]) -> String {
         format!("{table}\n{}", join(reasons, ""))
     }
 }
+
+/// A string as it is, and any other value as JSON.
+pub fn unquoted(value: &serde_json::Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}

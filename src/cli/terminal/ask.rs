@@ -10,6 +10,7 @@ use dialoguer::{Confirm, Input, Password};
 use crate::error::Failure;
 use crate::text::printable;
 
+/// Whether someone is there to see a question and answer it.
 pub fn is_attended() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }
@@ -26,39 +27,35 @@ pub fn given_or_asked(given: Option<String>, question: &str, flag: &str) -> Resu
 }
 
 pub fn ask(question: &str) -> Result<String> {
-    let filled = |answer: &String| {
-        if answer.trim().is_empty() {
-            Err("an answer is needed")
-        } else {
-            Ok(())
-        }
+    let not_blank = |answer: &String| match answer.trim() {
+        "" => Err("an answer is needed"),
+        _ => Ok(()),
     };
-    Ok(Input::new()
-        .with_prompt(printable(question))
-        .validate_with(filled)
-        .interact()?)
+    let input = Input::new().with_prompt(printable(question));
+    Ok(input.validate_with(not_blank).interact()?)
 }
 
 pub fn ask_secret() -> Result<String> {
-    Ok(Password::new()
-        .with_prompt("Secret (not shown)")
-        .interact()?)
+    let input = Password::new().with_prompt("Secret (not shown)");
+    Ok(input.interact()?)
 }
 
-/// Asks each question once.
+/// Answers yes-or-no questions: yes under `--yes`, no if nobody is there, and otherwise as the user
+/// says. What they have agreed to is not asked again.
 pub fn consent(yes: bool) -> impl Fn(&str) -> Result<bool> {
     let granted = RefCell::new(BTreeSet::new());
     move |question| {
-        let ask = || {
-            Confirm::new()
-                .with_prompt(printable(question))
-                .default(false)
-                .interact()
-        };
-        let is_granted = yes || granted.borrow().contains(question) || is_attended() && ask()?;
-        granted
-            .borrow_mut()
-            .extend(is_granted.then(|| question.to_owned()));
+        if yes || granted.borrow().contains(question) {
+            return Ok(true);
+        }
+        if !is_attended() {
+            return Ok(false);
+        }
+        let confirm = Confirm::new().with_prompt(printable(question));
+        let is_granted = confirm.default(false).interact()?;
+        if is_granted {
+            granted.borrow_mut().insert(question.to_owned());
+        }
         Ok(is_granted)
     }
 }

@@ -5,97 +5,100 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::cli::Output;
-use crate::cli::output::bar;
-use crate::cli::output::views;
-use crate::meter::Charged;
+use crate::cli::output::{bar, views};
+use crate::cli::{Output, stderr};
+use crate::meter::{Charged, Spend};
 use crate::queue::{Status, Task, TaskId};
 use crate::runner::{Observer, Run};
 use crate::settings::Settings;
-use crate::text::{note, printable};
+use crate::text::printable;
 use crate::units::Count;
 
-pub struct Live<'a> {
+const BUDGET_BAR_WIDTH: usize = 10;
+
+/// Shows a run to the user while it lasts.
+pub struct LiveRun<'a> {
     run: Run<'a>,
     out: &'a mut Output,
     screen: MultiProgress,
     /// The echo of a Ctrl-C makes the top line stay behind, so that one is blank.
     margin: ProgressBar,
-    lines: BTreeMap<TaskId, (ProgressBar, String)>,
+    running: BTreeMap<TaskId, RunningTask>,
 }
 
-impl<'a> Live<'a> {
+struct RunningTask {
+    title: String,
+    spinner: ProgressBar,
+}
+
+impl<'a> LiveRun<'a> {
     pub fn new(run: Run<'a>, out: &'a mut Output) -> Self {
         let screen = MultiProgress::new();
-        let blank = ProgressBar::new_spinner()
-            .with_style(ProgressStyle::default_spinner().tick_chars("  "));
+        let blank = ProgressStyle::default_spinner().tick_chars("  ");
+        let margin = screen.add(ProgressBar::new_spinner().with_style(blank));
         Self {
             run,
             out,
-            margin: screen.add(blank),
             screen,
-            lines: BTreeMap::new(),
+            margin,
+            running: BTreeMap::new(),
         }
     }
 }
 
-impl Observer for Live<'_> {
+impl Observer for LiveRun<'_> {
     fn changed(&mut self, task: &Task) -> Result<()> {
-        self.lines
-            .remove(&task.id)
-            .inspect(|(line, _)| line.finish_and_clear());
+        if let Some(was_running) = self.running.remove(&task.id) {
+            was_running.spinner.finish_and_clear();
+        }
         if task.status == Status::Running && !self.screen.is_hidden() {
-            let line = ProgressBar::new_spinner().with_style(ProgressStyle::with_template(
-                "{spinner} {elapsed:>3} {wide_msg}",
-            )?);
-            self.lines.insert(
-                task.id,
-                (
-                    self.screen.add(line),
-                    printable(&task.spec.title).into_owned(),
-                ),
-            );
+            let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")?;
+            let spinner = self
+                .screen
+                .add(ProgressBar::new_spinner().with_style(style));
+            let title = printable(&task.spec.title).into_owned();
+            self.running.insert(task.id, RunningTask { title, spinner });
         }
         // The store has it all, so losing the reader is no reason to abandon the agents.
         let _ = self.screen.suspend(|| {
-            self.out
-                .emit(task, views::task)
-                .and_then(|()| self.out.flush())
+            self.out.emit(task, views::task)?;
+            self.out.flush()
         });
         Ok(())
     }
 
     fn tick(&mut self) -> Result<()> {
-        let Settings {
-            task_tokens,
-            task_usd,
-            ..
-        } = self.run.settings;
         self.margin.tick();
-        for (id, (line, title)) in &self.lines {
-            let spend = self.run.watchdog.meter.charged(&Charged::Task {
+        for (id, RunningTask { title, spinner }) in &self.running {
+            let task = Charged::Task {
                 plan: &self.run.queue.id,
                 task: *id,
-            })?;
-            let (tokens, cost) = (Count(spend.tokens.fresh()), spend.guarded_cost());
-            let shares = [
-                (f64::from(tokens), task_tokens.amount()),
-                (cost.0, task_usd.amount()),
-            ];
-            let used = shares
-                .into_iter()
-                .filter_map(|(spent, limit)| Some(spent / limit?))
-                .fold(0.0, f64::max);
-            line.set_message(format!(
-                "{id} {:·<10} {tokens}/{task_tokens} {cost}/{task_usd} {title}",
-                bar(used, 10)
-            ));
-            line.tick();
+            };
+            let spend = self.run.watchdog.meter.charged(&task)?;
+            let budget = budget_used(&spend, self.run.settings);
+            spinner.set_message(format!("{id} {budget} {title}"));
+            spinner.tick();
         }
         Ok(())
     }
 
     fn note(&mut self, message: &str) {
-        self.screen.suspend(|| note(message));
+        self.screen.suspend(|| stderr::note(message));
     }
+}
+
+/// The bar is for whichever of the two budgets is nearer its end.
+fn budget_used(spend: &Spend, settings: &Settings) -> String {
+    let Settings {
+        task_tokens,
+        task_usd,
+        ..
+    } = settings;
+    let tokens = Count(spend.tokens.fresh());
+    let cost = spend.guarded_cost();
+    let share = |spent: f64, limit: Option<f64>| limit.map_or(0.0, |limit| spent / limit);
+    let of_tokens = share(tokens.into(), task_tokens.amount());
+    let of_dollars = share(cost.into(), task_usd.amount());
+    let bar = bar(of_tokens.max(of_dollars), BUDGET_BAR_WIDTH);
+    format!("{bar:·<BUDGET_BAR_WIDTH$} {tokens}/{task_tokens} {cost}/{task_usd}")
 }

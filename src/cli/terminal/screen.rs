@@ -6,6 +6,32 @@ use anyhow::Result;
 use crossterm::terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWrap};
 use crossterm::{cursor, execute, queue};
 
+/// A terminal's size, in cells.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Size {
+    /// What output is made to fit when it does not go to a terminal.
+    const STANDARD: Self = Self {
+        width: 80,
+        height: 24,
+    };
+
+    pub fn of_stdout() -> Self {
+        match console::Term::stdout().size_checked() {
+            Some((rows, columns)) => Self {
+                width: columns.into(),
+                height: rows.into(),
+            },
+            None => Self::STANDARD,
+        }
+    }
+}
+
+/// The terminal's alternate screen, in raw mode, until this is dropped.
 pub struct Screen;
 
 impl Screen {
@@ -17,6 +43,7 @@ impl Screen {
             report(panic);
         }));
         terminal::enable_raw_mode()?;
+        // From here on, a failure restores the terminal too.
         let screen = Self;
         execute!(
             stdout(),

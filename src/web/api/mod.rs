@@ -1,4 +1,5 @@
-//! The routes under `/v1/`. Each answers with an array of the records that its command prints.
+//! The routes under `/v1/`. Each answers with an array of the records that its command prints,
+//! and then the call's warnings.
 
 mod accounts;
 mod agents;
@@ -7,73 +8,81 @@ mod workspaces;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 use tiny_http::Method::{self, Get, Post};
 
-use super::call::Call;
-use super::reply::{Rejection, Reply};
-use crate::meter::Meter;
-use crate::store::{Env, Machine};
+use super::call::{Call, OpenMachine};
+use super::reply::Rejection;
+use crate::error::Failure;
+use crate::store::Machine;
+
+const ROUTES: &[Route] = &[
+    route(Get, "status", agents::status).for_guard(),
+    route(Get, "sessions", agents::sessions).for_guard(),
+    route(Get, "usage", agents::usage),
+    route(Get, "events", agents::events).for_guard(),
+    route(Get, "doctor", agents::doctor),
+    route(Get, "config", agents::policy).for_guard(),
+    route(Post, "config", agents::set_policy).for_guard(),
+    route(Post, "ack", agents::ack).for_guard(),
+    route(Post, "stop", agents::stop).for_guard(),
+    route(Get, "workspaces", workspaces::list).for_guard(),
+    route(Post, "workspaces", workspaces::add),
+    route(Get, "plans", plans::list),
+    route(Get, "plan", plans::show),
+    route(Post, "plan", plans::start),
+    route(Get, "questions", plans::questions),
+    route(Post, "resume", plans::resume),
+    route(Post, "planner-prompt", plans::prompt),
+    route(Get, "planner-response", plans::last_response),
+    route(Get, "tasks", plans::tasks),
+    route(Get, "task", plans::task),
+    route(Post, "retry", plans::retry),
+    route(Get, "accounts", accounts::list),
+    route(Post, "accounts", accounts::add),
+    route(Get, "providers", accounts::providers),
+];
 
 type Handler = fn(&Call) -> Result<Records>;
 
-const ROUTES: &[(Method, &str, Handler)] = &[
-    (Get, "status", agents::status),
-    (Get, "sessions", agents::sessions),
-    (Get, "usage", agents::usage),
-    (Get, "events", agents::events),
-    (Get, "doctor", agents::doctor),
-    (Get, "config", agents::policy),
-    (Post, "config", agents::set_policy),
-    (Post, "ack", agents::ack),
-    (Post, "stop", agents::stop),
-    (Get, "workspaces", workspaces::list),
-    (Post, "workspaces", workspaces::add),
-    (Get, "plans", plans::list),
-    (Get, "plan", plans::show),
-    (Post, "plan", plans::start),
-    (Get, "questions", plans::questions),
-    (Post, "resume", plans::resume),
-    (Post, "planner-prompt", plans::prompt),
-    (Get, "planner-response", plans::last_response),
-    (Get, "tasks", plans::tasks),
-    (Get, "task", plans::task),
-    (Post, "retry", plans::retry),
-    (Get, "accounts", accounts::list),
-    (Post, "accounts", accounts::add),
-    (Get, "providers", accounts::providers),
-];
-
-/// Whether the route shows or steers the guards, and so must work even while the store cannot be written.
-pub fn is_for_guard(method: &Method, name: &str) -> bool {
-    [
-        "status", "sessions", "events", "config", "ack", "stop", "changes",
-    ]
-    .contains(&name)
-        || (method, name) == (&Get, "workspaces")
+/// A method and an address, and the function that answers them.
+pub struct Route {
+    method: Method,
+    name: &'static str,
+    pub handler: Handler,
+    pub open_machine: OpenMachine,
 }
 
-pub fn route(method: &Method, name: &str) -> Result<Handler, Rejection> {
-    let mut named = ROUTES.iter().filter(|route| route.1 == name).peekable();
-    named.peek().ok_or_else(Rejection::not_found)?;
-    let route = named.find(|route| route.0 == *method);
-    route
-        .map(|route| route.2)
-        .ok_or_else(|| Rejection::new(405, format!("/v1/{name} does not take {method}")))
+const fn route(method: Method, name: &'static str, handler: Handler) -> Route {
+    Route {
+        method,
+        name,
+        handler,
+        open_machine: Machine::open,
+    }
 }
 
-/// Anyone may ask, so it gives no reason.
-pub fn ready(env: &Env) -> Result<Reply> {
-    let ready = Machine::open(env)
-        .and_then(|machine| Meter::open(&machine).map(drop))
-        .is_ok();
-    Reply::json(
-        if ready { 200 } else { 503 },
-        &json!({ "type": "ready", "ready": ready }),
-    )
+impl Route {
+    /// It shows or steers the guards, and so must work even while the store cannot be written.
+    const fn for_guard(mut self) -> Self {
+        self.open_machine = Machine::open_for_guard;
+        self
+    }
 }
 
+pub fn find_route(method: &Method, name: &str) -> Result<&'static Route, Rejection> {
+    let named = || ROUTES.iter().filter(|route| route.name == name);
+    match named().find(|route| route.method == *method) {
+        Some(route) => Ok(route),
+        None if named().count() == 0 => Err(Rejection::not_found()),
+        None => Err(Rejection::new(
+            405,
+            format!("/v1/{name} does not take {method}"),
+        )),
+    }
+}
+
+/// A route's answer: records of any types, in order.
 #[derive(Default, Serialize)]
 pub struct Records(Vec<Box<RawValue>>);
 
@@ -82,7 +91,7 @@ impl Records {
         Self::default().and(records)
     }
 
-    fn and(mut self, records: impl IntoIterator<Item: Serialize>) -> Result<Self> {
+    pub fn and(mut self, records: impl IntoIterator<Item: Serialize>) -> Result<Self> {
         for record in records {
             self.0.push(to_raw_value(&record)?);
         }
@@ -90,9 +99,10 @@ impl Records {
     }
 }
 
-/// A parameter such as `day,model`.
+/// A parameter such as `day,model`, read as the command reads its flag.
 fn list_of<T: clap::ValueEnum>(text: &str) -> Result<Vec<T>> {
-    let item =
-        |name| T::from_str(name, true).map_err(|fault| crate::error::Failure::usage(fault).into());
-    text.split_terminator(',').map(item).collect()
+    let ignore_case = true;
+    let names = text.split_terminator(',');
+    let values: Result<_, _> = names.map(|name| T::from_str(name, ignore_case)).collect();
+    Ok(values.map_err(Failure::usage)?)
 }

@@ -1,8 +1,10 @@
 // The Accounts tab: who does the work, and a form to add one.
 
 import { only } from "./api.js";
-import { badge, card, chosenIn, done, draw, empty, field, form, h, prose, select, table } from "./dom.js";
+import { draw, h } from "./dom.js";
 import { cost, words } from "./format.js";
+import { chosenIn, field, form, select } from "./forms.js";
+import { badge, card, empty, prose, reportDone, table } from "./widgets.js";
 
 /** @import { Api } from "./api.js" */
 
@@ -38,10 +40,12 @@ export function accounts(root, api) {
 
 /** @param {Records["provider"][]} providers @param {Api} api */
 function accountForm(providers, api) {
-  const particulars = h("div", {}, providerFields(providers[0]));
+  const providerPart = h("div", {}, providerFields(providers[0]));
   /** A key typed for one provider must not go to the next. @param {string} name */
-  const choose = (name) =>
-    particulars.replaceChildren(...providers.filter((provider) => provider.name === name).map(providerFields));
+  const choose = (name) => {
+    const provider = providers.find((provider) => provider.name === name);
+    if (provider) providerPart.replaceChildren(providerFields(provider));
+  };
   const options = providers.map(
     ({ name, is_agent }) =>
       /** @type {[string, string]} */ ([name, `${name} (${is_agent ? "plans and works" : "plans"})`]),
@@ -52,7 +56,7 @@ function accountForm(providers, api) {
       await api.post("accounts", { ...fields, global: Boolean(fields.global) || !api.workspace });
       element.reset();
       choose(providers[0].name);
-      done(`${fields.name} was added.`);
+      reportDone(`${fields.name} was added.`);
     },
     h(
       "div",
@@ -60,7 +64,7 @@ function accountForm(providers, api) {
       field("Provider", select({ name: "provider", onchange: (event) => choose(chosenIn(event)) }, options)),
       field("Name", h("input", { name: "name", required: true, placeholder: "main" })),
     ),
-    particulars,
+    providerPart,
     api.workspace &&
       h("label", { class: "row" }, h("input", { type: "checkbox", name: "global" }), "Use it in every project"),
     h("small", {}, prose("An account that runs a command of yours is added in a terminal: `cuer add-account --help`.")),
@@ -69,7 +73,9 @@ function accountForm(providers, api) {
 
 /** @param {Records["provider"]} provider */
 function providerFields({ is_agent, base_url, needs_secret, takes_variable }) {
-  const without = is_agent ? " Without one, the agent uses its own login." : needs_secret ? "" : " Optional.";
+  let keyHelp = "Goes to the system's keychain.";
+  if (is_agent) keyHelp += " Without one, the agent uses its own login.";
+  else if (!needs_secret) keyHelp += " Optional.";
   return h(
     "div",
     { class: "pairs" },
@@ -78,7 +84,7 @@ function providerFields({ is_agent, base_url, needs_secret, takes_variable }) {
     field(
       "Key",
       h("input", { name: "secret", type: "password", autocomplete: "new-password" }),
-      `Goes to the system's keychain.${without}`,
+      keyHelp,
     ),
     takes_variable &&
       field(

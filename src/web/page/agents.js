@@ -1,75 +1,78 @@
-// The Agents tab: who is spending, the lines that they are held to, the ledger, and doctor's checks.
+// The Agents tab: who is spending, the thresholds that they are held to, the ledger, and doctor's checks.
 
 import { only } from "./api.js";
-import { badge, button, card, done, draw, empty, field, form, h, problem, prose, select, stats, table } from "./dom.js";
+import { draw, h } from "./dom.js";
 import { clock, cost, count, dollars, words } from "./format.js";
 import { sessionRow } from "./session.js";
+import { thresholdsCard } from "./thresholds.js";
+import { badge, button, card, empty, problem, prose, stats, table } from "./widgets.js";
 
 /** @import { Api } from "./api.js" */
 
 const LEDGER_ROWS = "50";
-const LINES = {
-  warn_turn_tokens: "Warn: tokens a turn",
-  kill_turn_tokens: "Kill: tokens a turn",
-  warn_turn_usd: "Warn: $ a turn",
-  kill_turn_usd: "Kill: $ a turn",
-  warn_hourly_usd: "Warn: $ an hour",
-  kill_hourly_usd: "Kill: $ an hour",
-};
 
 /** @param {HTMLElement} root @param {Api} api @returns {Refresh} */
 export function agents(root, api) {
   const health = healthCard(api);
   return async () => {
-    const routes = [
+    const [scanned, overview, settings, ledger] = await Promise.all([
       api.get("sessions"),
       api.get("status"),
       api.get("config"),
       api.get("events", { ledger: "true", limit: LEDGER_ROWS }),
-    ];
-    const [sessions, overview, settings, ledger] = await Promise.all(routes);
+    ]);
     const [status] = only("status", overview);
-    const today = { cost_usd: status.today_usd, unpriced_tokens: status.today_unpriced_tokens };
-    const all = only("session", sessions);
-    // By name, since rows that moved with every request could not be clicked.
-    const working = all.filter(({ activity }) => activity === "working").sort((a, b) => a.key.localeCompare(b.key));
-    const idle = all.filter(({ activity }) => activity === "idle").reverse();
-    const troubled = working.filter(({ alert }) => alert !== "ok");
-    /** @param {Records["session"][]} some */
-    const rows = (some) =>
-      h(
-        "ul",
-        { class: "sessions" },
-        some.map((session) => sessionRow(session, api)),
-      );
+    const sessions = groupSessions(only("session", scanned));
     draw(
       root,
-      stats([
-        ["Today", status.today_tokens ? cost(today) : dollars(0), `${count(status.today_tokens)} fresh tokens`],
-        ["Working", String(working.length), `${idle.length} idle`],
-        [
-          "Need attention",
-          String(troubled.length),
-          troubled.length ? "over a line, or not metered" : "all within their lines",
-        ],
-        ["Mode", status.mode, describeMode(status)],
-      ]),
+      figures(status, sessions),
       status.unguarded.length > 0 && unguardedCard(status),
-      card(
-        "Working now",
-        h("span", { class: "quiet" }, "Fresh tokens since your last input"),
-        working.length
-          ? rows([...troubled, ...working.filter(({ alert }) => alert === "ok")])
-          : empty(
-              "No agent is working",
-              "Start Claude Code, Codex, OpenCode, Pi or Gemini CLI, and it shows up here by itself.",
-            ),
-        idle.length > 0 && h("details", {}, h("summary", {}, `${idle.length} idle in the last day`), rows(idle)),
-      ),
-      h("div", { class: "columns" }, ledgerCard(only("event", ledger)), linesCard(only("setting", settings), api)),
+      sessionsCard(sessions, api),
+      h("div", { class: "columns" }, ledgerCard(only("event", ledger)), thresholdsCard(only("setting", settings), api)),
       health,
     );
   };
+}
+
+/** @param {Records["session"][]} sessions */
+function groupSessions(sessions) {
+  const working = sessions.filter(({ activity }) => activity === "working");
+  // By name, since rows that moved with every request could not be clicked.
+  working.sort((a, b) => a.key.localeCompare(b.key));
+  return {
+    alerted: working.filter(({ alert }) => alert !== "ok"),
+    calm: working.filter(({ alert }) => alert === "ok"),
+    idle: sessions.filter(({ activity }) => activity === "idle").toReversed(),
+  };
+}
+
+/** @param {Records["status"]} status @param {ReturnType<typeof groupSessions>} sessions */
+function figures(status, { alerted, calm, idle }) {
+  const today = { cost_usd: status.today_usd, unpriced_tokens: status.today_unpriced_tokens };
+  const verdict = alerted.length ? "over a line, or not metered" : "all within their lines";
+  return stats([
+    ["Today", status.today_tokens ? cost(today) : dollars(0), `${count(status.today_tokens)} fresh tokens`],
+    ["Working", String(alerted.length + calm.length), `${idle.length} idle`],
+    ["Need attention", String(alerted.length), verdict],
+    ["Mode", status.mode, describeMode(status)],
+  ]);
+}
+
+/** @param {ReturnType<typeof groupSessions>} sessions @param {Api} api */
+function sessionsCard({ alerted, calm, idle }, api) {
+  /** @param {Records["session"][]} sessions */
+  const list = (sessions) => {
+    const rows = sessions.map((session) => sessionRow(session, api));
+    return h("ul", { class: "sessions" }, rows);
+  };
+  const working = [...alerted, ...calm];
+  const advice = "Start Claude Code, Codex, OpenCode, Pi or Gemini CLI, and it shows up here by itself.";
+  return card(
+    "Working now",
+    h("span", { class: "quiet" }, "Fresh tokens since your last input"),
+    working.length ? list(working) : empty("No agent is working", advice),
+    idle.length > 0 && h("details", {}, h("summary", {}, `${idle.length} idle in the last day`), list(idle)),
+  );
 }
 
 /** @param {Records["status"]} status */
@@ -87,7 +90,7 @@ function unguardedCard({ unguarded, watched_at }) {
 
 /** @param {Records["event"][]} events */
 function ledgerCard(events) {
-  const entries = events.reverse().map(({ at, event, message }) => {
+  const entries = events.toReversed().map(({ at, event, message }) => {
     const kind = event.replace("session.", "").replace(".", "_");
     return h(
       "li",
@@ -104,57 +107,10 @@ function ledgerCard(events) {
   );
 }
 
-/** @param {Records["setting"][]} settings @param {Api} api */
-function linesCard(settings, api) {
-  const own = new Set(settings.filter(({ source }) => source === "workspace").map(({ key }) => key));
-  const shown = Object.fromEntries(
-    settings.map(({ key, value }) => [
-      key,
-      key.endsWith("_tokens") && typeof value === "number" ? count(value) : String(value),
-    ]),
-  );
-  /** @param {string} name @param {string} label */
-  const input = (name, label) =>
-    field(
-      label,
-      h("input", { name, value: shown[name], required: true }),
-      own.has(name) ? "For this project only" : undefined,
-    );
-  /** Each goes back to the file that it came from. @param {Record<string, string>} fields */
-  const save = async (fields) => {
-    for (const global of [true, false]) {
-      const changes = Object.entries(fields).filter(([key, value]) => value !== shown[key] && own.has(key) !== global);
-      if (changes.length) await api.post("config", { global, ...Object.fromEntries(changes) });
-    }
-    done("The lines are saved.");
-  };
-  const modes = select(
-    { name: "mode" },
-    [
-      ["watch", "Watch"],
-      ["enforce", "Enforce"],
-    ],
-    shown.mode,
-  );
-  return card(
-    "Lines",
-    null,
-    form(
-      { id: `lines ${JSON.stringify(settings)}`, action: "Save lines" },
-      save,
-      h(
-        "div",
-        { class: "pairs" },
-        field("Mode", modes),
-        input("grace", "Grace before a stop"),
-        Object.entries(LINES).map(([name, label]) => input(name, label)),
-      ),
-      h("small", {}, prose("A line can be `off`. They are acted on by `cuer watch`, not by this page.")),
-    ),
-  );
-}
-
-/** The checks read every log and ask the keychain, so they wait to be asked for. @param {Api} api */
+/**
+ * The checks read every log and ask the keychain, so they wait to be asked for.
+ * @param {Api} api
+ */
 function healthCard(api) {
   const results = h(
     "div",
@@ -169,12 +125,12 @@ function healthCard(api) {
       name,
       [detail, fix && h("small", {}, "Fix: ", prose(fix))],
     ];
-    draw(
-      results,
-      await api
-        .get("doctor")
-        .then((checks) => table(["Status", "Check", "Finding"], only("check", checks).map(row)), problem),
-    );
+    try {
+      const checks = only("check", await api.get("doctor"));
+      draw(results, table(["Status", "Check", "Finding"], checks.map(row)));
+    } catch (error) {
+      draw(results, problem(error));
+    }
   };
   return card("Health", button("Run the checks", check), results);
 }

@@ -2,6 +2,7 @@
 
 import { forgetPass, pass } from "./pass.js";
 
+/** An error that says what to do next. */
 export class Failure extends Error {
   /** @param {string} message @param {string | null} hint */
   constructor(message, hint) {
@@ -19,7 +20,9 @@ export class Api {
 
   /** @param {string} route @param {Record<string, string>} [query] */
   url(route, query = {}) {
-    return `/v1/${route}?${new URLSearchParams(this.workspace ? { ...query, workspace: this.workspace } : query)}`;
+    const parameters = new URLSearchParams(query);
+    if (this.workspace) parameters.set("workspace", this.workspace);
+    return `/v1/${route}?${parameters}`;
   }
 
   /** @param {string} route @param {Record<string, string>} [query] */
@@ -56,15 +59,25 @@ async function send(url, options) {
   }
   const body = await response.json();
   if (!response.ok) throw new Failure(body.message, body.hint);
+  for (const { message } of only("warning", body)) dispatchEvent(new CustomEvent("warning", { detail: message }));
   return body;
 }
 
-/** @template {keyof Records} Type @param {Type} type @param {AnyRecord[]} records */
+/**
+ * The records of one type.
+ * @template {keyof Records} Type
+ * @param {Type} type
+ * @param {AnyRecord[]} records
+ */
 export function only(type, records) {
   return /** @type {Records[Type][]} */ (/** @type {unknown} */ (records.filter((record) => record.type === type)));
 }
 
-/** So that a slow answer neither piles up requests nor overwrites a newer one. @param {Refresh} refresh @returns {Refresh} */
+/**
+ * So that a slow answer neither piles up requests nor overwrites a newer one.
+ * @param {Refresh} refresh
+ * @returns {Refresh}
+ */
 export function oneAtATime(refresh) {
   let last = Promise.resolve();
   let isQueued = false;
@@ -73,7 +86,10 @@ export function oneAtATime(refresh) {
     return refresh();
   };
   return () => {
-    if (!isQueued) [isQueued, last] = [true, last.then(run, run)];
+    if (!isQueued) {
+      isQueued = true;
+      last = last.then(run, run);
+    }
     return last;
   };
 }

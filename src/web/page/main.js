@@ -3,20 +3,25 @@
 import { accounts } from "./accounts.js";
 import { agents } from "./agents.js";
 import { Api, oneAtATime, only } from "./api.js";
-import { button, changed, chosenIn, draw, h, problem, select } from "./dom.js";
+import { byId, changed, draw, h } from "./dom.js";
+import { chosenIn, select } from "./forms.js";
 import { pass } from "./pass.js";
-import { plan } from "./plan.js";
 import { addProject, go, link, place } from "./place.js";
+import { plan } from "./plan.js";
 import { usage } from "./usage.js";
+import { button, problem, showWarning } from "./widgets.js";
 
 /** @type {Record<string, (root: HTMLElement, api: Api) => Refresh>} */
 const TABS = { agents, usage, plan, accounts };
 const RECONNECT_MS = 2000;
 
-const [masthead, fault, main] = ["masthead", "fault", "view"].map(
-  (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
-);
-/** Kept when out of sight, with whatever was typed or is under way in them. @type {Map<string, { root: HTMLElement, refresh: Refresh }>} */
+const masthead = byId("masthead");
+const fault = byId("fault");
+const main = byId("view");
+/**
+ * Kept when out of sight, with whatever was typed or is under way in them.
+ * @type {Map<string, { root: HTMLElement, refresh: Refresh }>}
+ */
 const views = new Map();
 /** @type {EventSource | undefined} */
 let stream;
@@ -24,23 +29,43 @@ let stream;
 async function show() {
   const workspaces = only("workspace", await new Api().get("workspaces"));
   const { tab, workspace } = place();
-  const api = new Api((workspaces.find(({ root }) => root === workspace) ?? workspaces.at(0))?.root);
+  const chosen = workspaces.find(({ root }) => root === workspace) ?? workspaces.at(0);
+  const api = new Api(chosen?.root);
   if (!Object.hasOwn(TABS, tab)) {
-    // A fault is for the tab to show.
-    const lacksAccount = api.workspace && (await api.get("accounts").catch(() => undefined))?.length === 0;
-    if (place().tab === tab) history.replaceState(null, "", link({ tab: lacksAccount ? "accounts" : "agents" }));
+    const first = await firstTab(api);
+    if (place().tab === tab) history.replaceState(null, "", link({ tab: first }));
     return show();
   }
   drawMasthead(tab, workspaces, api);
-  const key = `${tab} ${api.workspace}`;
-  const root = views.get(key)?.root ?? h("div", { class: "stack" }, h("p", { class: "quiet" }, "Loading…"));
-  const view = views.get(key) ?? { root, refresh: oneAtATime(TABS[tab](root, api)) };
-  views.set(key, view);
-  if (!root.isConnected) main.replaceChildren(root);
+  const view = viewOf(tab, api);
+  if (!view.root.isConnected) main.replaceChildren(view.root);
   await view.refresh();
   draw(fault);
   // Last, since setting up its watches would slow the first view.
   follow(api.url("changes", { pass: await pass() }));
+}
+
+/** A project with no account opens where one is added. @param {Api} api */
+async function firstTab(api) {
+  if (!api.workspace) return "agents";
+  try {
+    const accounts = only("account", await api.get("accounts"));
+    return accounts.length ? "agents" : "accounts";
+  } catch {
+    // The fault is for the tab to show.
+    return "agents";
+  }
+}
+
+/** @param {string} tab @param {Api} api */
+function viewOf(tab, api) {
+  const key = `${tab} ${api.workspace}`;
+  const known = views.get(key);
+  if (known) return known;
+  const root = h("div", { class: "stack" }, h("p", { class: "quiet" }, "Loading…"));
+  const view = { root, refresh: oneAtATime(TABS[tab](root, api)) };
+  views.set(key, view);
+  return view;
 }
 
 /** @param {string} current @param {Records["workspace"][]} workspaces @param {Api} api */
@@ -51,7 +76,10 @@ function drawMasthead(current, workspaces, api) {
     h("a", { href: link({ tab }), "aria-current": tab === current && "page" }, title(tab)),
   );
   /** @param {Records["workspace"]} workspace @returns {[string, string]} */
-  const option = ({ root, name }) => [root, workspaces.filter((other) => other.name === name).length > 1 ? root : name];
+  const option = ({ root, name }) => {
+    const isAmbiguous = workspaces.some((other) => other.name === name && other.root !== root);
+    return [root, isAmbiguous ? root : name];
+  };
   const switcher = select(
     { "aria-label": "Project", title: api.workspace, onchange: (event) => go({ workspace: chosenIn(event) }) },
     workspaces.map(option),
@@ -82,11 +110,11 @@ function follow(route) {
   };
 }
 
-let retry = 0;
+let retryTimer = 0;
 
 function refreshSoon() {
-  clearTimeout(retry);
-  retry = window.setTimeout(refresh, RECONNECT_MS);
+  clearTimeout(retryTimer);
+  retryTimer = window.setTimeout(refresh, RECONNECT_MS);
 }
 
 function refresh() {
@@ -96,5 +124,6 @@ function refresh() {
   });
 }
 
+addEventListener("warning", (event) => showWarning(/** @type {CustomEvent} */ (event).detail));
 for (const event of ["changed", "hashchange", "visibilitychange"]) addEventListener(event, refresh);
 refresh();

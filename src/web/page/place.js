@@ -1,7 +1,9 @@
 // The tab and the project, which live in the address so that Back and reloading work.
 
 import { Api, only } from "./api.js";
-import { field, form, h, sheet } from "./dom.js";
+import { h } from "./dom.js";
+import { field, form } from "./forms.js";
+import { sheet } from "./widgets.js";
 
 export function place() {
   const parts = new URLSearchParams(location.hash.slice(1));
@@ -10,7 +12,8 @@ export function place() {
 
 /** @param {Partial<ReturnType<typeof place>>} changes */
 export function link(changes) {
-  return `#${new URLSearchParams(Object.entries({ ...place(), ...changes }).filter(([, value]) => value))}`;
+  const parts = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
+  return `#${new URLSearchParams(parts)}`;
 }
 
 /** @param {Partial<ReturnType<typeof place>>} changes */

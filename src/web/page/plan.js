@@ -1,14 +1,20 @@
-// The Plan tab: the planner's desk, then a plan's progress and its graph.
+// The Plan tab: the planner's forms, then a plan's progress and its graph.
 
 import { only } from "./api.js";
-import { button, card, changed, choice, chosenIn, draw, empty, facts, h, select } from "./dom.js";
+import { changed, draw, h } from "./dom.js";
 import { clock, cost, count, percent } from "./format.js";
+import { chosenIn, select } from "./forms.js";
 import { graph } from "./graph.js";
 import { addProject } from "./place.js";
 import { plannerCard } from "./planner.js";
 import { showTask } from "./task.js";
+import { button, card, choice, empty, facts } from "./widgets.js";
 
 /** @import { Api } from "./api.js" */
+/**
+ * Which plan is shown, if not the current one, and which of its tasks.
+ * @typedef {{ plan: string, status: string }} Chosen
+ */
 
 const STATUSES = /** @type {const} */ (["done", "running", "failed", "ready", "blocked"]);
 
@@ -22,65 +28,76 @@ export function plan(root, api) {
         card("Plan", null, empty("No project yet", advice, button("Add a project", addProject, { class: "primary" }))),
       );
   }
+  /** @type {Chosen} */
   const chosen = { plan: "", status: "all" };
-  /** @param {Partial<typeof chosen>} changes */
+  /** @param {Partial<Chosen>} changes */
   const choose = (changes) => {
     Object.assign(chosen, changes);
     changed();
   };
-  const [desk, board] = ["desk", "board"].map((id) => h("div", { id, class: "stack" }));
-  let drawn = "";
-  addEventListener("resize", () => root.isConnected && changed());
+  const showNewest = () => choose({ plan: "", status: "all" });
+  const plannerPart = h("div", { id: "planner", class: "stack" });
+  const planPart = h("div", { id: "plan", class: "stack" });
+  let drawnState = "";
+  addEventListener("resize", () => {
+    if (root.isConnected) changed();
+  });
   return async () => {
-    const [listed, inquiry, accounts] = await Promise.all([
+    const [listed, waiting, accounts] = await Promise.all([
       api.get("plans"),
       api.get("questions"),
       api.get("accounts"),
     ]);
-    const plans = only("plan", listed).reverse();
-    const id = (plans.find((plan) => plan.id === chosen.plan) ?? plans.find((plan) => plan.current))?.id;
-    const records = id ? await api.get("plan", { plan: id }) : [];
+    const plans = only("plan", listed).toReversed();
+    const shown = plans.find(({ id }) => id === chosen.plan) ?? plans.find(({ current }) => current);
+    const records = shown ? await api.get("plan", { plan: shown.id }) : [];
+    const hasQuestions = only("inquiry", waiting).length > 0;
     const advice = "Type a goal above. The planner asks what it must know, then breaks the work into tasks.";
-    draw(root, desk, id ? board : !inquiry.length && card("Plan", null, empty("No plan yet", advice)));
-    draw(
-      desk,
-      plannerCard(api, inquiry, only("account", accounts), () => choose({ plan: "", status: "all" })),
-    );
+    draw(root, plannerPart, shown ? planPart : !hasQuestions && card("Plan", null, empty("No plan yet", advice)));
+    draw(plannerPart, plannerCard(api, waiting, only("account", accounts), showNewest));
+
     // A large graph is worth building only when it has changed.
     const state = JSON.stringify([listed, records, chosen, root.clientWidth]);
-    if (!id || state === drawn) return;
+    if (!shown || state === drawnState) return;
     // At first only a screenful is drawn, and the rest once that has been painted.
-    const isFirst = !board.hasChildNodes();
+    const isFirst = !planPart.hasChildNodes();
     if (isFirst) requestAnimationFrame(changed);
-    else drawn = state;
+    else drawnState = state;
     const room = { width: root.clientWidth, height: isFirst ? innerHeight : Infinity };
-    const [[current], tasks] = [only("plan", records), only("task", records)];
-    const present = STATUSES.filter((status) => current[status] > 0 || status === chosen.status);
-    const filters = Object.fromEntries([
-      ["all", `All ${current.tasks}`],
-      ...present.map((status) => [status, `${current[status]} ${status}`]),
-    ]);
-    const switcher = select(
-      {
-        id: `plans ${id} ${plans.length}`,
-        "aria-label": "Plan",
-        onchange: (event) => choose({ plan: chosenIn(event), status: "all" }),
-      },
-      plans.map((plan) => [plan.id, `${plan.id}${plan.current ? " (current)" : ""}`]),
-      id,
-    );
-    const shown = tasks.filter(({ status }) => ["all", status].includes(chosen.status));
+    const [current] = only("plan", records);
+    const tasks = only("task", records);
+    const filtered = tasks.filter(({ status }) => chosen.status === "all" || chosen.status === status);
     draw(
-      board,
+      planPart,
       card(
         "Plan",
-        plans.length > 1 ? switcher : h("span", { class: "quiet" }, id),
+        planSwitcher(plans, shown.id, (plan) => choose({ plan, status: "all" })),
         summary(current, tasks),
-        choice("Show", filters, chosen.status, (status) => choose({ status })),
-        graph(shown, room, (task) => showTask(task, api)),
+        statusFilter(current, chosen.status, (status) => choose({ status })),
+        graph(filtered, room, (task) => showTask(task, api)),
       ),
     );
   };
+}
+
+/** @param {Records["plan"][]} plans @param {string} chosen @param {(id: string) => void} choose */
+function planSwitcher(plans, chosen, choose) {
+  if (plans.length < 2) return h("span", { class: "quiet" }, chosen);
+  return select(
+    { id: `plans ${chosen} ${plans.length}`, "aria-label": "Plan", onchange: (event) => choose(chosenIn(event)) },
+    plans.map(({ id, current }) => [id, current ? `${id} (current)` : id]),
+    chosen,
+  );
+}
+
+/** @param {Records["plan"]} plan @param {string} chosen @param {(status: string) => void} choose */
+function statusFilter(plan, chosen, choose) {
+  /** @type {Record<string, string>} */
+  const options = { all: `All ${plan.tasks}` };
+  for (const status of STATUSES) {
+    if (plan[status] > 0 || status === chosen) options[status] = `${plan[status]} ${status}`;
+  }
+  return choice("Show", options, chosen, choose);
 }
 
 /** @param {Records["plan"]} plan @param {Records["task"][]} tasks */
@@ -93,7 +110,6 @@ function summary(plan, tasks) {
   );
   /** @param {string[]} items */
   const list = (items) => items.map((item) => h("p", {}, item));
-  const { goal: Goal, planner: Planner, branch: Branch } = plan;
   return [
     h("p", { class: "lead" }, plan.summary),
     h("div", { class: "track" }, segments),
@@ -102,10 +118,10 @@ function summary(plan, tasks) {
       {},
       h("summary", {}, `${plan.done} of ${plan.tasks} done · ${count(spend.fresh)} tokens · ${cost(spend)}`),
       facts({
-        Goal,
+        Goal: plan.goal,
         Made: clock(plan.created),
-        Planner,
-        Branch,
+        Planner: plan.planner,
+        Branch: plan.branch,
         Assumed: list(plan.assumptions),
         Unknown: list(plan.unknowns),
         "To run it": h("code", {}, `cuer run --all --plan ${plan.id}`),

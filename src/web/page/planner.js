@@ -1,28 +1,46 @@
 // Making a plan: the goal box, the planner's questions, a response from elsewhere, and the raw response.
 
 import { only } from "./api.js";
-import { button, card, changed, done, facts, field, filledIn, form, h, problem, select, sheet } from "./dom.js";
+import { changed, h } from "./dom.js";
+import { field, filledIn, form, select } from "./forms.js";
+import { button, card, facts, problem, reportDone, sheet } from "./widgets.js";
 
 /** @import { Api } from "./api.js" */
 /** @typedef {(fields: Record<string, string>) => object} Request */
 
-/** The API's last answer to a planning call, by workspace. @type {Map<string | undefined, string>} */
+/**
+ * The API's last answer to a planning call, by workspace.
+ * @type {Map<string | undefined, string>}
+ */
 const lastAnswers = new Map();
 
-/** @param {Api} api @param {AnyRecord[]} waiting @param {Records["account"][]} accounts @param {() => void} onPlanned */
+/**
+ * @param {Api} api
+ * @param {AnyRecord[]} waiting
+ * @param {Records["account"][]} accounts
+ * @param {() => void} onPlanned
+ */
 export function plannerCard(api, waiting, accounts, onPlanned) {
   /** @param {string} route @param {object} request */
   const send = async (route, request) => {
     const records = await api.post(route, request).finally(changed);
     lastAnswers.set(api.workspace, JSON.stringify(records, null, 2));
     const made = only("plan", records).at(0);
-    done(made ? `${made.id} is ready.` : "The planner has questions.");
+    reportDone(made ? `${made.id} is ready.` : "The planner has questions.");
     if (made) onPlanned();
   };
-  /** @param {{ id: string, action: string, route: string }} options @param {Request} request @param {Child[]} children */
+  /**
+   * @param {{ id: string, action: string, route: string }} options
+   * @param {Request} request
+   * @param {Child[]} children
+   */
   const planningForm = ({ id, action, route }, request, ...children) => {
-    const paste = () =>
-      pasteResponse(api, request(filledIn(element)), (fields) => send(route, fields).then(() => element.reset()));
+    /** @param {object} fields */
+    const submit = async (fields) => {
+      await send(route, fields);
+      element.reset();
+    };
+    const paste = () => pasteResponse(api, request(filledIn(element)), submit);
     const element = form(
       {
         id: `${id} ${accounts.map(({ name, planning }) => name + planning)}`,
@@ -30,15 +48,13 @@ export function plannerCard(api, waiting, accounts, onPlanned) {
         busy: "Planning…",
         beside: [accountControls(accounts), button("Paste a response", paste)],
       },
-      async ({ account, yes, ...fields }) => {
-        await send(route, { ...request(fields), account, yes: Boolean(yes) });
-        element.reset();
-      },
+      ({ account, yes, ...fields }) => submit({ ...request(fields), account, yes: Boolean(yes) }),
       children,
     );
     return element;
   };
-  const [inquiry, questions] = [only("inquiry", waiting).at(0), only("question", waiting)];
+  const inquiry = only("inquiry", waiting).at(0);
+  const questions = only("question", waiting);
   const goal = h("textarea", {
     name: "goal",
     rows: 2,
@@ -66,9 +82,16 @@ export function plannerCard(api, waiting, accounts, onPlanned) {
   ];
 }
 
-/** The store has the answers that were sent; the browser keeps those only typed. @param {Records["question"]} question @param {Records["inquiry"]} inquiry @param {Api} api */
+/**
+ * The store has the answers that were sent; the browser keeps those only typed.
+ * @param {Records["question"]} question
+ * @param {Records["inquiry"]} inquiry
+ * @param {Api} api
+ */
 function questionField({ id, question, why }, { goal, answers }, api) {
-  const [key, subject] = [`draft ${api.workspace} ${id}`, `${goal}\n${question}`];
+  const key = `draft ${api.workspace} ${id}`;
+  // Another goal's Q1 must not get this one's draft.
+  const subject = `${goal}\n${question}`;
   const [draftSubject, draft] = JSON.parse(localStorage.getItem(key) ?? "[]");
   const sent = answers.findLast((answer) => answer.questionId === id && answer.question === question)?.answer;
   const input = h(
@@ -82,13 +105,13 @@ function questionField({ id, question, why }, { goal, answers }, api) {
 
 /** @param {Records["account"][]} accounts */
 function accountControls(accounts) {
-  const able = accounts.filter(({ enabled, planning }) => enabled && planning !== "deny");
+  const usable = accounts.filter(({ enabled, planning }) => enabled && planning !== "deny");
   /** @type {[string, string][]} */
-  const options = able.map(({ name }) => [name, `with ${name}`]);
+  const options = usable.map(({ name }) => [name, `with ${name}`]);
   return [
-    able.length > 1 &&
+    usable.length > 1 &&
       select({ name: "account", "aria-label": "Account" }, [["", "with the usual account"], ...options]),
-    able.some(({ planning }) => planning === "confirm") &&
+    usable.some(({ planning }) => planning === "confirm") &&
       h("label", { class: "row" }, h("input", { type: "checkbox", name: "yes" }), "Confirm the account's use"),
   ];
 }

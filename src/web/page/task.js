@@ -1,8 +1,10 @@
 // One task: what it asks for, each attempt at it, and what was reported.
 
 import { only } from "./api.js";
-import { badge, done, facts, form, h, sheet } from "./dom.js";
+import { h } from "./dom.js";
 import { clock, cost, count, words } from "./format.js";
+import { form } from "./forms.js";
+import { badge, facts, reportDone, sheet } from "./widgets.js";
 
 /** @import { Api } from "./api.js" */
 
@@ -10,11 +12,11 @@ import { clock, cost, count, words } from "./format.js";
 export function showTask({ id, plan, title }, api) {
   const retry = async () => {
     await api.post("retry", { plan, task: id });
-    done(`${id} is back in the queue. cuer run will take it.`);
+    reportDone(`${id} is back in the queue. cuer run will take it.`);
   };
   sheet(`${id}: ${title}`, async () => {
     const records = await api.get("task", { plan, task: id });
-    const [[task], attempts, artifacts] = [only("task", records), only("attempt", records), only("artifact", records)];
+    const [task] = only("task", records);
     return [
       h("p", { class: "row" }, badge(task.held ? "held" : task.status), h("span", { class: "quiet" }, task.reason)),
       task.status === "failed" && form({ id: "retry", action: "Retry" }, retry),
@@ -28,8 +30,8 @@ export function showTask({ id, plan, title }, api) {
         "Done when": task.validation,
         Spent: task.fresh > 0 && `${count(task.fresh)} tokens, ${cost(task)}`,
       }),
-      history("Attempts", attempts.reverse().map(attempt)),
-      history("Artifacts", artifacts.map(artifact)),
+      history("Attempts", only("attempt", records).toReversed().map(attempt)),
+      history("Artifacts", only("artifact", records).map(artifact)),
     ];
   });
 }
@@ -42,7 +44,6 @@ function history(title, entries) {
 
 /** @param {Records["attempt"]} attempt */
 function attempt({ number, account, started, outcome, reason, session, branch, log, check_output }) {
-  const state = outcome === "done" || outcome === null ? (outcome ?? "running") : "failed";
   return h(
     "li",
     {},
@@ -50,12 +51,18 @@ function attempt({ number, account, started, outcome, reason, session, branch, l
       "p",
       { class: "row" },
       h("b", {}, `Attempt ${number}`),
-      badge(words(outcome ?? state), state),
+      outcomeBadge(outcome),
       h("small", {}, `by ${account}, ${clock(started)}`),
     ),
     facts({ Reason: reason, Session: session, Branch: branch, Log: log }),
     check_output && h("pre", { tabindex: 0 }, check_output),
   );
+}
+
+/** @param {string | null} outcome */
+function outcomeBadge(outcome) {
+  if (outcome === null) return badge("running");
+  return badge(words(outcome), outcome === "done" ? "done" : "failed");
 }
 
 /** @param {Records["artifact"]} artifact */
