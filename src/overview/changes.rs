@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::meter::{Follower, Meter};
-use crate::store::{Revision, Workspace};
+use crate::store::{StoreVersion, Workspace};
 
 /// How often the stores are asked whether another process has written to them.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -20,7 +20,7 @@ const SCAN_INTERVAL: Duration = Duration::from_secs(10);
 pub struct ChangeWatcher {
     follower: Follower,
     /// Of the stores, when a change was last told. Empty before the first.
-    revisions: Vec<Revision>,
+    versions: Vec<StoreVersion>,
     last_told: Instant,
 }
 
@@ -28,7 +28,7 @@ impl ChangeWatcher {
     pub fn new() -> Self {
         Self {
             follower: Follower::new(SCAN_INTERVAL),
-            revisions: Vec::new(),
+            versions: Vec::new(),
             last_told: Instant::now(),
         }
     }
@@ -44,18 +44,18 @@ impl ChangeWatcher {
         let rest_of_gap = SHORTEST_GAP.checked_sub(self.last_told.elapsed());
         self.follower
             .follow(meter, rest_of_gap.unwrap_or(POLL_INTERVAL))?;
-        let is_first = self.revisions.is_empty();
+        let is_first = self.versions.is_empty();
         if !is_first && self.last_told.elapsed() < SHORTEST_GAP {
             return Ok(false);
         }
-        let mut revisions = vec![meter.machine.revision()?];
+        let mut versions = vec![meter.machine.version()?];
         if let Some(workspace) = workspace {
-            revisions.push(workspace.revision()?);
+            versions.push(workspace.version()?);
         }
-        if revisions == self.revisions && self.last_told.elapsed() < LONGEST_GAP {
+        if versions == self.versions && self.last_told.elapsed() < LONGEST_GAP {
             return Ok(false);
         }
-        self.revisions = revisions;
+        self.versions = versions;
         self.last_told = Instant::now();
         Ok(true)
     }

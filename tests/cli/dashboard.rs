@@ -1,4 +1,5 @@
-//! The dashboard: one frame in a pipe, and the full screen under tmux. `tests/web/run` runs those that need tmux.
+//! The dashboard: one frame in a pipe, and the full screen under tmux. `tests/web/run` runs the
+//! tests that need tmux.
 
 use console::measure_text_width;
 use rustix::process::{Pid, Signal, kill_process};
@@ -33,10 +34,10 @@ fn a_pipe_gets_one_plain_frame() {
     ] {
         assert!(frame.contains(expected), "{expected}\n{frame}");
     }
-    assert!(
-        !frame.contains('\u{1b}') && rows.iter().all(|row| measure_text_width(row) <= 80),
-        "{frame}"
-    );
+    assert!(!frame.contains('\u{1b}'), "{frame}");
+    for row in rows {
+        assert!(measure_text_width(row) <= 80, "{frame}");
+    }
     assert_eq!(lab.text("cuer dashboard --once"), frame);
 }
 
@@ -65,13 +66,16 @@ impl<'a> Terminal<'a> {
 
     /// Starts the dashboard, noting the terminal's modes before and after it.
     fn start(&self, variables: &str) {
-        let script = format!(
-            "rm -f ~/after; stty -g > ~/before; {variables} sh -c 'echo $$ > ~/pid; exec cuer dashboard'"
-        );
-        self.lab.program(
-            "start",
-            &format!("{script}; code=$?; stty -g > ~/after; clear; echo ended $code"),
-        );
+        let script = [
+            "rm -f ~/after",
+            "stty -g > ~/before",
+            &format!("{variables} sh -c 'echo $$ > ~/pid; exec cuer dashboard'"),
+            "code=$?",
+            "stty -g > ~/after",
+            "clear",
+            "echo ended $code",
+        ];
+        self.lab.program("start", &script.join("\n"));
         self.press("start Enter", "q quit");
     }
 
@@ -100,19 +104,21 @@ impl<'a> Terminal<'a> {
 #[ignore = "needs tmux"]
 fn it_follows_the_logs_the_plan_and_the_size_of_the_terminal() {
     let lab = Lab::with_plan(&independent(2));
-    let (first, terminal) = (lab.session("first"), Terminal::open(&lab));
+    let first = lab.session("first");
+    let terminal = Terminal::open(&lab);
     terminal.start("");
     first.spend(1_200_000);
     terminal.shows("1.2M $1.20 warn");
     lab.ok("cuer run --manual");
     terminal.shows("T1 running Step 1");
-    (1..=30).for_each(|number| _ = lab.session(&format!("s{number}")).spend(number * 1000));
+    for number in 1..=30 {
+        lab.session(&format!("s{number}")).spend(number * 1000);
+    }
     terminal.shows("31 working");
     let screen = terminal.press(&"j ".repeat(40), "> claude:s1 ");
-    assert!(
-        screen.lines().count() == 24 && screen.contains("T1 running") && screen.ends_with("q quit"),
-        "{screen}"
-    );
+    assert_eq!(screen.lines().count(), 24, "{screen}");
+    assert!(screen.contains("T1 running"), "{screen}");
+    assert!(screen.ends_with("q quit"), "{screen}");
 
     terminal.tmux("resize-window -x 130 -y 50");
     assert!(
@@ -164,31 +170,32 @@ fn every_way_out_restores_the_terminal() {
     let lab = Lab::new();
     let terminal = Terminal::open(&lab);
     let modes = || terminal.tmux("display -p '#{alternate_on}#{cursor_flag}#{wrap_flag}'");
-    for exit in [
-        Ok("q"),
-        Ok("Escape"),
-        Ok("C-c"),
-        Err(Signal::INT),
-        Err(Signal::TERM),
-        Err(Signal::HUP),
-    ] {
+    let assert_restored_after = |way_out: &str, leave: &dyn Fn()| {
         terminal.start("");
         assert_eq!(modes(), "100");
-        match exit {
-            Ok(key) => drop(terminal.tmux(&format!("send-keys {key}"))),
-            Err(signal) => kill_process(
-                Pid::from_raw(lab.pid_in("pid").cast_signed()).unwrap(),
-                signal,
-            )
-            .unwrap(),
-        }
+        leave();
         terminal.shows("ended 0");
-        assert_eq!(
-            (modes(), lab.read("after")),
-            ("011".into(), lab.read("before")),
-            "{exit:?}"
-        );
+        assert_eq!(modes(), "011", "{way_out}");
+        assert_eq!(lab.read("after"), lab.read("before"), "{way_out}");
+    };
+    for key in ["q", "Escape", "C-c"] {
+        assert_restored_after(key, &|| {
+            terminal.tmux(&format!("send-keys {key}"));
+        });
     }
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
+        assert_restored_after(&format!("{signal:?}"), &|| {
+            let pid = Pid::from_raw(lab.pid_in("pid").cast_signed()).unwrap();
+            kill_process(pid, signal).unwrap();
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn it_ends_with_its_terminal() {
+    let lab = Lab::new();
+    let terminal = Terminal::open(&lab);
     terminal.start("");
     terminal.tmux("kill-session");
     eventually("it to end with its terminal", || {

@@ -6,7 +6,9 @@ use crate::support::{Lab, REPOSITORY};
 #[test]
 fn man_pages_and_completions_are_those_that_the_binary_makes() {
     let lab = Lab::new();
-    lab.ok("cuer install binary --prefix ~/p && mv ~/p/share/man/man1 man && mkdir completions && cp ~/p/share/*/*/*cuer* completions");
+    lab.ok("cuer install binary --prefix ~/p");
+    lab.ok("mv ~/p/share/man/man1 man");
+    lab.ok("mkdir completions && cp ~/p/share/*/*/*cuer* completions");
     if std::env::var_os("UPDATE").is_some() {
         lab.ok(&format!(
             "rm -rf '{REPOSITORY}'/{{man,completions}} && cp -R man completions '{REPOSITORY}'"

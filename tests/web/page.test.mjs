@@ -16,7 +16,9 @@ after(() => browser.close());
 /** Fails too if a script throws, or if the page asks anything of another address. */
 function flow(name, steps, options = {}) {
   test(name, { timeout: 60_000 }, async () => {
-    const [lab, context, faults] = [new Lab(), await browser.newContext(options), []];
+    const lab = new Lab();
+    const context = await browser.newContext(options);
+    const faults = [];
     const page = await context.newPage();
     page.setDefaultTimeout(12_000);
     page.on("pageerror", (error) => faults.push(error.message));
@@ -54,6 +56,21 @@ flow("the link signs in, and without it the page says what to do", async ({ lab,
   await sees("No usage in this period");
   await page.getByRole("link", { name: "Plan" }).click();
   await sees("No project yet");
+});
+
+flow("a warning is shown once, and stays away after it is dismissed", async ({ lab, page, open, sees, press }) => {
+  const session = lab.session("a").spend(1000);
+  lab.append(".cuer/config.json", "{");
+  await open("agents");
+  const warnings = page.locator("#warnings > div");
+  await sees("config.json", warnings);
+  session.spend(1000);
+  await sees("2k");
+  assert.equal(await warnings.count(), 1);
+  await press("Dismiss");
+  session.spend(1000);
+  await sees("3k");
+  assert.equal(await warnings.count(), 0);
 });
 
 flow("a reload and a second tab stay signed in, even after a wrong link", async ({ page, open, sees }) => {
