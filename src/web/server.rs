@@ -13,7 +13,7 @@ use super::auth::Authenticator;
 use super::instance::{self, ListeningRecord};
 use super::site::{Serves, Site};
 use crate::error::Failure;
-use crate::platform::{Catcher, shutting_down};
+use crate::platform::{SignalCatcher, shutting_down};
 use crate::store::Machine;
 
 /// Tried first, so that an open tab finds the server again after a restart.
@@ -28,7 +28,7 @@ pub struct Server {
     http: Arc<tiny_http::Server>,
     site: Arc<Site>,
     pub listening: ListeningRecord,
-    _catcher: Catcher,
+    _catcher: SignalCatcher,
 }
 
 impl Server {
@@ -58,7 +58,7 @@ impl Server {
         let http = tiny_http::Server::from_listener(listener, None);
         let http = Arc::new(http.map_err(|error| anyhow!(error))?);
         let blocked = http.clone();
-        let _catcher = Catcher::new(move || blocked.unblock())?;
+        let _catcher = SignalCatcher::new(move || blocked.unblock())?;
         Ok(Self {
             http,
             site,

@@ -11,7 +11,7 @@ use crate::error::Failure;
 use crate::events::{self, EventKind};
 use crate::ids::SessionKey;
 use crate::overview::{ChangeWatcher, DashboardData};
-use crate::platform::{Catcher, shut_down, shutting_down};
+use crate::platform::{SignalCatcher, shut_down, shutting_down};
 use crate::store::Workspace;
 use crate::text::join;
 use crate::watchdog::Watchdog;
@@ -19,7 +19,7 @@ use crate::watchdog::Watchdog;
 /// Fills the terminal until the user quits or a signal comes.
 pub fn run(watchdog: Watchdog, workspace: Option<&Workspace>, data: DashboardData) -> Result<()> {
     let mut changes = ChangeWatcher::new();
-    let _catcher = Catcher::new(changes.waker())?;
+    let _catcher = SignalCatcher::new(changes.waker())?;
     let screen = Screen::enter()?;
     let inputs = read_inputs(changes.waker());
     let mut dashboard = Dashboard {
