@@ -11,10 +11,13 @@ import { createInterface } from "node:readline";
 const { chromium } = createRequire(`${process.env.CUER_WEB_TOOLS}/`)("playwright-core");
 
 export const REPOSITORY = path.resolve(import.meta.dirname, "../..");
-export const sample = (name) => fs.readFileSync(`${REPOSITORY}/tests/data/plans/order-export.${name}.json`, "utf8");
+export const sample = (name) =>
+  fs.readFileSync(`${REPOSITORY}/tests/data/plans/order-export.${name}.json`, "utf8");
 
 export function launch() {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], {
+    encoding: "utf8",
+  }).trim();
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
@@ -84,8 +87,16 @@ export class Lab {
         add({ type: "user", timestamp, turnOrigin: "human", message: { content: "Go on" } });
         return session;
       },
-      spend: (input_tokens, { model = "claude-haiku-4-5", stop_reason = "tool_use", timestamp = new Date() } = {}) => {
-        const message = { id: `msg_${this.replies++}`, model, stop_reason, usage: { input_tokens, output_tokens: 0 } };
+      spend: (
+        input_tokens,
+        { model = "claude-haiku-4-5", stop_reason = "tool_use", timestamp = new Date() } = {},
+      ) => {
+        const message = {
+          id: `msg_${this.replies++}`,
+          model,
+          stop_reason,
+          usage: { input_tokens, output_tokens: 0 },
+        };
         add({ type: "assistant", timestamp, message });
         return session;
       },
@@ -104,7 +115,8 @@ export class Lab {
   }
 
   async end(child) {
-    if (child.exitCode === null && child.signalCode === null) await Promise.all([once(child, "exit"), child.kill()]);
+    if (child.exitCode === null && child.signalCode === null)
+      await Promise.all([once(child, "exit"), child.kill()]);
   }
 
   async close() {

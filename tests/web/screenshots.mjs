@@ -26,7 +26,9 @@ try {
     `echo '{"model":"${MODELS[1]}","input":140000}' >> $CUER_USAGE_FILE; echo Done. | tee $CUER_TASK`,
   );
   lab.sh("cuer config set --desktop-notifications false");
-  lab.sh("git init -q; git -c user.name=Demo -c user.email=demo@example.com commit -qm Start --allow-empty");
+  lab.sh(
+    "git init -q; git -c user.name=Demo -c user.email=demo@example.com commit -qm Start --allow-empty",
+  );
   lab.sh(
     "cuer add-account --provider claude-code --name main; cuer add-account --provider command --name scripted --command 'sh ~/agent'",
   );

@@ -8,6 +8,9 @@ import { badge, card, empty, prose, reportDone, table } from "./widgets.js";
 
 /** @import { Api } from "./api.js" */
 
+const COMMANDS_NOTE =
+  "An account that runs a command of yours is added in a terminal: `cuer add-account --help`.";
+
 /** @param {HTMLElement} root @param {Api} api @returns {Refresh} */
 export function accounts(root, api) {
   return async () => {
@@ -23,7 +26,8 @@ export function accounts(root, api) {
       ),
       cost(account),
     ]);
-    const advice = "Add the agent that you already use, or a model's API. Until then, tasks are handed to you.";
+    const advice =
+      "Add the agent that you already use, or a model's API. Until then, tasks are handed to you.";
     draw(
       root,
       card(
@@ -48,7 +52,10 @@ function accountForm(providers, api) {
   };
   const options = providers.map(
     ({ name, is_agent }) =>
-      /** @type {[string, string]} */ ([name, `${name} (${is_agent ? "plans and works" : "plans"})`]),
+      /** @type {[string, string]} */ ([
+        name,
+        `${name} (${is_agent ? "plans and works" : "plans"})`,
+      ]),
   );
   return form(
     { id: "account", action: "Add account" },
@@ -61,13 +68,21 @@ function accountForm(providers, api) {
     h(
       "div",
       { class: "pairs" },
-      field("Provider", select({ name: "provider", onchange: (event) => choose(chosenIn(event)) }, options)),
+      field(
+        "Provider",
+        select({ name: "provider", onchange: (event) => choose(chosenIn(event)) }, options),
+      ),
       field("Name", h("input", { name: "name", required: true, placeholder: "main" })),
     ),
     providerPart,
     api.workspace &&
-      h("label", { class: "row" }, h("input", { type: "checkbox", name: "global" }), "Use it in every project"),
-    h("small", {}, prose("An account that runs a command of yours is added in a terminal: `cuer add-account --help`.")),
+      h(
+        "label",
+        { class: "row" },
+        h("input", { type: "checkbox", name: "global" }),
+        "Use it in every project",
+      ),
+    h("small", {}, prose(COMMANDS_NOTE)),
   );
 }
 
@@ -79,7 +94,14 @@ function providerFields({ is_agent, base_url, needs_secret, takes_variable }) {
   return h(
     "div",
     { class: "pairs" },
-    field("Model", h("input", { name: "model", required: !is_agent, placeholder: is_agent && "The agent's default" })),
+    field(
+      "Model",
+      h("input", {
+        name: "model",
+        required: !is_agent,
+        placeholder: is_agent && "The agent's default",
+      }),
+    ),
     field("Daily cap in dollars", h("input", { name: "daily_usd", placeholder: "off" })),
     field(
       "Key",
@@ -93,6 +115,9 @@ function providerFields({ is_agent, base_url, needs_secret, takes_variable }) {
         "One that was set when `cuer app` started.",
       ),
     !is_agent &&
-      field("Base URL", h("input", { name: "base_url", type: "url", required: !base_url, placeholder: base_url })),
+      field(
+        "Base URL",
+        h("input", { name: "base_url", type: "url", required: !base_url, placeholder: base_url }),
+      ),
   );
 }

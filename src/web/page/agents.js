@@ -1,4 +1,4 @@
-// The Agents tab: who is spending, the thresholds that they are held to, the ledger, and doctor's checks.
+// The Agents tab: who is spending, the thresholds, the ledger, and doctor's checks.
 
 import { only } from "./api.js";
 import { draw, h } from "./dom.js";
@@ -28,7 +28,12 @@ export function agents(root, api) {
       figures(status, sessions),
       status.unguarded.length > 0 && unguardedCard(status),
       sessionsCard(sessions, api),
-      h("div", { class: "columns" }, ledgerCard(only("event", ledger)), thresholdsCard(only("setting", settings), api)),
+      h(
+        "div",
+        { class: "columns" },
+        ledgerCard(only("event", ledger)),
+        thresholdsCard(only("setting", settings), api),
+      ),
       health,
     );
   };
@@ -51,7 +56,11 @@ function figures(status, { alerted, calm, idle }) {
   const today = { cost_usd: status.today_usd, unpriced_tokens: status.today_unpriced_tokens };
   const verdict = alerted.length ? "over a line, or not metered" : "all within their lines";
   return stats([
-    ["Today", status.today_tokens ? cost(today) : dollars(0), `${count(status.today_tokens)} fresh tokens`],
+    [
+      "Today",
+      status.today_tokens ? cost(today) : dollars(0),
+      `${count(status.today_tokens)} fresh tokens`,
+    ],
     ["Working", String(alerted.length + calm.length), `${idle.length} idle`],
     ["Need attention", String(alerted.length), verdict],
     ["Mode", status.mode, describeMode(status)],
@@ -66,12 +75,14 @@ function sessionsCard({ alerted, calm, idle }, api) {
     return h("ul", { class: "sessions" }, rows);
   };
   const working = [...alerted, ...calm];
-  const advice = "Start Claude Code, Codex, OpenCode, Pi or Gemini CLI, and it shows up here by itself.";
+  const advice =
+    "Start Claude Code, Codex, OpenCode, Pi or Gemini CLI, and it shows up here by itself.";
   return card(
     "Working now",
     h("span", { class: "quiet" }, "Fresh tokens since your last input"),
     working.length ? list(working) : empty("No agent is working", advice),
-    idle.length > 0 && h("details", {}, h("summary", {}, `${idle.length} idle in the last day`), list(idle)),
+    idle.length > 0 &&
+      h("details", {}, h("summary", {}, `${idle.length} idle in the last day`), list(idle)),
   );
 }
 
@@ -83,8 +94,11 @@ function describeMode({ mode, unguarded }) {
 
 /** @param {Records["status"]} status */
 function unguardedCard({ unguarded, watched_at }) {
-  const last = watched_at ? `The watchdog's last pass was at ${clock(watched_at)}.` : "The watchdog has never run.";
-  const advice = `Nothing would stop a runaway of ${unguarded.join(", ")}. ${last} Run \`cuer install guard\`.`;
+  const last = watched_at
+    ? `The watchdog's last pass was at ${clock(watched_at)}.`
+    : "The watchdog has never run.";
+  const risk = `Nothing would stop a runaway of ${unguarded.join(", ")}.`;
+  const advice = `${risk} ${last} Run \`cuer install guard\`.`;
   return card("Not guarded", null, h("p", {}, prose(advice)));
 }
 
@@ -95,7 +109,12 @@ function ledgerCard(events) {
     return h(
       "li",
       {},
-      h("div", { class: "row" }, badge(words(kind), kind), h("time", { class: "quiet" }, clock(at))),
+      h(
+        "div",
+        { class: "row" },
+        badge(words(kind), kind),
+        h("time", { class: "quiet" }, clock(at)),
+      ),
       h("p", {}, message),
     );
   });
@@ -103,7 +122,9 @@ function ledgerCard(events) {
   return card(
     "Ledger",
     null,
-    entries.length ? list : empty("Nothing yet", "`cuer watch` records its warnings and stops here."),
+    entries.length
+      ? list
+      : empty("Nothing yet", "`cuer watch` records its warnings and stops here."),
   );
 }
 
@@ -115,7 +136,11 @@ function healthCard(api) {
   const results = h(
     "div",
     { "aria-live": "polite" },
-    h("p", { class: "quiet" }, prose("What `cuer doctor` says of the stores, logs, hooks and timer.")),
+    h(
+      "p",
+      { class: "quiet" },
+      prose("What `cuer doctor` says of the stores, logs, hooks and timer."),
+    ),
   );
   const check = async () => {
     draw(results, h("p", { class: "quiet" }, "Checking…"));

@@ -45,7 +45,10 @@ async function request(url, options) {
     return response;
   } catch {
     forgetPass();
-    throw new Failure("cuer is not answering.", "Start it again with `cuer app`. This page will carry on by itself.");
+    throw new Failure(
+      "cuer is not answering.",
+      "Start it again with `cuer app`. This page will carry on by itself.",
+    );
   }
 }
 
@@ -55,11 +58,15 @@ async function send(url, options) {
   // A server that has been restarted wants a new pass, and has done nothing with the request.
   if (response.status === 401) response = await request(url, options);
   if (response.status === 401) {
-    throw new Failure("This browser is not signed in.", "Run `cuer app`, and open the link that it prints.");
+    throw new Failure(
+      "This browser is not signed in.",
+      "Run `cuer app`, and open the link that it prints.",
+    );
   }
   const body = await response.json();
   if (!response.ok) throw new Failure(body.message, body.hint);
-  for (const { message } of only("warning", body)) dispatchEvent(new CustomEvent("warning", { detail: message }));
+  for (const { message } of only("warning", body))
+    dispatchEvent(new CustomEvent("warning", { detail: message }));
   return body;
 }
 
@@ -70,7 +77,9 @@ async function send(url, options) {
  * @param {AnyRecord[]} records
  */
 export function only(type, records) {
-  return /** @type {Records[Type][]} */ (/** @type {unknown} */ (records.filter((record) => record.type === type)));
+  return /** @type {Records[Type][]} */ (
+    /** @type {unknown} */ (records.filter((record) => record.type === type))
+  );
 }
 
 /**

@@ -1,4 +1,5 @@
-// Building and updating the page. A string only ever becomes a text node or an attribute's value, never markup.
+// Building and updating the page. A string only ever becomes a text node or an attribute's value,
+// never markup.
 
 /** @param {Child} child @returns {(Node | string)[]} */
 export function flatten(child) {
@@ -17,7 +18,8 @@ function fill(element, attributes, children) {
     if (typeof value === "function") Reflect.set(element, name, value);
     // The content security policy forbids the attribute, but not the property.
     else if (name === "style") element.style.cssText = String(value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : String(value));
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : String(value));
   }
   for (const child of flatten(children)) element.append(child);
   return element;
@@ -40,12 +42,15 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
- * Makes the parent hold these children while keeping the nodes that are alike, and with them the focus, the
- * selection and a click that is under way. A form is left as the user has it for as long as its id stays the same.
+ * Makes the parent hold these children while keeping the nodes that are alike, and with them the
+ * focus, the selection and a click that is under way. A form is left as the user has it for as long
+ * as its id stays the same.
  * @param {Element} parent @param {Child[]} children
  */
 export function draw(parent, ...children) {
-  const wanted = flatten(children).map((child) => (typeof child === "string" ? new Text(child) : child));
+  const wanted = flatten(children).map((child) =>
+    typeof child === "string" ? new Text(child) : child,
+  );
   const ids = new Set(wanted.map(idOf));
   for (const old of [...parent.children]) if (old.id && !ids.has(old.id)) old.remove();
   let old = parent.firstChild;

@@ -13,7 +13,8 @@ const moment = new Intl.DateTimeFormat(undefined, {
 export const count = (amount) => compact.format(amount).replace("K", "k");
 
 /** @param {number} amount */
-export const dollars = (amount) => (amount > 0 && amount < 0.01 ? `$${amount.toFixed(4)}` : cents.format(amount));
+export const dollars = (amount) =>
+  amount > 0 && amount < 0.01 ? `$${amount.toFixed(4)}` : cents.format(amount);
 
 /** A `+` means that some tokens have no price. @param {Omit<Priced, "fresh">} spend */
 export function cost({ cost_usd, unpriced_tokens }) {

@@ -5,7 +5,9 @@ import { problem, prose } from "./widgets.js";
 
 /** @param {Attributes} attributes @param {[string, string][]} options @param {string} [chosen] */
 export function select(attributes, options, chosen) {
-  const items = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const items = options.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
   return h("select", attributes, items);
 }
 
@@ -32,10 +34,20 @@ export function filledIn(element) {
  * @param {(fields: Record<string, string>, element: HTMLFormElement) => Promise<unknown>} submit
  * @param {Child[]} children
  */
-export function form({ id, action, busy = "Working…", tone = "primary", beside }, submit, ...children) {
+export function form(
+  { id, action, busy = "Working…", tone = "primary", beside },
+  submit,
+  ...children
+) {
   const outcome = h("div", { role: "alert" });
   const submitButton = h("button", { class: tone }, action);
-  const element = h("form", { id, autocomplete: "off" }, children, outcome, h("footer", {}, submitButton, beside));
+  const element = h(
+    "form",
+    { id, autocomplete: "off" },
+    children,
+    outcome,
+    h("footer", {}, submitButton, beside),
+  );
   element.onsubmit = async (event) => {
     event.preventDefault();
     if (element.ariaBusy) return;
@@ -52,4 +64,3 @@ export function form({ id, action, busy = "Working…", tone = "primary", beside
   };
   return element;
 }
-

@@ -10,7 +10,8 @@ import { badge } from "./widgets.js";
  * @typedef {{ x: number, y: number }} Position
  */
 
-// In pixels. The style sheet is given them, so that lines meet boxes without anything being measured.
+// In pixels. The style sheet is given them, so that lines meet boxes without anything being
+// measured.
 const NARROWEST_BOX = 160;
 const WIDEST_BOX = 280;
 const BOX_HEIGHT = 96;
@@ -32,7 +33,8 @@ export function graph(tasks, { width, height }, open) {
     preserveAspectRatio: "none",
     "aria-hidden": "true",
   };
-  const style = `--columns: ${columns}; --box: ${BOX_HEIGHT}px; --gap: ${GAP}px; max-width: ${columns * WIDEST_BOX}px`;
+  const sizes = `--columns: ${columns}; --box: ${BOX_HEIGHT}px; --gap: ${GAP}px`;
+  const style = `${sizes}; max-width: ${columns * WIDEST_BOX}px`;
   const boxes = rows.map((row) => h("div", {}, ...row.map((task) => box(task, open))));
   return h("div", { class: "graph", style }, svg("svg", frame, edges(tasks, positions)), boxes);
 }
@@ -55,7 +57,11 @@ function arrange(layers, columns, height) {
   };
   for (const layer of layers) {
     const sorted = layer.toSorted((a, b) => idealColumn(a) - idealColumn(b));
-    for (let start = 0; start < sorted.length && rows.length * ROW_HEIGHT < height; start += columns) {
+    for (
+      let start = 0;
+      start < sorted.length && rows.length * ROW_HEIGHT < height;
+      start += columns
+    ) {
       const row = sorted.slice(start, start + columns);
       const left = (columns - row.length + 1) / 2;
       const y = rows.length * ROW_HEIGHT;
@@ -94,7 +100,10 @@ function layersOf(tasks) {
   const layers = [];
   const depths = new Map();
   for (const task of tasks) {
-    const depth = task.depends_on.reduce((deepest, id) => Math.max(deepest, (depths.get(id) ?? -1) + 1), 0);
+    const depth = task.depends_on.reduce(
+      (deepest, id) => Math.max(deepest, (depths.get(id) ?? -1) + 1),
+      0,
+    );
     depths.set(task.id, depth);
     layers[depth] ??= [];
     layers[depth].push(task);
@@ -106,7 +115,13 @@ function layersOf(tasks) {
 function box(task, open) {
   return h(
     "button",
-    { type: "button", id: task.id, "data-tone": task.status, title: task.title, onclick: () => open(task) },
+    {
+      type: "button",
+      id: task.id,
+      "data-tone": task.status,
+      title: task.title,
+      onclick: () => open(task),
+    },
     h(
       "span",
       { class: "row" },

@@ -81,7 +81,11 @@ function drawMasthead(current, workspaces, api) {
     return [root, isAmbiguous ? root : name];
   };
   const switcher = select(
-    { "aria-label": "Project", title: api.workspace, onchange: (event) => go({ workspace: chosenIn(event) }) },
+    {
+      "aria-label": "Project",
+      title: api.workspace,
+      onchange: (event) => go({ workspace: chosenIn(event) }),
+    },
     workspaces.map(option),
     api.workspace,
   );
@@ -89,7 +93,12 @@ function drawMasthead(current, workspaces, api) {
     masthead,
     h("h1", {}, h("img", { src: "/icon.svg", alt: "" }), "cuer"),
     h("nav", {}, tabs),
-    h("div", { class: "row" }, workspaces.length > 0 && switcher, button("Add project", addProject)),
+    h(
+      "div",
+      { class: "row" },
+      workspaces.length > 0 && switcher,
+      button("Add project", addProject),
+    ),
   );
   const shown = masthead.querySelector("select");
   if (shown && shown.value !== api.workspace) shown.value = api.workspace ?? "";

@@ -1,5 +1,6 @@
-// Signing in. The browser never sends the token, and keeps it only as a key that no script can read back. What it
-// sends is a pass: the signature of the running server's challenge, which is worth nothing to any other server.
+// Signing in. The browser never sends the token, and keeps it only as a key that no script can read
+// back. What it sends is a pass: the signature of the running server's challenge, which is worth
+// nothing to any other server.
 
 const HMAC = { name: "HMAC", hash: "SHA-256" };
 const STORE = "keys";
@@ -14,7 +15,9 @@ let current;
 const token = new URLSearchParams(location.search).get("token");
 if (token) {
   history.replaceState(null, "", `/${location.hash}`);
-  const key = crypto.subtle.importKey("raw", new TextEncoder().encode(token), HMAC, false, ["sign"]);
+  const key = crypto.subtle.importKey("raw", new TextEncoder().encode(token), HMAC, false, [
+    "sign",
+  ]);
   saved = key.then(save);
   // The first pass is made while the key is being saved.
   current = Promise.all([key.then(sign), saved]).then(([first]) => first);
@@ -49,9 +52,16 @@ async function sign(key) {
   if (!key) return "";
   const response = await fetch("/v1/challenge");
   const { challenge } = await response.json();
-  // With the port in it, a server on this one cannot have us sign the challenge of a cuer on another.
-  const signature = await crypto.subtle.sign(HMAC, key, new TextEncoder().encode(`${location.port} ${challenge}`));
-  return Array.from(new Uint8Array(signature), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  // With the port in it, a server on this one cannot have us sign the challenge of a cuer on
+  // another.
+  const signature = await crypto.subtle.sign(
+    HMAC,
+    key,
+    new TextEncoder().encode(`${location.port} ${challenge}`),
+  );
+  return Array.from(new Uint8Array(signature), (byte) => byte.toString(16).padStart(2, "0")).join(
+    "",
+  );
 }
 
 /** Unlike cookies, these are kept apart by port. @param {IDBTransactionMode} mode */

@@ -25,7 +25,15 @@ export function plan(root, api) {
     return async () =>
       draw(
         root,
-        card("Plan", null, empty("No project yet", advice, button("Add a project", addProject, { class: "primary" }))),
+        card(
+          "Plan",
+          null,
+          empty(
+            "No project yet",
+            advice,
+            button("Add a project", addProject, { class: "primary" }),
+          ),
+        ),
       );
   }
   /** @type {Chosen} */
@@ -49,11 +57,17 @@ export function plan(root, api) {
       api.get("accounts"),
     ]);
     const plans = only("plan", listed).toReversed();
-    const shown = plans.find(({ id }) => id === chosen.plan) ?? plans.find(({ current }) => current);
+    const shown =
+      plans.find(({ id }) => id === chosen.plan) ?? plans.find(({ current }) => current);
     const records = shown ? await api.get("plan", { plan: shown.id }) : [];
     const hasQuestions = only("inquiry", waiting).length > 0;
-    const advice = "Type a goal above. The planner asks what it must know, then breaks the work into tasks.";
-    draw(root, plannerPart, shown ? planPart : !hasQuestions && card("Plan", null, empty("No plan yet", advice)));
+    const advice =
+      "Type a goal above. The planner asks what it must know, then breaks the work into tasks.";
+    draw(
+      root,
+      plannerPart,
+      shown ? planPart : !hasQuestions && card("Plan", null, empty("No plan yet", advice)),
+    );
     draw(plannerPart, plannerCard(api, waiting, only("account", accounts), showNewest));
 
     // A large graph is worth building only when it has changed.
@@ -66,7 +80,9 @@ export function plan(root, api) {
     const room = { width: root.clientWidth, height: isFirst ? innerHeight : Infinity };
     const [current] = only("plan", records);
     const tasks = only("task", records);
-    const filtered = tasks.filter(({ status }) => chosen.status === "all" || chosen.status === status);
+    const filtered = tasks.filter(
+      ({ status }) => chosen.status === "all" || chosen.status === status,
+    );
     draw(
       planPart,
       card(
@@ -84,7 +100,11 @@ export function plan(root, api) {
 function planSwitcher(plans, chosen, choose) {
   if (plans.length < 2) return h("span", { class: "quiet" }, chosen);
   return select(
-    { id: `plans ${chosen} ${plans.length}`, "aria-label": "Plan", onchange: (event) => choose(chosenIn(event)) },
+    {
+      id: `plans ${chosen} ${plans.length}`,
+      "aria-label": "Plan",
+      onchange: (event) => choose(chosenIn(event)),
+    },
     plans.map(({ id, current }) => [id, current ? `${id} (current)` : id]),
     chosen,
   );
@@ -104,7 +124,11 @@ function statusFilter(plan, chosen, choose) {
 function summary(plan, tasks) {
   /** @param {keyof Priced} name */
   const total = (name) => tasks.reduce((sum, task) => sum + (task[name] ?? 0), 0);
-  const spend = { fresh: total("fresh"), cost_usd: total("cost_usd"), unpriced_tokens: total("unpriced_tokens") };
+  const spend = {
+    fresh: total("fresh"),
+    cost_usd: total("cost_usd"),
+    unpriced_tokens: total("unpriced_tokens"),
+  };
   const segments = STATUSES.map((status) =>
     h("div", { "data-tone": status, style: `width: ${percent(plan[status] / (plan.tasks || 1))}` }),
   );
@@ -116,7 +140,11 @@ function summary(plan, tasks) {
     h(
       "details",
       {},
-      h("summary", {}, `${plan.done} of ${plan.tasks} done · ${count(spend.fresh)} tokens · ${cost(spend)}`),
+      h(
+        "summary",
+        {},
+        `${plan.done} of ${plan.tasks} done · ${count(spend.fresh)} tokens · ${cost(spend)}`,
+      ),
       facts({
         Goal: plan.goal,
         Made: clock(plan.created),

@@ -1,4 +1,5 @@
-// Making a plan: the goal box, the planner's questions, a response from elsewhere, and the raw response.
+// Making a plan: the goal box, the planner's questions, a response from elsewhere, and the raw
+// response.
 
 import { only } from "./api.js";
 import { changed, h } from "./dom.js";
@@ -69,15 +70,25 @@ export function plannerCard(api, waiting, accounts, onPlanned) {
         null,
         facts({ Goal: inquiry.goal, "So far": inquiry.summary }),
         planningForm(
-          { id: `questions ${JSON.stringify(questions)}`, action: "Answer and go on", route: "resume" },
-          (fields) => ({ answers: Object.fromEntries(questions.map(({ id }) => [id, fields[`answer ${id}`]])) }),
+          {
+            id: `questions ${JSON.stringify(questions)}`,
+            action: "Answer and go on",
+            route: "resume",
+          },
+          (fields) => ({
+            answers: Object.fromEntries(questions.map(({ id }) => [id, fields[`answer ${id}`]])),
+          }),
           questions.map((question) => questionField(question, inquiry, api)),
         ),
       ),
     card(
       "New goal",
       button("Raw response", () => showRaw(api), { class: "link" }),
-      planningForm({ id: "goal", action: "Make a plan", route: "plan" }, ({ goal = "" }) => ({ goal }), goal),
+      planningForm(
+        { id: "goal", action: "Make a plan", route: "plan" },
+        ({ goal = "" }) => ({ goal }),
+        goal,
+      ),
     ),
   ];
 }
@@ -93,7 +104,9 @@ function questionField({ id, question, why }, { goal, answers }, api) {
   // Another goal's Q1 must not get this one's draft.
   const subject = `${goal}\n${question}`;
   const [draftSubject, draft] = JSON.parse(localStorage.getItem(key) ?? "[]");
-  const sent = answers.findLast((answer) => answer.questionId === id && answer.question === question)?.answer;
+  const sent = answers.findLast(
+    (answer) => answer.questionId === id && answer.question === question,
+  )?.answer;
   const input = h(
     "textarea",
     { name: `answer ${id}`, rows: 1, required: true },
@@ -110,9 +123,17 @@ function accountControls(accounts) {
   const options = usable.map(({ name }) => [name, `with ${name}`]);
   return [
     usable.length > 1 &&
-      select({ name: "account", "aria-label": "Account" }, [["", "with the usual account"], ...options]),
+      select({ name: "account", "aria-label": "Account" }, [
+        ["", "with the usual account"],
+        ...options,
+      ]),
     usable.some(({ planning }) => planning === "confirm") &&
-      h("label", { class: "row" }, h("input", { type: "checkbox", name: "yes" }), "Confirm the account's use"),
+      h(
+        "label",
+        { class: "row" },
+        h("input", { type: "checkbox", name: "yes" }),
+        "Confirm the account's use",
+      ),
   ];
 }
 
@@ -122,13 +143,24 @@ function pasteResponse(api, request, send) {
     .post("planner-prompt", request)
     .then((records) => h("pre", { tabindex: 0 }, only("prompt", records)[0].text), problem);
   sheet("Paste a response", async (close) => [
-    h("details", {}, h("summary", {}, "The prompt, to give to any model"), (await prompt).cloneNode(true)),
+    h(
+      "details",
+      {},
+      h("summary", {}, "The prompt, to give to any model"),
+      (await prompt).cloneNode(true),
+    ),
     form(
       { id: "response", action: "Use this response" },
       ({ response }) => send({ ...request, response }).then(close),
       field(
         "The planner's JSON",
-        h("textarea", { name: "response", rows: 10, required: true, class: "code", spellcheck: "false" }),
+        h("textarea", {
+          name: "response",
+          rows: 10,
+          required: true,
+          class: "code",
+          spellcheck: "false",
+        }),
       ),
     ),
   ]);
@@ -142,7 +174,10 @@ function showRaw(api) {
     text ? h("pre", { tabindex: 0 }, text) : h("p", { class: "quiet" }, "None yet."),
   ];
   sheet("Raw response", async () => [
-    block("The model's last reply", only("response", await api.get("planner-response")).at(0)?.text),
+    block(
+      "The model's last reply",
+      only("response", await api.get("planner-response")).at(0)?.text,
+    ),
     block("cuer's last answer to this page", lastAnswers.get(api.workspace)),
   ]);
 }

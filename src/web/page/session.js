@@ -26,7 +26,12 @@ export function sessionRow(session, api) {
       h("small", { title: key }, key.slice(0, KEY_SHOWN)),
     ),
     gauge(session),
-    h("div", { class: "number" }, h("b", {}, count(session.turn_tokens)), h("small", {}, dollars(session.turn_usd))),
+    h(
+      "div",
+      { class: "number" },
+      h("b", {}, count(session.turn_tokens)),
+      h("small", {}, dollars(session.turn_usd)),
+    ),
     h(
       "div",
       { class: "row" },
@@ -58,7 +63,11 @@ function gauge({ turn_tokens, warn_turn_tokens, kill_turn_tokens }) {
     const style = `right: ${percent(1 - Math.min(threshold / scale, 1))}`;
     return h("span", { class: `mark ${name}`, style }, `${name} ${count(threshold)}`);
   };
-  const fill = h("div", { class: "track" }, h("div", { style: `width: ${percent(turn_tokens / scale)}` }));
+  const fill = h(
+    "div",
+    { class: "track" },
+    h("div", { style: `width: ${percent(turn_tokens / scale)}` }),
+  );
   return h("div", { class: "gauge" }, fill, mark("warn", warn), mark("kill", kill));
 }
 
@@ -74,12 +83,21 @@ function describeProcess({ pid, evidence }) {
 /** @param {Records["session"]} session @param {Api} api */
 function showTurns(session, api) {
   sheet("Turns", async () => {
-    const usage = only("usage", await api.get("usage", { by: "turn", session: session.key, all: "true" }));
+    const usage = only(
+      "usage",
+      await api.get("usage", { by: "turn", session: session.key, all: "true" }),
+    );
     // The filter also lets through the sessions whose keys only begin with this one.
     const turns = usage.filter((turn) => turn.session === session.key);
     const rows = turns
       .toReversed()
-      .map((turn) => [String(turn.turn), String(turn.requests), count(turn.fresh), count(turn.cache_read), cost(turn)]);
+      .map((turn) => [
+        String(turn.turn),
+        String(turn.requests),
+        count(turn.fresh),
+        count(turn.cache_read),
+        cost(turn),
+      ]);
     return [
       facts({ Session: session.key, Directory: session.cwd, Process: describeProcess(session) }),
       rows.length
@@ -121,13 +139,25 @@ function askToStop({ key: session, cwd }, api) {
   sheet("Stop this session?", async (close) => {
     const [{ pid, evidence = "", method }] = only("event", await dryRun);
     return form(
-      { id: "stop", action: "Stop it", busy: "Stopping…", tone: "danger", beside: button("Leave it running", close) },
+      {
+        id: "stop",
+        action: "Stop it",
+        busy: "Stopping…",
+        tone: "danger",
+        beside: button("Leave it running", close),
+      },
       async () => {
         const events = only("event", await api.post("stop", { session }));
         close();
         reportDone(events.at(-1)?.message);
       },
-      facts({ Session: session, Directory: cwd, Process: String(pid), Evidence: words(evidence), Method: method }),
+      facts({
+        Session: session,
+        Directory: cwd,
+        Process: String(pid),
+        Evidence: words(evidence),
+        Method: method,
+      }),
       h("p", { class: "quiet" }, "The evidence is checked again at the moment of the stop."),
     );
   });

@@ -18,7 +18,12 @@ export function showTask({ id, plan, title }, api) {
     const records = await api.get("task", { plan, task: id });
     const [task] = only("task", records);
     return [
-      h("p", { class: "row" }, badge(task.held ? "held" : task.status), h("span", { class: "quiet" }, task.reason)),
+      h(
+        "p",
+        { class: "row" },
+        badge(task.held ? "held" : task.status),
+        h("span", { class: "quiet" }, task.reason),
+      ),
       task.status === "failed" && form({ id: "retry", action: "Retry" }, retry),
       facts({
         Kind: task.kind,
@@ -38,12 +43,24 @@ export function showTask({ id, plan, title }, api) {
 
 /** @param {string} title @param {Child[]} entries */
 function history(title, entries) {
-  const list = entries.length ? h("ol", { class: "history" }, entries) : h("p", { class: "quiet" }, "None yet.");
+  const list = entries.length
+    ? h("ol", { class: "history" }, entries)
+    : h("p", { class: "quiet" }, "None yet.");
   return h("section", { id: title }, h("h3", {}, title), list);
 }
 
 /** @param {Records["attempt"]} attempt */
-function attempt({ number, account, started, outcome, reason, session, branch, log, check_output }) {
+function attempt({
+  number,
+  account,
+  started,
+  outcome,
+  reason,
+  session,
+  branch,
+  log,
+  check_output,
+}) {
   return h(
     "li",
     {},

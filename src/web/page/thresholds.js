@@ -1,4 +1,5 @@
-// The form for the mode, the grace period and the thresholds. The API says which thresholds there are.
+// The form for the mode, the grace period and the thresholds. The API says which thresholds there
+// are.
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
@@ -20,7 +21,9 @@ const MODES = [
 
 /** @param {Records["setting"][]} settings @param {Api} api */
 export function thresholdsCard(settings, api) {
-  const local = new Set(settings.filter(({ source }) => source === "workspace").map(({ key }) => key));
+  const local = new Set(
+    settings.filter(({ source }) => source === "workspace").map(({ key }) => key),
+  );
   const shown = Object.fromEntries(settings.map((setting) => [setting.key, asTyped(setting)]));
   /** @param {string} key @param {string} label */
   const input = (key, label) => {
@@ -33,7 +36,8 @@ export function thresholdsCard(settings, api) {
     const ofUser = edited.filter(([key]) => !local.has(key));
     const ofProject = edited.filter(([key]) => local.has(key));
     if (ofUser.length) await api.post("config", { global: true, ...Object.fromEntries(ofUser) });
-    if (ofProject.length) await api.post("config", { global: false, ...Object.fromEntries(ofProject) });
+    if (ofProject.length)
+      await api.post("config", { global: false, ...Object.fromEntries(ofProject) });
     reportDone("The lines are saved.");
   };
   const thresholds = Object.keys(shown).filter((key) => /^(warn|kill)_/.test(key));
@@ -49,7 +53,11 @@ export function thresholdsCard(settings, api) {
       { id: `lines ${JSON.stringify(settings)}`, action: "Save lines" },
       save,
       h("div", { class: "pairs" }, controls),
-      h("small", {}, prose("A line can be `off`. They are acted on by `cuer watch`, not by this page.")),
+      h(
+        "small",
+        {},
+        prose("A line can be `off`. They are acted on by `cuer watch`, not by this page."),
+      ),
     ),
   );
 }

@@ -23,13 +23,20 @@ const OPTIONS = {
 };
 /** @type {Record<string, Measure>} */
 const MEASURES = {
-  cost: { size: (spend) => spend.cost_usd ?? 0, format: (amount) => dollars(amount).replace(/\.00$/, "") },
+  cost: {
+    size: (spend) => spend.cost_usd ?? 0,
+    format: (amount) => dollars(amount).replace(/\.00$/, ""),
+  },
   tokens: { size: (spend) => spend.fresh, format: count },
 };
 const HEADINGS = [">Requests", ">Fresh", ">Cached", ">Cost"];
 /** The axis ends at one of these, times a power of ten. Half of each is a round number too. */
 const AXIS_TOPS = [1, 1.2, 1.6, 2, 3, 4, 6, 8];
-const shortDate = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+const shortDate = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  timeZone: "UTC",
+});
 
 /** @param {HTMLElement} root @param {Api} api @returns {Refresh} */
 export function usage(root, api) {
@@ -44,16 +51,26 @@ export function usage(root, api) {
     const by = /** @type {keyof typeof OPTIONS.by} */ (chosen.by);
     const days = lastDays(Number(chosen.days));
     const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    const rows = only("usage", await api.get("usage", { by: `day,${by}`, since: days[0], timezone }));
-    const controls = [control("by", "Split by"), control("measure", "Measure"), control("days", "Period")];
-    const advice = "Try a longer one. The health checks on the Agents tab show where logs are looked for.";
+    const rows = only(
+      "usage",
+      await api.get("usage", { by: `day,${by}`, since: days[0], timezone }),
+    );
+    const controls = [
+      control("by", "Split by"),
+      control("measure", "Measure"),
+      control("days", "Period"),
+    ];
+    const advice =
+      "Try a longer one. The health checks on the Agents tab show where logs are looked for.";
     draw(
       root,
       totals(sum(rows), days.length),
       card(
         "Spend by day",
         h("div", { class: "row" }, controls),
-        rows.length ? breakdown(rows, days, by, MEASURES[chosen.measure]) : empty("No usage in this period", advice),
+        rows.length
+          ? breakdown(rows, days, by, MEASURES[chosen.measure])
+          : empty("No usage in this period", advice),
       ),
     );
   };
@@ -61,7 +78,9 @@ export function usage(root, api) {
 
 /** @param {Total} total @param {number} days */
 function totals(total, days) {
-  const basis = total.unpriced_tokens ? `${count(total.unpriced_tokens)} tokens have no price` : "at API list prices";
+  const basis = total.unpriced_tokens
+    ? `${count(total.unpriced_tokens)} tokens have no price`
+    : "at API list prices";
   return stats([
     [`Last ${days} days`, cost(total), basis],
     ["A day", dollars((total.cost_usd ?? 0) / days), "on average"],
@@ -72,7 +91,10 @@ function totals(total, days) {
 
 /**
  * The chart, its legend, and its figures. A group's rank, the largest first, gives its colour.
- * @param {Usage[]} rows @param {string[]} days @param {keyof typeof OPTIONS.by} by @param {Measure} measure
+ * @param {Usage[]} rows
+ * @param {string[]} days
+ * @param {keyof typeof OPTIONS.by} by
+ * @param {Measure} measure
  */
 function breakdown(rows, days, by, measure) {
   /** @param {Usage} row */
@@ -105,7 +127,12 @@ function breakdown(rows, days, by, measure) {
 }
 
 /** The cells under `HEADINGS`. @param {Total} total */
-const figures = (total) => [count(total.requests), count(total.fresh), count(total.cache_read), cost(total)];
+const figures = (total) => [
+  count(total.requests),
+  count(total.fresh),
+  count(total.cache_read),
+  cost(total),
+];
 
 /** @param {number} rank */
 const colour = (rank) => (rank < COLOURS ? `series-${rank}` : "series-other");
@@ -139,14 +166,20 @@ function sum(rows) {
  * @param {(amount: number) => string} format
  */
 function chart(columns, format) {
-  const tallest = Math.max(...columns.map(({ parts }) => parts.reduce((total, { size }) => total + size, 0))) || 1;
+  const tallest =
+    Math.max(...columns.map(({ parts }) => parts.reduce((total, { size }) => total + size, 0))) ||
+    1;
   const unit = 10 ** Math.floor(Math.log10(tallest));
   const top = unit * (AXIS_TOPS.find((step) => step * unit >= tallest) ?? 10);
   const labelEvery = Math.ceil(columns.length / (DAY_LABELS + 1));
   const bars = columns.map(({ day, parts }, place) => {
     const date = shortDate.format(new Date(day));
     const pieces = parts.map(({ rank, size, label }) =>
-      h("i", { class: colour(rank), title: `${date}\n${label}`, style: `height: ${percent(size / top)}` }),
+      h("i", {
+        class: colour(rank),
+        title: `${date}\n${label}`,
+        style: `height: ${percent(size / top)}`,
+      }),
     );
     const daysAgo = columns.length - 1 - place;
     return h("div", {}, pieces, daysAgo % labelEvery === 0 && h("small", {}, date));

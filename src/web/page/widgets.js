@@ -6,13 +6,19 @@ import { byId, changed, draw, flatten, h } from "./dom.js";
 const TOAST_MS = 5000;
 
 /** Shows what stands between backticks as code. @param {string} text */
-export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+export const prose = (text) =>
+  text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 
 /** @param {unknown} error */
 export function problem(error) {
   const hint = error instanceof Failure && error.hint;
   const message = error instanceof Error ? error.message : String(error);
-  return h("div", { class: "problem" }, h("strong", {}, prose(message)), hint && h("p", {}, prose(hint)));
+  return h(
+    "div",
+    { class: "problem" },
+    h("strong", {}, prose(message)),
+    hint && h("p", {}, prose(hint)),
+  );
 }
 
 /** @param {string} title @param {string} advice @param {Child[]} actions */
@@ -21,13 +27,19 @@ export const empty = (title, advice, ...actions) =>
 
 /** @param {string} title @param {Child} aside @param {Child[]} children */
 export const card = (title, aside, ...children) =>
-  h("section", { class: "card", id: `card ${title}` }, h("header", {}, h("h2", {}, title), aside), children);
+  h(
+    "section",
+    { class: "card", id: `card ${title}` },
+    h("header", {}, h("h2", {}, title), aside),
+    children,
+  );
 
 /** @param {string} text @param {string} [tone] */
 export const badge = (text, tone = text) => h("span", { class: "badge", "data-tone": tone }, text);
 
 /** @param {string} label @param {() => unknown} onclick @param {Attributes} [attributes] */
-export const button = (label, onclick, attributes) => h("button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes) =>
+  h("button", { type: "button", onclick, ...attributes }, label);
 
 /** @param {[string, string, string?][]} figures Each a label, a value and a remark. */
 export function stats(figures) {
@@ -48,7 +60,9 @@ export function facts(entries) {
 export function table(headings, rows) {
   /** @param {"th" | "td"} tag @param {Child[]} cells */
   const row = (tag, cells) => {
-    const aligned = cells.map((cell, column) => h(tag, { class: headings[column].startsWith(">") && "number" }, cell));
+    const aligned = cells.map((cell, column) =>
+      h(tag, { class: headings[column].startsWith(">") && "number" }, cell),
+    );
     return h("tr", {}, aligned);
   };
   const titles = headings.map((heading) => heading.replace(">", ""));

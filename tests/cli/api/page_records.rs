@@ -16,50 +16,63 @@ const HEADER: &str = "\
 // To type a field that is `unknown` here, have that test meet a value of it.
 ";
 
+/// Does a task, and logs a request as Claude Code would, so that the task has a cost.
+const WORKER: &str = r#"
+echo step >> steps
+echo Added a step
+tr -d '\n' > ~/.claude/projects/app/$$.jsonl <<ROW
+{"type": "assistant", "sessionId": "$$", "cwd": "$PWD", "timestamp": "$(date -u +%FT%T.%3NZ)",
+ "message": {"id": "msg_w$$", "model": "claude-haiku-4-5", "stop_reason": "end_turn",
+             "usage": {"input_tokens": 1000, "output_tokens": 0}}}
+ROW
+echo >> ~/.claude/projects/app/$$.jsonl
+"#;
+
 /// Rewrite them with `UPDATE=1 cargo test page_records`.
 #[test]
 fn the_page_has_the_types_of_the_records_that_the_api_gives() {
     let mut lab = Lab::with_plan(&plan_of(&[&[], &[1], &[], &[]]));
     lab.export("SOME_API_KEY", "made-up-key-1234");
     let server = Server::start(&lab, "serve");
-    let mut records = server.get("status");
+    let records = [
+        about_agents(&lab, &server),
+        about_a_run(&lab, &server),
+        about_planning(&lab, &server),
+        with_a_warning(&lab, &server),
+    ]
+    .concat();
 
+    let file = format!("{REPOSITORY}/src/web/page/records.d.ts");
+    let declarations = declarations(&records);
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&file, &declarations).unwrap();
+    }
+    lab.write("records.d.ts", declarations);
+    lab.ok(&format!("diff -u '{file}' ~/records.d.ts"));
+}
+
+fn about_agents(lab: &Lab, server: &Server) -> Vec<Value> {
+    let mut records = only_status(server);
     let (_runaway, _) = crate::watchdog::agent(lab.session("wild").spend(4_000_000), "");
     let mut unpriced = lab.session("unpriced");
     unpriced.model = "no-such-model";
     unpriced.spend(10).finish();
-    lab.append(".claude/projects/app/bare.jsonl", "{}\n");
+    let mut nowhere = lab.session("nowhere").input(10);
+    nowhere["cwd"].take();
+    lab.write(".claude/projects/app/nowhere.jsonl", format!("{nowhere}\n"));
+    records.extend(only_status(server));
+
+    let no_thresholds = json!({ "warn_turn_tokens": "off", "kill_turn_tokens": "off" });
     records.extend(server.post("ack", json!({ "session": "wild" })));
     records.extend(server.post("stop", json!({ "session": "wild", "dry_run": true })));
     records.extend(server.get("sessions"));
-    records.extend(server.post(
-        "config",
-        json!({ "warn_turn_tokens": "off", "kill_turn_tokens": "off" }),
-    ));
+    records.extend(server.post("config", no_thresholds));
     lab.ok("cuer watch --once --desktop-notifications false");
-
-    lab.program("worker", "echo step >> steps; echo Added a step");
-    lab.ok("cuer add-account --provider command --name script --command worker");
-    lab.ok("cuer add-account --provider openai --name api --model gpt-5 --secret-env SOME_API_KEY");
-    lab.ok("cuer run --account script --task T1");
-    lab.exits(
-        1,
-        "cuer run --account script --task T2 --attempts 1 --verify 'echo broken; false'",
-    );
-    lab.ok("cuer run --manual --task T3");
+    records.extend(only_status(server));
     for route in [
-        "status",
         "sessions",
         "events?ledger=true",
         "doctor",
-        "workspaces",
-        "accounts",
-        "providers",
-        "plans",
-        "plan",
-        "task?task=T1",
-        "task?task=T2",
-        "task?task=T3",
         "usage?by=turn",
         "usage?by=day,agent",
         "usage?by=day,model",
@@ -67,7 +80,38 @@ fn the_page_has_the_types_of_the_records_that_the_api_gives() {
     ] {
         records.extend(server.get(route));
     }
+    records
+}
 
+/// The page reads nothing else of that route.
+fn only_status(server: &Server) -> Vec<Value> {
+    let mut records = server.get("status");
+    records.retain(|record| record["type"] == "status");
+    records
+}
+
+/// T1 is done, T2 has failed, T3 is running and T4 has not begun.
+fn about_a_run(lab: &Lab, server: &Server) -> Vec<Value> {
+    lab.program("worker", WORKER);
+    lab.ok("cuer add-account --provider command --name script --command worker");
+    lab.ok("cuer add-account --provider openai --name api --model m --secret-env SOME_API_KEY");
+    lab.ok("cuer run --account script --task T1");
+    lab.exits(
+        1,
+        "cuer run --account script --task T2 --attempts 1 --verify 'echo no; false'",
+    );
+    lab.ok("cuer run --manual --task T3");
+    let mut records = Vec::new();
+    for route in ["workspaces", "accounts", "providers", "plans", "plan"] {
+        records.extend(server.get(route));
+    }
+    for task in ["T1", "T2", "T3"] {
+        records.extend(server.get(&format!("task?task={task}")));
+    }
+    records
+}
+
+fn about_planning(lab: &Lab, server: &Server) -> Vec<Value> {
     lab.write(
         "reply.json",
         data("plans/order-export.ask-user.json").to_string(),
@@ -78,19 +122,17 @@ fn the_page_has_the_types_of_the_records_that_the_api_gives() {
         json!({ "goal": "Export orders", "account": "asker" }),
     );
     server.post("resume", json!({ "answers": { "Q1": "CSV" } }));
-    records.extend(server.get("questions"));
-    records.extend(server.get("planner-response"));
-    records.extend(server.post("planner-prompt", json!({ "goal": "Export orders" })));
-    lab.write(".cuer/config.json", "{");
-    records.extend(server.get("sessions"));
+    [
+        server.get("questions"),
+        server.get("planner-response"),
+        server.post("planner-prompt", json!({ "goal": "Export orders" })),
+    ]
+    .concat()
+}
 
-    let file = format!("{REPOSITORY}/src/web/page/records.d.ts");
-    let declarations = declarations(&records);
-    if std::env::var_os("UPDATE").is_some() {
-        fs::write(&file, &declarations).unwrap();
-    }
-    lab.write("records.d.ts", declarations);
-    lab.ok(&format!("diff -u '{file}' ~/records.d.ts"));
+fn with_a_warning(lab: &Lab, server: &Server) -> Vec<Value> {
+    lab.write(".cuer/config.json", "{");
+    server.get("sessions")
 }
 
 fn declarations(records: &[Value]) -> String {
