@@ -162,7 +162,7 @@ pub(super) fn text(value: &Value) -> Option<String> {
 }
 
 /// A count of tokens, or zero if the value is not a believable one.
-pub(super) fn count(value: &Value) -> u64 {
+pub fn token_count(value: &Value) -> u64 {
     Logged::deserialize(value).unwrap_or_default().0
 }
 

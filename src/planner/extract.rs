@@ -1,79 +1,91 @@
-//! Finding the one JSON object in a reply, among code fences and sentences.
+//! Finding the one JSON object in a planner's text, among code fences and sentences.
 
 use serde_json::{Deserializer, Value};
 
-const KEYS: [&str; 3] = ["mode", "tasks", "questions"];
+/// An object with any of these is a response. Others may be examples in the prose.
+const RESPONSE_KEYS: [&str; 3] = ["mode", "tasks", "questions"];
+/// Where a brace opens no JSON, what follows it is parsed again from the next brace. To keep that
+/// linear, failed parses may read the text only this many times over, plus a little.
+const MOST_REREADINGS: usize = 8;
+const SPARE_BYTES: usize = 4096;
 
+/// Something that began like a response, and could not be parsed.
+struct BrokenJson {
+    /// How much of it was read.
+    length: usize,
+    /// Where in the whole text the parser gave up.
+    end: usize,
+    error: serde_json::Error,
+}
+
+/// The error is a fault of the text, in words for the model and the user.
 pub fn object(text: &str) -> Result<Value, String> {
-    let (mut found, mut broken, mut rest) = (
-        None::<Value>,
-        None::<(usize, usize, serde_json::Error)>,
-        text,
-    );
-    // A brace that opens nothing is parsed again from the next; this keeps that linear.
-    let mut budget = 8 * text.len() + 4096;
-    while let Some(start) = rest.find('{') {
-        rest = &rest[start..];
+    let mut found: Option<Value> = None;
+    let mut longest_broken: Option<BrokenJson> = None;
+    let mut allowance = MOST_REREADINGS * text.len() + SPARE_BYTES;
+    let mut position = 0;
+    while let Some(distance) = text[position..].find('{') {
+        position += distance;
+        let rest = &text[position..];
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
-        let consumed = match values.next() {
-            Some(Ok(value)) if KEYS.iter().all(|key| value.get(key).is_none()) => {
-                values.byte_offset()
-            }
-            Some(Ok(value)) if found.as_ref().is_some_and(|first| *first != value) => {
-                return Err("it holds two different plans; give only one".into());
-            }
+        match values.next() {
             Some(Ok(value)) => {
+                position += values.byte_offset();
+                if RESPONSE_KEYS.iter().all(|key| value.get(key).is_none()) {
+                    continue;
+                }
+                if found.as_ref().is_some_and(|first| *first != value) {
+                    return Err("it holds two different plans; give only one".into());
+                }
                 found = Some(value);
-                values.byte_offset()
             }
             Some(Err(error)) => {
-                let read = &rest[..reach(rest, &error)];
-                budget = budget
-                    .checked_sub(read.len())
+                let length = bytes_read(rest, &error);
+                allowance = allowance
+                    .checked_sub(length)
                     .ok_or("it has too many braces that open no JSON")?;
-                let is_reply = KEYS
-                    .iter()
-                    .chain(&["projectId"])
-                    .any(|key| read.contains(&format!("\"{key}\"")));
-                if is_reply
-                    && broken
-                        .as_ref()
-                        .is_none_or(|(length, ..)| read.len() > *length)
-                {
-                    broken = Some((read.len(), text.len() - rest.len() + read.len(), error));
+                let longest = longest_broken.as_ref().map_or(0, |broken| broken.length);
+                if length > longest && begins_like_response(&rest[..length]) {
+                    let end = position + length;
+                    longest_broken = Some(BrokenJson { length, end, error });
                 }
-                1
+                position += '{'.len_utf8();
             }
             None => break,
-        };
-        rest = &rest[consumed..];
+        }
     }
-    match (found, broken) {
-        (_, Some((.., error))) if error.is_eof() => {
+    match (found, longest_broken) {
+        // Whatever was found before the cut was a draft, or a part of the response.
+        (_, Some(broken)) if broken.error.is_eof() => {
             Err("it is cut off before its JSON ends, perhaps at the model's token limit".into())
         }
         (Some(value), _) => Ok(value),
-        (None, Some((_, end, error))) => {
-            let cause = error.to_string();
-            Err(format!(
-                "its JSON is broken on line {}: {}",
-                text[..end].lines().count(),
-                cause.split(" at line").next().unwrap_or_default()
-            ))
-        }
+        (None, Some(broken)) => Err(broken.describe(text)),
         (None, None) if text.trim().is_empty() => Err("it is empty".into()),
         (None, None) => Err("it holds no JSON object with a `mode`".into()),
     }
 }
 
+impl BrokenJson {
+    /// The parser counts lines from the brace, so its own position is left out.
+    fn describe(&self, text: &str) -> String {
+        let line = text[..self.end].lines().count();
+        let message = self.error.to_string();
+        let cause = message.split(" at line").next().unwrap_or_default();
+        format!("its JSON is broken on line {line}: {cause}")
+    }
+}
+
+fn begins_like_response(text: &str) -> bool {
+    let mut keys = RESPONSE_KEYS.iter().chain(&["projectId"]);
+    keys.any(|key| text.contains(&format!("\"{key}\"")))
+}
+
 /// How far the parser got.
-fn reach(text: &str, error: &serde_json::Error) -> usize {
-    let lines: usize = text
-        .split_inclusive('\n')
-        .take(error.line().saturating_sub(1))
-        .map(str::len)
-        .sum();
-    text.floor_char_boundary(lines + error.column())
+fn bytes_read(text: &str, error: &serde_json::Error) -> usize {
+    let whole_lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let line_start: usize = whole_lines.map(str::len).sum();
+    text.floor_char_boundary(line_start + error.column())
 }
 
 #[cfg(test)]
@@ -85,14 +97,18 @@ mod tests {
 
     const REPLY: &str = r#"{"mode":"create_plan","tasks":[{"title":"é {x} \" }"}]}"#;
 
-    proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, cases: 2000, ..Config::default() })]
+    const PROSE: &str = r#"[{}\[\]"x:, é`\\\n]{0,24}"#;
 
-        #[test]
-        fn a_reply_is_found_after_and_before_any_prose(before in r#"[{}\[\]"x:, é`\\\n]{0,24}"#, after in r#"[{}\[\]"x:, é`\\\n]{0,24}"#) {
+    fn config() -> Config {
+        Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, cases: 2000, ..Config::default() }
+    }
+
+    #[test]
+    fn a_reply_is_found_after_and_before_any_prose() {
+        proptest!(config(), |(before in PROSE, after in PROSE)| {
             let text = format!("{before}\n```json\n{REPLY}\n```\n{after}");
             prop_assert_eq!(object(&text), Ok(serde_json::from_str(REPLY).unwrap()));
-        }
+        });
     }
 
     #[test]

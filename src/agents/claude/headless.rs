@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agents::headless::{count, simple_commands, text};
+use crate::agents::headless::{token_count, simple_commands, text};
 use crate::agents::{
     Access, AgentReport, AnthropicUsage, Headless, LaunchOptions, Purpose, Tokens,
 };
@@ -116,12 +116,12 @@ fn note_reply(report: &mut AgentReport, event: &Value) {
 
 fn total_of_model(usage: &Value) -> Tokens {
     let tokens = Tokens {
-        input: count(&usage["inputTokens"]),
-        cache_write: count(&usage["cacheCreationInputTokens"]),
-        cache_read: count(&usage["cacheReadInputTokens"]),
-        output: count(&usage["outputTokens"]),
-        reasoning: count(&usage["thinkingTokens"]),
-        cache_write_1h: count(&usage["cacheCreationEphemeral1hInputTokens"]),
+        input: token_count(&usage["inputTokens"]),
+        cache_write: token_count(&usage["cacheCreationInputTokens"]),
+        cache_read: token_count(&usage["cacheReadInputTokens"]),
+        output: token_count(&usage["outputTokens"]),
+        reasoning: token_count(&usage["thinkingTokens"]),
+        cache_write_1h: token_count(&usage["cacheCreationEphemeral1hInputTokens"]),
     };
     tokens.less_reasoning_in_output()
 }

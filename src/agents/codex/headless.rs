@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{count, text};
+use crate::agents::headless::{token_count, text};
 use crate::agents::{
     Access, AgentReport, Headless, LaunchOptions, Payer, Payment, Purpose, Tokens, Variables,
 };
@@ -82,11 +82,11 @@ fn on_line(report: &mut AgentReport, event: &Value) {
 /// The output names no model, and says nothing of single requests.
 fn total_of_thread(usage: &Value) -> Tokens {
     let tokens = Tokens {
-        input: count(&usage["input_tokens"]),
-        cache_write: count(&usage["cache_write_input_tokens"]),
-        cache_read: count(&usage["cached_input_tokens"]),
-        output: count(&usage["output_tokens"]),
-        reasoning: count(&usage["reasoning_output_tokens"]),
+        input: token_count(&usage["input_tokens"]),
+        cache_write: token_count(&usage["cache_write_input_tokens"]),
+        cache_read: token_count(&usage["cached_input_tokens"]),
+        output: token_count(&usage["output_tokens"]),
+        reasoning: token_count(&usage["reasoning_output_tokens"]),
         cache_write_1h: 0,
     };
     tokens.less_cache_in_input().less_reasoning_in_output()

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{count, simple_commands, text};
+use crate::agents::headless::{token_count, simple_commands, text};
 use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {
@@ -96,11 +96,11 @@ fn totals(stats: &Value) -> Vec<(Option<String>, Tokens)> {
 }
 
 fn tokens(stats: &Value) -> Tokens {
-    let input = count(&stats["input_tokens"]);
-    let output = count(&stats["output_tokens"]);
+    let input = token_count(&stats["input_tokens"]);
+    let output = token_count(&stats["output_tokens"]);
     // Thoughts have no field, but are part of the total.
-    let reasoning = count(&stats["total_tokens"]).saturating_sub(input + output);
-    let cache_read = count(&stats["cached"]);
+    let reasoning = token_count(&stats["total_tokens"]).saturating_sub(input + output);
+    let cache_read = token_count(&stats["cached"]);
     Tokens {
         input,
         cache_read,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::inline_config::{self, Plugin};
 use super::version::Major;
-use crate::agents::headless::{count, simple_commands, text};
+use crate::agents::headless::{token_count, simple_commands, text};
 use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {
@@ -151,11 +151,11 @@ fn is_denial(error: &str) -> bool {
 
 fn tokens(usage: &Value) -> Tokens {
     Tokens {
-        input: count(&usage["input"]),
-        cache_write: count(&usage["cache"]["write"]),
-        cache_read: count(&usage["cache"]["read"]),
-        output: count(&usage["output"]),
-        reasoning: count(&usage["reasoning"]),
+        input: token_count(&usage["input"]),
+        cache_write: token_count(&usage["cache"]["write"]),
+        cache_read: token_count(&usage["cache"]["read"]),
+        output: token_count(&usage["output"]),
+        reasoning: token_count(&usage["reasoning"]),
         cache_write_1h: 0,
     }
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{count, text};
+use crate::agents::headless::{token_count, text};
 use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {
@@ -77,14 +77,14 @@ fn on_line(report: &mut AgentReport, event: &Value) {
 }
 
 fn tokens(usage: &Value) -> Tokens {
-    let cache_write = count(&usage["cacheWrite"]);
+    let cache_write = token_count(&usage["cacheWrite"]);
     let tokens = Tokens {
-        input: count(&usage["input"]),
+        input: token_count(&usage["input"]),
         cache_write,
-        cache_read: count(&usage["cacheRead"]),
-        output: count(&usage["output"]),
-        reasoning: count(&usage["reasoning"]),
-        cache_write_1h: count(&usage["cacheWrite1h"]).min(cache_write),
+        cache_read: token_count(&usage["cacheRead"]),
+        output: token_count(&usage["output"]),
+        reasoning: token_count(&usage["reasoning"]),
+        cache_write_1h: token_count(&usage["cacheWrite1h"]).min(cache_write),
     };
     tokens.less_reasoning_in_output()
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Item, State, spec};
-use crate::planner::elements;
+use crate::json::elements;
 
 pub(super) fn items(lines: &[Value]) -> Result<Vec<Item>> {
     let issues = (1..).zip(lines).filter(|(_, line)| {

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Deserializer, Value, json};
 
-use super::Response;
-use super::contract::{MOST_TASKS, Reply};
+use super::contract::MOST_TASKS;
+use super::response::{ExternalResponse, PlannerResponse};
 use crate::queue::graph::Graph;
 use crate::queue::{NewPlan, NewTask, PlanBody, Spec, TaskId, TaskKind};
 use crate::text::{join, warn};
@@ -35,14 +35,14 @@ enum State {
 }
 
 /// Reads Task Master's `tasks.json`, a Beads export, or cuer's own. Also returns the name of the format.
-pub fn import(text: &str, tag: Option<&str>) -> Result<(Response, &'static str)> {
+pub fn import(text: &str, tag: Option<&str>, warnings: &crate::warnings::Warnings) -> Result<ExternalResponse> {
     let documents: Vec<Value> = Deserializer::from_str(text)
         .into_iter()
         .collect::<Result<_, _>>()
         .context("it is not JSON")?;
     let (items, format) = match &documents[..] {
         [] => bail!("it is empty"),
-        [only] if only["mode"].is_string() => return Ok((Response::parse(text)?, "export")),
+        [only] if only["mode"].is_string() => return Ok(ExternalResponse { planner: "export", ..ExternalResponse::parse(text)? }),
         [only] if only.is_object() && !only["title"].is_string() => {
             (task_master::items(only, tag)?, "task-master")
         }
@@ -57,13 +57,10 @@ pub fn import(text: &str, tag: Option<&str>) -> Result<(Response, &'static str)>
         project_search,
         ..PlanBody::default()
     };
-    Ok((
-        Response(Reply::Plan(Box::new(NewPlan {
+    Ok(ExternalResponse { response: PlannerResponse::Plan(Box::new(NewPlan {
             body,
             tasks: arrange(items)?,
-        }))),
-        format,
-    ))
+        })), planner: format })
 }
 
 /// A parent waits for its children, and they wait for what it waits for.

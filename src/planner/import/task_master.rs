@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Item, State, spec};
-use crate::planner::elements;
+use crate::json::elements;
 use crate::text::{join, note};
 
 pub(super) fn items(file: &Value, tag: Option<&str>) -> Result<Vec<Item>> {
