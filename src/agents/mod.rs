@@ -24,7 +24,9 @@ pub use billing::{Billing, Terms, is_local};
 pub use claude::AGENT as CLAUDE;
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
 pub use findings::{Findings, Replies, Thread};
-pub use headless::{Access, AgentReport, Headless, LaunchOptions, Purpose, ReportedUsage, token_count};
+pub use headless::{
+    Access, AgentReport, Headless, LaunchOptions, Purpose, ReportedUsage, token_count,
+};
 pub use hook::{Hook, Installation, refuse_prompt};
 pub use log::{Folder, Format, LONGEST_ROW, Logs, Outline, Rows, decode, has_counts};
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};

@@ -9,7 +9,7 @@ use crate::accounts::{Assignment, Worker};
 use crate::agents::Purpose;
 use crate::error::Failure;
 use crate::jobs::Job;
-use crate::platform::{Catcher, Ending};
+use crate::platform::{Ending, SignalCatcher};
 use crate::watchdog::{Threshold, Verdict};
 
 pub fn ask(
@@ -20,7 +20,7 @@ pub fn ask(
     job: &mut Job,
 ) -> Result<AskOutcome> {
     // While this lives, an interruption ends the agent before it ends cuer.
-    let _catcher = Catcher::new(|| ())?;
+    let _catcher = SignalCatcher::new(|| ())?;
     let assignment = Assignment {
         purpose: Purpose::Answer,
         directory,

@@ -90,7 +90,10 @@ pub fn ask(
         _ => (empty.path(), JobDirectory::private(empty.path())),
     };
     let seconds = asker.timeout.as_secs_f64();
-    let budget = asker.budget.clone().limit(Threshold::Timeout, Some(seconds));
+    let budget = asker
+        .budget
+        .clone()
+        .limit(Threshold::Timeout, Some(seconds));
     let follower = LogFollower::start(asker.watchdog);
     let mut job = Job::open(
         asker.watchdog,

@@ -10,7 +10,7 @@ use crate::events::EventRecord;
 use crate::events::JournalCursor;
 use crate::install::coverage::{self, Unguarded};
 use crate::meter::{Charged, Spend};
-use crate::planner::{Inquiry, Question};
+use crate::planner::{Inquiry, QuestionRecord};
 use crate::queue::{PlanRecord, Queue};
 use crate::settings::Mode;
 use crate::store::Workspace;
@@ -25,7 +25,7 @@ pub struct Overview {
     pub status: Status,
     pub accounts: Vec<AccountRecord>,
     pub plan: Option<PlanRecord>,
-    pub questions: Vec<Question>,
+    pub questions: Vec<QuestionRecord>,
     pub alerts: Vec<SessionStatus>,
     pub events: Vec<EventRecord>,
 }
@@ -103,7 +103,7 @@ impl Overview {
             .map(Inquiry::pending)
             .transpose()?
             .flatten()
-            .map(|inquiry| inquiry.questions)
+            .map(|inquiry| inquiry.questions())
             .unwrap_or_default();
         let mut alerts = watchdog.statuses(Time::now() - RECENT, None)?;
         watchdog.machine.require_history()?;

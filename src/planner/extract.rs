@@ -83,7 +83,9 @@ fn begins_like_response(text: &str) -> bool {
 
 /// How far the parser got.
 fn bytes_read(text: &str, error: &serde_json::Error) -> usize {
-    let whole_lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let whole_lines = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1));
     let line_start: usize = whole_lines.map(str::len).sum();
     text.floor_char_boundary(line_start + error.column())
 }
@@ -100,7 +102,12 @@ mod tests {
     const PROSE: &str = r#"[{}\[\]"x:, é`\\\n]{0,24}"#;
 
     fn config() -> Config {
-        Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, cases: 2000, ..Config::default() }
+        Config {
+            rng_seed: RngSeed::Fixed(5),
+            failure_persistence: None,
+            cases: 2000,
+            ..Config::default()
+        }
     }
 
     #[test]

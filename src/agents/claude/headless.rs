@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agents::headless::{token_count, simple_commands, text};
+use crate::agents::headless::{simple_commands, text, token_count};
 use crate::agents::{
     Access, AgentReport, AnthropicUsage, Headless, LaunchOptions, Purpose, Tokens,
 };

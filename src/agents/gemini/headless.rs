@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{token_count, simple_commands, text};
+use crate::agents::headless::{simple_commands, text, token_count};
 use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {

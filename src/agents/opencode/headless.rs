@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::inline_config::{self, Plugin};
 use super::version::Major;
-use crate::agents::headless::{token_count, simple_commands, text};
+use crate::agents::headless::{simple_commands, text, token_count};
 use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
 
 pub const HEADLESS: Headless = Headless {

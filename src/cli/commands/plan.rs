@@ -44,7 +44,11 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     goal = goal.or(Some(args.words.join(" ")).filter(|_| !args.words.is_empty()));
     let mut external = args.planning.external()?;
     if let Some(file) = &args.import {
-        let imported = planner::import(&files::read_input(file)?, args.tag.as_deref());
+        let imported = planner::import(
+            &files::read_input(file)?,
+            args.tag.as_deref(),
+            &app.env.warnings,
+        );
         external = Some(imported.with_context(|| format!("cannot import {}", file.display()))?);
     }
     if external.is_none() {

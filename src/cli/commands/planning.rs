@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use crate::cli::output::views;
 use crate::cli::{App, Output, terminal};
 use crate::error::{Exit, Failure};
-use crate::planner::{External, Inquiry, Planned, Request, Response, Round};
+use crate::planner::{self, ExternalResponse, Inquiry, Planned, Round};
 use crate::store::{Workspace, files};
 use crate::text::{join, note, tell};
 use crate::units::Period;
@@ -35,17 +35,17 @@ pub struct Planning {
 }
 
 impl Planning {
-    pub fn external(&self) -> Result<Option<External>> {
+    pub fn external(&self) -> Result<Option<ExternalResponse>> {
         self.planner_response
             .as_deref()
-            .map(|file| Response::external(&files::read_input(file)?))
+            .map(|file| ExternalResponse::parse(&files::read_input(file)?))
             .transpose()
     }
 
     pub fn go_on(
         &self,
         mut inquiry: Inquiry,
-        mut external: Option<External>,
+        mut external: Option<ExternalResponse>,
         app: &App,
         out: &mut Output,
     ) -> Result<()> {
@@ -53,7 +53,7 @@ impl Planning {
             let root = app
                 .cwd()
                 .map(|cwd| Workspace::locate(&cwd).unwrap_or(cwd))?;
-            return out.raw(&Request::new(&root, &inquiry)?.to_string());
+            return out.raw(&planner::prompt(&root, &inquiry)?.to_string());
         }
         let workspace = app.workspace_or_new()?;
         let round = Round {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use crate::accounts::AccountRecord;
 use crate::cli::output::Table;
 use crate::events::EventRecord;
-use crate::planner::Question;
+use crate::planner::QuestionRecord;
 use crate::queue::{Artifact, PlanRecord, Task};
 use crate::text::{join, one_line};
 use crate::units::{Count, Time};
@@ -97,7 +97,7 @@ pub fn tasks(tasks: &[Task]) -> String {
     }
 }
 
-pub fn question(question: &Question) -> String {
+pub fn question(question: &QuestionRecord) -> String {
     format!(
         "{}: {}\n    {}",
         question.id, question.question, question.why

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{ApiRequest, Generated, OUTPUT_TOKENS, OUTPUT_TOKENS_WITH_REASONING, Query, joined_text};
+use super::{
+    ApiRequest, Generated, OUTPUT_TOKENS, OUTPUT_TOKENS_WITH_REASONING, Query, joined_text,
+};
 use crate::agents::{Tokens, token_count};
 use crate::json::elements;
 

@@ -3,62 +3,62 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Item, State, spec};
-use crate::json::elements;
+use super::item::{DEFAULT_PRIORITY, Item, ItemState, SpecKeys, status_of};
+use crate::json::{elements, text};
 
-pub(super) fn items(lines: &[Value]) -> Result<Vec<Item>> {
-    let issues = (1..).zip(lines).filter(|(_, line)| {
-        line["_type"].as_str().is_none_or(|kind| kind == "issue") && line["is_template"] != true
-    });
-    issues
-        .map(|(number, issue)| {
-            item(issue).with_context(|| format!("record {number} is not a Beads issue"))
-        })
-        .collect()
+const SPEC_KEYS: SpecKeys = SpecKeys {
+    goal: &["description"],
+    action: &["design", "notes"],
+    validation: &["acceptance_criteria"],
+};
+/// Other types of link, such as `related` and `discovered-from`, do not order work.
+const ORDERING_LINKS: [&str; 3] = ["blocks", "waits-for", "conditional-blocks"];
+
+pub fn items(records: &[Value]) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for (number, record) in (1..).zip(records) {
+        let is_issue = record["_type"].as_str().is_none_or(|kind| kind == "issue");
+        if is_issue && record["is_template"] != true {
+            let context = || format!("record {number} is not a Beads issue");
+            items.push(item(record).with_context(context)?);
+        }
+    }
+    Ok(items)
 }
 
 fn item(issue: &Value) -> Result<Item> {
-    let id = issue["id"].as_str().context("it has no id")?;
-    // Other types, such as `related` and `discovered-from`, do not order work.
-    let linked = |types: &'static [&str]| {
-        let links = elements(&issue["dependencies"])
-            .filter(move |link| types.contains(&link["type"].as_str().unwrap_or("blocks")));
-        links.filter_map(|link| link["depends_on_id"].as_str().map(str::to_owned))
-    };
-    let mut spec = spec(
-        issue,
-        &format!("Beads issue {id}"),
-        [
-            &["description"],
-            &["design", "notes"],
-            &["acceptance_criteria"],
-        ],
-    )?;
+    let id = text(&issue["id"]).context("it has no id")?;
+    let mut spec = SPEC_KEYS.read(issue, &format!("Beads issue {id}"))?;
     spec.search.keywords = elements(&issue["labels"])
-        .filter_map(Value::as_str)
+        .filter_map(text)
         .filter(|label| !label.trim().is_empty())
-        .map(str::to_owned)
         .collect();
     Ok(Item {
-        id: id.to_owned(),
-        parent: linked(&["parent-child"]).next(),
-        needs: linked(&["blocks", "waits-for", "conditional-blocks"]).collect(),
+        id,
+        parent: linked(issue, &["parent-child"]).next(),
+        needs: linked(issue, &ORDERING_LINKS).collect(),
         spec,
-        state: match issue["status"]
-            .as_str()
-            .unwrap_or_default()
-            .trim()
-            .to_lowercase()
-            .as_str()
-        {
-            "closed" => State::Done,
-            "tombstone" => State::Cancelled,
-            "deferred" | "pinned" => State::Held,
-            "blocked" if linked(&["blocks"]).next().is_none() => State::Held,
-            // It is to run only if another fails, which a plan cannot say.
-            _ if linked(&["conditional-blocks"]).next().is_some() => State::Held,
-            _ => State::Open,
-        },
-        urgency: issue["priority"].as_i64().unwrap_or(2),
+        state: state(issue),
+        priority: issue["priority"].as_i64().unwrap_or(DEFAULT_PRIORITY),
     })
+}
+
+fn state(issue: &Value) -> ItemState {
+    let has_link = |kind| linked(issue, &[kind]).next().is_some();
+    match status_of(issue).as_str() {
+        "closed" => ItemState::Done,
+        "tombstone" => ItemState::Cancelled,
+        "deferred" | "pinned" => ItemState::Held,
+        "blocked" if !has_link("blocks") => ItemState::Held,
+        // It is to run only if another fails, which a plan cannot say.
+        _ if has_link("conditional-blocks") => ItemState::Held,
+        _ => ItemState::Open,
+    }
+}
+
+/// The ids that the issue has links of these types to.
+fn linked(issue: &Value, types: &[&str]) -> impl Iterator<Item = String> {
+    elements(&issue["dependencies"])
+        .filter(|link| types.contains(&link["type"].as_str().unwrap_or("blocks")))
+        .filter_map(|link| text(&link["depends_on_id"]))
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Call, Records, list_of};
 use crate::meter::Meter;
 use crate::overview::{TaskDetail, nodes};
-use crate::planner::{External, Inquiry, LAST_RESPONSE, Planned, Request, Response, Round};
+use crate::planner::{self, ExternalResponse, Inquiry, LAST_RESPONSE, Planned, Round};
 use crate::queue::{Queue, Status, StatusReport, TaskId, Trigger};
 use crate::store::{Workspace, files};
 
@@ -104,16 +104,11 @@ pub fn questions(call: &Call) -> Result<Records> {
     let Some(inquiry) = Inquiry::pending(&call.workspace()?)? else {
         return Ok(Records::default());
     };
-    let Inquiry {
-        goal,
-        summary,
-        questions,
-        ..
-    } = &inquiry;
+    let Inquiry { goal, summary, .. } = &inquiry;
     Records::of([
         json!({ "type": "inquiry", "goal": goal, "summary": summary, "answers": inquiry.answers() }),
     ])?
-    .and(questions)
+    .and(inquiry.questions())
 }
 
 pub fn start(call: &Call) -> Result<Records> {
@@ -140,7 +135,7 @@ pub fn prompt(call: &Call) -> Result<Records> {
         planning.answered_inquiry(&workspace)
     };
     Records::of([
-        json!({ "type": "prompt", "text": Request::new(&workspace.root, &inquiry?)?.to_string() }),
+        json!({ "type": "prompt", "text": planner::prompt(&workspace.root, &inquiry?)?.to_string() }),
     ])
 }
 
@@ -150,8 +145,11 @@ pub fn last_response(call: &Call) -> Result<Records> {
 }
 
 impl Planning {
-    fn external(&self) -> Result<Option<External>> {
-        self.response.as_deref().map(Response::external).transpose()
+    fn external(&self) -> Result<Option<ExternalResponse>> {
+        self.response
+            .as_deref()
+            .map(ExternalResponse::parse)
+            .transpose()
     }
 
     /// A response from outside needs no goal.
@@ -175,7 +173,7 @@ impl Planning {
         call: &Call,
         workspace: &Workspace,
         inquiry: Inquiry,
-        external: Option<External>,
+        external: Option<ExternalResponse>,
     ) -> Result<Records> {
         let round = Round {
             machine: &call.machine,
