@@ -1,29 +1,19 @@
-//! Reports on tasks, and the artifact that each leaves.
+//! The lasting trace of each report on a task.
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Outcome, Queue, Status, Task, TaskId, Trigger};
+use super::{Queue, Status, StatusReport, Task, TaskId, Trigger};
 use crate::error::Failure;
 use crate::events::EventKind;
-use crate::ids::PlanId;
-use crate::store::{Json, Sql, Workspace, files};
+use crate::ids::{CommitId, PlanId};
+use crate::store::{Sql, Workspace, files};
 use crate::units::Time;
 
-pub struct StatusReport {
-    pub status: Status,
-    pub trigger: Trigger,
-    pub reason: Option<String>,
-    pub summary: Option<String>,
-    pub commit: Option<String>,
-    /// The attempt that is reported on, which must be the latest.
-    pub attempt: Option<u32>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(tag = "type", rename = "artifact")]
+/// One report on a task. It is kept in the store and in a file, even once the task is dropped.
+#[derive(Clone)]
 pub struct Artifact {
+    /// Such as `A7`. Artifacts are numbered across the workspace.
     pub id: String,
     pub plan: PlanId,
     pub task: TaskId,
@@ -34,179 +24,97 @@ pub struct Artifact {
     pub reason: String,
     pub summary: String,
     pub source: Trigger,
-    pub commit: Option<String>,
-    /// From the workspace's root.
+    pub commit: Option<CommitId>,
+    /// The path of its file, from the workspace's root.
     pub path: String,
 }
 
-impl StatusReport {
-    pub fn new(status: Status, trigger: Trigger, reason: Option<String>) -> Self {
-        Self {
-            status,
-            trigger,
-            reason,
-            summary: None,
-            commit: None,
-            attempt: None,
-        }
-    }
-}
-
 impl Artifact {
-    pub fn find(workspace: &Workspace, id: &str) -> Result<Self> {
-        let number = id.trim().trim_start_matches(['A', 'a']).parse::<i64>().ok();
-        let found = workspace
-            .db
-            .value("SELECT body FROM artifact WHERE id = ?", [number])?
-            .map(|Json(artifact)| artifact);
-        Ok(found.ok_or_else(|| {
-            Failure::new(format!("there is no artifact `{id}`"))
-                .hint("list them: cuer task-history")
-        })?)
+    /// The artifact that the user named, in whichever plan it is.
+    pub fn find(workspace: &Workspace, typed: &str) -> Result<Self> {
+        let number: Option<i64> = typed.trim().trim_start_matches(['A', 'a']).parse().ok();
+        let sql = "SELECT body FROM artifact WHERE id = ?";
+        let Some(artifact) = workspace.db.value(sql, [number])? else {
+            let message = format!("there is no artifact `{typed}`");
+            bail!(Failure::new(message).hint("list them: cuer task-history"));
+        };
+        Ok(artifact)
     }
 }
 
 impl Queue<'_> {
-    pub fn report(&self, id: TaskId, update: &StatusReport) -> Result<Task> {
-        self.db.write(|| {
-            let task = self.task(id)?;
-            if update
-                .attempt
-                .is_some_and(|attempt| attempt != task.attempts)
-            {
-                bail!(Failure::refused(format!(
-                    "that attempt at {id} was replaced by attempt {}",
-                    task.attempts
-                )));
-            }
-            let generated = || format!("changed from {} to {}", task.status, update.status);
-            let reason = update
-                .reason
-                .clone()
-                .or(update.summary.as_deref().map(first_line))
-                .unwrap_or_else(generated);
-            self.transition(&task, update.status, update.trigger, &reason)?;
-            if task.runner.is_none() && task.status == Status::Running {
-                let outcome = match update.status {
-                    Status::Done => Outcome::Done,
-                    Status::Failed => Outcome::Failed,
-                    _ => Outcome::Released,
-                };
-                self.close_hand_off(&task, outcome, &reason)?;
-            }
-            self.write_artifact(&task, update, reason)?;
-            self.task(id)
-        })
+    /// The artifacts of one task, or of all, newest first.
+    pub fn artifacts(&self, task: Option<TaskId>, limit: u32) -> Result<Vec<Artifact>> {
+        match task {
+            Some(task) => self.db.values(
+                "SELECT body FROM artifact WHERE plan = ? AND task = ? ORDER BY id DESC LIMIT ?",
+                (self.number, task, limit),
+            ),
+            // The `+` keeps SQLite off the index, with which it would sort all the plan's rows.
+            None => self.db.values(
+                "SELECT body FROM artifact WHERE +plan = ? ORDER BY id DESC LIMIT ?",
+                (self.number, limit),
+            ),
+        }
     }
 
-    /// The file comes first, so that no record ever points at nothing.
-    fn write_artifact(&self, task: &Task, update: &StatusReport, reason: String) -> Result<()> {
-        let number = self
-            .db
-            .value("SELECT max(id) FROM artifact", [])?
-            .unwrap_or(0i64)
-            + 1;
+    /// The latest artifact of each task that has one.
+    pub fn latest_artifacts(&self) -> Result<Vec<Artifact>> {
+        let sql = "SELECT body, max(id) FROM artifact WHERE plan = ? GROUP BY task";
+        self.db.values(sql, [self.number])
+    }
+
+    /// What `tasks` and `latest_artifacts` give, as of one moment.
+    pub fn tasks_and_latest_artifacts(&self) -> Result<(Vec<Task>, Vec<Artifact>)> {
+        self.db
+            .snapshot(|| Ok((self.tasks()?, self.latest_artifacts()?)))
+    }
+
+    /// `task` is as it was before the report.
+    pub(super) fn add_artifact(
+        &self,
+        task: &Task,
+        report: &StatusReport,
+        reason: String,
+    ) -> Result<()> {
+        let last: Option<i64> = self.db.value("SELECT max(id) FROM artifact", [])?;
+        let number = last.unwrap_or(0) + 1;
+        let id = format!("A{number}");
         let file = format!(
-            "artifacts/execution-results/{}-{}-A{number}.json",
+            "artifacts/execution-results/{}-{}-{id}.json",
             self.id, task.id
         );
         let artifact = Artifact {
-            id: format!("A{number}"),
+            id,
             plan: self.id.clone(),
             task: task.id,
             title: task.spec.title.clone(),
             at: Time::now(),
             previous_status: task.status,
-            next_status: update.status,
-            summary: update.summary.clone().unwrap_or_else(|| reason.clone()),
+            next_status: report.status,
+            summary: report.summary.clone().unwrap_or_else(|| reason.clone()),
             reason,
-            source: update.trigger,
-            commit: update.commit.clone(),
+            source: report.trigger,
+            commit: report.commit.clone(),
             path: format!(".cuer/{file}"),
         };
+        // The file comes first, so that no row ever points at nothing.
         files::replace_json(&self.workspace.file(&file)?, &artifact)?;
         self.db.run(
-            "INSERT INTO artifact VALUES (?, ?, ?, ?)",
-            (number, self.number, task.id, Json(&artifact)),
+            "INSERT INTO artifact (id, plan, task, body) VALUES (?, ?, ?, ?)",
+            (number, self.number, task.id, &artifact),
         )?;
-        let Artifact {
-            id,
-            path,
-            previous_status,
-            next_status,
-            source,
-            commit,
-            ..
-        } = &artifact;
+
+        let message = format!("{} has artifact {}", task.id, artifact.id);
         let details = json!({
-            "artifact": id, "path": path, "previous_status": previous_status, "next_status": next_status, "source": source, "commit": commit,
+            "artifact": artifact.id,
+            "path": artifact.path,
+            "previous_status": artifact.previous_status,
+            "next_status": artifact.next_status,
+            "source": artifact.source,
+            "commit": artifact.commit,
         });
-        self.note(
-            EventKind::TaskExecutionReported,
-            Some(task.id),
-            format!("{} has artifact {id}", task.id),
-            details,
-        )
+        let kind = EventKind::TaskExecutionReported;
+        self.add_event(kind, Some(task.id), message, details)
     }
-
-    /// Newest first.
-    pub fn artifacts(&self, task: Option<TaskId>, limit: u32) -> Result<Vec<Artifact>> {
-        let which = if task.is_some() {
-            "plan = ?1 AND task = ?2"
-        } else {
-            "+plan = ?1 AND ?2 IS NULL"
-        };
-        self.bodies(
-            &format!("SELECT body FROM artifact WHERE {which} ORDER BY id DESC LIMIT ?3"),
-            (self.number, task, limit),
-        )
-    }
-
-    /// The latest of each task that has one.
-    pub fn latest_artifacts(&self) -> Result<Vec<Artifact>> {
-        self.bodies(
-            "SELECT body, max(id) FROM artifact WHERE plan = ? GROUP BY task",
-            [self.number],
-        )
-    }
-
-    /// Reports a task done because a commit says so. A commit counts once, even if the task is reopened.
-    pub fn report_commit(&self, id: TaskId, commit: &str, subject: &str) -> Result<Option<Task>> {
-        self.db.write(|| {
-            let is_known = self
-                .artifacts(Some(id), u32::MAX)?
-                .iter()
-                .any(|artifact| artifact.commit.as_deref() == Some(commit));
-            if is_known || self.task(id)?.status == Status::Done {
-                return Ok(None);
-            }
-            let update = StatusReport::new(
-                Status::Done,
-                Trigger::Commit,
-                Some(format!("commit {commit:.12}")),
-            );
-            self.report(
-                id,
-                &StatusReport {
-                    summary: Some(subject.to_owned()),
-                    commit: Some(commit.to_owned()),
-                    ..update
-                },
-            )
-            .map(Some)
-        })
-    }
-
-    pub(super) fn bodies<T: serde::de::DeserializeOwned>(
-        &self,
-        sql: &str,
-        params: impl rusqlite::Params,
-    ) -> Result<Vec<T>> {
-        self.db
-            .rows(sql, params, |row| row.get(0).map(|Json(body)| body))
-    }
-}
-
-fn first_line(text: &str) -> String {
-    crate::text::beginning(text.trim().lines().next().unwrap_or_default(), 200).into_owned()
 }

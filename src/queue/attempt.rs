@@ -1,22 +1,20 @@
-//! Claiming a task, and settling the attempt at it.
+//! One try at a task, by an agent or by a person.
 
-use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use anyhow::Result;
 
-use super::{Queue, Status, StatusReport, Task, TaskId, Trigger};
-use crate::events::EventKind;
-use crate::ids::PlanId;
-use crate::ids::SessionKey;
+use super::{Queue, TaskId};
+use crate::ids::{CommitId, PlanId, SessionKey};
 use crate::meter::JobId;
-use crate::store::{Json, Sql, briefly, files, named_enum};
+use crate::store::{Sql, briefly, named_enum};
 use crate::units::Time;
 
 named_enum! {
+    /// How an attempt ended.
     pub enum Outcome {
         Done = "done",
-        /// As a person reported
+        /// As a person reported.
         Failed = "failed",
+        /// A person put the task back.
         Released = "released",
         SetupFailed = "setup_failed",
         AgentFailed = "agent_failed",
@@ -33,8 +31,8 @@ named_enum! {
 }
 
 impl Outcome {
-    /// Whether it uses up one of the task's attempts.
-    pub fn counts(self) -> bool {
+    /// Whether it uses up one of the attempts that the task is allowed.
+    pub(super) fn uses_an_attempt(self) -> bool {
         matches!(
             self,
             Self::SetupFailed
@@ -46,11 +44,12 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(tag = "type", rename = "attempt")]
+/// One try at a task, from its claim on.
+#[derive(Clone)]
 pub struct Attempt {
     pub plan: PlanId,
     pub task: TaskId,
+    /// From 1, within the task.
     pub number: u32,
     pub account: String,
     pub started: Time,
@@ -64,12 +63,13 @@ pub struct Attempt {
     pub agent_seconds: f64,
     pub job: Option<JobId>,
     pub session: Option<SessionKey>,
-    /// Its work. This is saved before it is put on the plan's branch, so that a crash leaves the truth to be found there.
-    pub commit: Option<String>,
-    /// Keeps its work, if that did not land.
+    /// Its work. This is saved before it lands, so that after a crash the branch tells if it did.
+    pub commit: Option<CommitId>,
+    /// The git branch that keeps its work, if that did not land.
     pub branch: Option<String>,
-    /// From the workspace's root.
+    /// The path of its prompt, from the workspace's root.
     pub prompt: String,
+    /// The path of its output, from the workspace's root.
     pub log: Option<String>,
 }
 
@@ -80,156 +80,54 @@ impl Attempt {
         } else {
             "unverified: no check is set"
         };
-        (self.outcome, self.reason) = (Some(Outcome::Done), Some(reason.into()));
+        self.outcome = Some(Outcome::Done);
+        self.reason = Some(reason.into());
     }
 
     pub fn fail(&mut self, outcome: Outcome, reason: String) {
-        (self.outcome, self.reason, self.verified) = (Some(outcome), Some(reason), false);
+        self.outcome = Some(outcome);
+        self.reason = Some(reason);
+        self.verified = false;
     }
 }
 
 impl Queue<'_> {
-    /// Takes a ready task, for a runner with that lease or else for a person, and writes its prompt. Without `id`
-    /// it takes the first by priority, if there is one.
-    pub fn claim(
-        &self,
-        id: Option<TaskId>,
-        account: &str,
-        runner: Option<&str>,
-        checks: &[&str],
-    ) -> Result<Option<(Task, Attempt, String)>> {
-        self.db.write(|| {
-            let Some(id) = id.map_or_else(|| anyhow::Ok(self.ids_in(Status::Ready, Some(1))?.pop()), |id| Ok(Some(id)))? else {
-                return Ok(None);
-            };
-            let task = self.task(id)?;
-            if task.status != Status::Ready || task.runner.is_some() {
-                bail!(task.not_ready());
-            }
-            let number = task.attempts + 1;
-            self.transition(&task, Status::Running, Trigger::Dispatch, &format!("attempt {number}, by {account}"))?;
-            self.db.run("UPDATE task SET attempts = ?, runner = ? WHERE plan = ? AND id = ?", (number, runner, self.number, id))?;
-            let task = self.task(id)?;
-            let (file, prompt) = (format!("prompts/{}-{id}-{number}.md", self.id), self.prompt(&task, checks)?);
-            files::replace(&self.workspace.file(&file)?, &prompt)?;
-            let attempt = Attempt {
-                plan: self.id.clone(),
-                task: id,
-                number,
-                account: account.to_owned(),
-                started: Time::now(),
-                ended: None,
-                outcome: None,
-                reason: None,
-                verified: false,
-                check_output: None,
-                agent_seconds: 0.0,
-                job: None,
-                session: None,
-                commit: None,
-                branch: None,
-                prompt: format!(".cuer/{file}"),
-                log: None,
-            };
-            self.save(&attempt)?;
-            let details = json!({ "account": account, "attempt": number, "manual": runner.is_none(), "prompt": attempt.prompt });
-            self.note(EventKind::TaskRunDispatched, Some(id), format!("{id} was handed to {account}"), details)?;
-            Ok(Some((task, attempt, prompt)))
-        })
+    pub fn save_attempt(&self, attempt: &Attempt) -> Result<()> {
+        self.db.run(
+            "REPLACE INTO attempt (plan, task, number, body) VALUES (?, ?, ?, ?)",
+            (self.number, attempt.task, attempt.number, attempt),
+        )?;
+        Ok(())
     }
 
-    pub fn save(&self, attempt: &Attempt) -> Result<()> {
-        self.db
-            .run(
-                "REPLACE INTO attempt VALUES (?, ?, ?, ?)",
-                (self.number, attempt.task, attempt.number, Json(attempt)),
-            )
-            .map(drop)
-    }
-
-    /// Oldest first.
+    /// The attempts at a task, oldest first.
     pub fn attempts(&self, task: TaskId) -> Result<Vec<Attempt>> {
-        self.bodies(
-            "SELECT body FROM attempt WHERE plan = ? AND task = ? ORDER BY number",
-            (self.number, task),
-        )
+        let sql = "SELECT body FROM attempt WHERE plan = ? AND task = ? ORDER BY number";
+        self.db.values(sql, (self.number, task))
     }
 
-    /// The tasks whose runner has not settled its attempt.
-    pub fn owned(&self) -> Result<Vec<Task>> {
-        self.select(
-            "rowid IN (SELECT rowid FROM task WHERE runner IS NOT NULL)",
-            [self.number],
-        )
+    pub fn last_attempt(&self, task: TaskId) -> Result<Option<Attempt>> {
+        let sql = "SELECT body FROM attempt WHERE plan = ? AND task = ?
+                   ORDER BY number DESC LIMIT 1";
+        self.db.value(sql, (self.number, task))
+    }
+
+    /// The task's last attempt, unless that has ended.
+    pub(super) fn open_attempt(&self, task: TaskId) -> Result<Option<Attempt>> {
+        let last = self.last_attempt(task)?;
+        Ok(last.filter(|attempt| attempt.ended.is_none()))
     }
 
     /// Whether nobody has taken the task away from this attempt.
-    pub fn is_wanted(&self, attempt: &Attempt) -> Result<bool> {
+    pub(super) fn is_wanted(&self, attempt: &Attempt) -> Result<bool> {
         let sql = "SELECT status = 'running' AND attempts = ? FROM task WHERE plan = ? AND id = ?";
-        Ok(self
-            .db
-            .value(sql, (attempt.number, self.number, attempt.task))?
-            == Some(true))
+        let params = (attempt.number, self.number, attempt.task);
+        Ok(self.db.value(sql, params)? == Some(true))
     }
 
-    /// The same, for a supervisor, which must not wait. A store that cannot be read takes nothing away.
+    /// Whether the attempt should go on. This never waits, so that it can be asked while an agent
+    /// is supervised, and a store that cannot be read takes nothing away.
     pub fn is_still_wanted(&self, attempt: &Attempt) -> bool {
         briefly(|| self.is_wanted(attempt)).unwrap_or(true)
-    }
-
-    /// Ends a runner's attempt, which has its outcome. A task that has failed `allowed` times is not tried again.
-    pub fn settle(
-        &self,
-        mut attempt: Attempt,
-        answer: Option<String>,
-        allowed: u32,
-    ) -> Result<Task> {
-        self.db.write(|| {
-            let (task, outcome) = (
-                self.task(attempt.task)?,
-                attempt.outcome.context("the attempt has no outcome")?,
-            );
-            let failures = task.failures + u32::from(outcome.counts());
-            let status = match outcome {
-                Outcome::Done => Status::Done,
-                Outcome::OverBudget | Outcome::Stopped => Status::Failed,
-                _ if outcome.counts() && failures >= allowed => Status::Failed,
-                _ => Status::Ready,
-            };
-            attempt.ended = Some(Time::now());
-            self.save(&attempt)?;
-            if self.is_wanted(&attempt)? || (task.status, status) == (Status::Ready, Status::Done) {
-                let update = StatusReport::new(status, Trigger::Runner, attempt.reason);
-                self.report(
-                    task.id,
-                    &StatusReport {
-                        summary: answer,
-                        commit: attempt.commit.filter(|_| status == Status::Done),
-                        ..update
-                    },
-                )?;
-            }
-            self.db.run(
-                "UPDATE task SET runner = NULL, failures = ? WHERE plan = ? AND id = ?",
-                (failures, self.number, task.id),
-            )?;
-            self.task(task.id)
-        })
-    }
-
-    pub(super) fn close_hand_off(&self, task: &Task, outcome: Outcome, reason: &str) -> Result<()> {
-        let Some(open) = self
-            .attempts(task.id)?
-            .pop()
-            .filter(|attempt| attempt.ended.is_none())
-        else {
-            return Ok(());
-        };
-        self.save(&Attempt {
-            ended: Some(Time::now()),
-            outcome: Some(outcome),
-            reason: Some(reason.to_owned()),
-            ..open
-        })
     }
 }

@@ -1,25 +1,31 @@
 //! The user's notes in `.cuer/skills/`, and which of them a task should see.
 
 use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 
 use super::Spec;
 use crate::project_file;
 use crate::store::Workspace;
-use crate::text::{beginning, join, warn};
+use crate::text::{beginning, join};
+use crate::warnings::Warnings;
 
 const MOST_NOTES: usize = 8;
 const NOTE_BYTES: usize = 12_000;
 
-/// A note matches if the task mentions its name, or it mentions one of the task's keywords or domains.
-pub fn matching(workspace: &Workspace, spec: &Spec) -> String {
-    let terms: Vec<_> = spec
-        .search
-        .keywords
-        .iter()
-        .chain(&spec.search.domains)
-        .map(|term| words(term))
-        .collect();
-    let task = words(&format!(
+/// A text file, or the `SKILL.md` of a folder, named after that file or folder.
+struct Note {
+    name: String,
+    text: String,
+}
+
+/// The notes for a task's prompt. A note matches if the task mentions its name, or if it mentions
+/// one of the task's keywords or domains.
+pub fn matching(workspace: &Workspace, spec: &Spec, warnings: &Warnings) -> String {
+    let terms = spec.search.keywords.iter().chain(&spec.search.domains);
+    let terms: Vec<_> = terms.map(|term| words(term)).collect();
+    let task_words = words(&format!(
         "{} {} {} {} {}",
         spec.title,
         spec.kind,
@@ -27,50 +33,64 @@ pub fn matching(workspace: &Workspace, spec: &Spec) -> String {
         spec.action,
         terms.concat()
     ));
-    let mut paths: Vec<_> = fs::read_dir(workspace.dir.join("skills"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    paths.sort();
-    let notes = paths.iter().filter_map(|path| {
-        let name = path.file_stem()?.to_string_lossy();
+
+    let mut sections = Vec::new();
+    for path in sorted_entries(&workspace.dir.join("skills")) {
+        let Note { name, text } = match Note::read(&workspace.root, &path) {
+            Ok(Some(note)) => note,
+            Ok(None) => continue,
+            Err(error) => {
+                warnings.warn(format_args!("{error:#}"));
+                continue;
+            }
+        };
+        let note_words = words(&format!("{name} {text}"));
+        let is_named = task_words.contains(&words(&name));
+        if is_named || terms.iter().any(|term| note_words.contains(term)) {
+            let text = join(text.trim().lines(), "\n");
+            sections.push(format!("### {name}\n\n{}", beginning(&text, NOTE_BYTES)));
+        }
+        if sections.len() == MOST_NOTES {
+            break;
+        }
+    }
+    sections.join("\n\n")
+}
+
+impl Note {
+    /// `None` if what is at the path is no note.
+    fn read(root: &Path, path: &Path) -> Result<Option<Self>> {
         let file = if path.is_dir() {
             &path.join("SKILL.md")
         } else {
             path
         };
-        file.extension().filter(|extension| {
-            ["md", "txt"]
-                .iter()
-                .any(|known| extension.eq_ignore_ascii_case(known))
-        })?;
-        let text = project_file::read(&workspace.root, file).unwrap_or_else(|error| {
-            warn(format_args!("{error:#}"));
-            None
-        })?;
-        let note = words(&format!("{name} {text}"));
-        let matches = task.contains(&words(&name)) || terms.iter().any(|term| note.contains(term));
-        matches.then(|| {
-            format!(
-                "### {name}\n\n{}",
-                beginning(&join(text.trim().lines(), "\n"), NOTE_BYTES)
-            )
-        })
-    });
-    join(notes.take(MOST_NOTES), "\n\n")
+        let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+        if extension != "md" && extension != "txt" {
+            return Ok(None);
+        }
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Ok(project_file::read(root, file)?.map(|text| Self {
+            name: name.into_owned(),
+            text,
+        }))
+    }
+}
+
+fn sorted_entries(directory: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(directory) else {
+        return Vec::new();
+    };
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
 }
 
 /// Lower-case words with a space on either side, so that `contains` matches whole ones.
 fn words(text: &str) -> String {
-    format!(
-        " {} ",
-        join(
-            text.to_lowercase()
-                .split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty()),
-            " "
-        )
-    )
+    let text = text.to_lowercase();
+    let words = text
+        .split(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    format!(" {} ", join(words, " "))
 }

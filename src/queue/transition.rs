@@ -1,4 +1,8 @@
 //! The one function through which a task changes its status.
+//!
+//! A task that has not started is blocked while it is held or a dependency is not done, and ready
+//! otherwise. Each task keeps a count of the dependencies that it waits for, so finishing or
+//! reopening one touches only its direct dependents.
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -9,20 +13,31 @@ use crate::events::EventKind;
 use crate::store::{Sql, named_enum};
 use crate::text::join;
 
+/// How many of a task's unfinished dependencies an error names.
+const MOST_NAMED: u32 = 10;
+
 named_enum! {
+    /// What made a task change its status.
     pub enum Trigger {
+        /// A person's report.
         Update = "task.update",
+        /// A claim.
         Dispatch = "run.dispatch",
+        /// The end of a runner's attempt.
         Runner = "run.completed",
+        /// A commit's `Cuer-Task` trailer.
         Commit = "git.commit",
+        /// A rejection of this task, or of one that it builds on.
         Review = "review.reject",
     }
 }
 
 impl Status {
+    /// What a task with this status can become.
     fn successors(self, trigger: Trigger) -> &'static [Self] {
         match self {
             Self::Draft => &[Self::Ready, Self::Blocked],
+            // A commit is proof of work, whether or not the task was claimed.
             Self::Ready if matches!(trigger, Trigger::Commit | Trigger::Runner) => {
                 &[Self::Running, Self::Blocked, Self::Done]
             }
@@ -32,9 +47,9 @@ impl Status {
         }
     }
 
-    /// Of a task that is yet to be started.
-    pub(super) fn settled(is_waiting: bool, held: bool) -> Self {
-        if is_waiting || held {
+    /// The status of a task that is yet to be started, and waits for that many others.
+    pub(super) fn of_unstarted(waiting: u32, is_held: bool) -> Self {
+        if waiting > 0 || is_held {
             Self::Blocked
         } else {
             Self::Ready
@@ -47,118 +62,138 @@ impl Queue<'_> {
     pub(super) fn transition(
         &self,
         task: &Task,
-        to: Status,
+        asked: Status,
         trigger: Trigger,
         reason: &str,
     ) -> Result<()> {
-        let (id, from, held) = (task.id, task.status, to == Status::Blocked);
-        self.permit(task, to, trigger)?;
-        self.changing(|| {
+        require_not_runners(task, asked, trigger)?;
+        require_successor(task, asked, trigger)?;
+        self.require_dependencies(task, asked)?;
+
+        let id = task.id;
+        let from = task.status;
+        let is_held = asked == Status::Blocked;
+        let to = match asked {
             // A task that is put back may find that a dependency was reopened meanwhile.
-            let to = if to == Status::Ready { Status::settled(task.waiting > 0, false) } else { to };
-            let fresh_start = matches!(from, Status::Failed | Status::Done);
+            Status::Ready => Status::of_unstarted(task.waiting, is_held),
+            other => other,
+        };
+        let failures = match from {
+            Status::Failed | Status::Done => 0,
+            _ => task.failures,
+        };
+        self.change_tasks(|| {
             self.db.run(
-                "UPDATE task SET status = ?3, held = ?4, reason = ?5, failures = iif(?6, 0, failures) WHERE plan = ?1 AND id = ?2",
-                (self.number, id, to, held, reason, fresh_start),
+                "UPDATE task SET status = ?, held = ?, reason = ?, failures = ?
+                 WHERE plan = ? AND id = ?",
+                (to, is_held, reason, failures, self.number, id),
             )?;
+            let message = format!("{id} is {to}: {reason}");
             let details = json!({ "from": from, "to": to, "trigger": trigger, "reason": reason });
-            self.note(EventKind::TaskStatusChanged, Some(id), format!("{id} is {to}: {reason}"), details)?;
-            if from == Status::Done || to == Status::Done {
-                let sql = "UPDATE task SET waiting = waiting + ?3
-                           WHERE plan = ?1 AND id IN (SELECT task FROM dependency WHERE plan = ?1 AND needs = ?2) RETURNING id";
-                let dependents = self.db.values(sql, (self.number, id, if to == Status::Done { -1 } else { 1 }))?;
-                dependents.into_iter().try_for_each(|dependent| self.sync(dependent))?;
+            self.add_event(EventKind::TaskStatusChanged, Some(id), message, details)?;
+            match (from, to) {
+                (_, Status::Done) => self.add_to_waiting_of_dependents(id, -1),
+                (Status::Done, _) => self.add_to_waiting_of_dependents(id, 1),
+                _ => Ok(()),
             }
-            Ok(())
         })
     }
 
-    fn permit(&self, task: &Task, to: Status, trigger: Trigger) -> Result<()> {
-        let (id, from, allowed) = (task.id, task.status, task.status.successors(trigger));
-        if task.runner.is_some()
-            && trigger != Trigger::Runner
-            && matches!(to, Status::Done | Status::Running)
-        {
-            let hint = "only the runner's check can finish it; if that run has died, `cuer run` takes over";
-            bail!(Failure::refused(format!("{id} belongs to a `cuer run`")).hint(hint));
-        }
-        if !allowed.contains(&to) {
-            let hint = match (from, to) {
-                (Status::Blocked, Status::Blocked) => format!(
-                    "to keep it blocked once its dependencies are done: cuer update-task --task {id} --hold"
-                ),
-                (Status::Ready, _) => format!("claim it first: cuer run --manual --task {id}"),
-                _ => format!("see where it stands: cuer show-task --task {id}"),
-            };
-            bail!(
-                Failure::new(format!(
-                    "{id} is {from}, so it cannot become {to}; it can become {}",
-                    join(allowed, " or ")
-                ))
-                .hint(hint)
-            );
-        }
-        if task.waiting > 0
-            && !matches!(from, Status::Running | Status::Done)
-            && matches!(to, Status::Ready | Status::Running)
-        {
-            let sql =
-                "SELECT needs FROM dependency d JOIN task ON task.plan = d.plan AND id = needs
-                       WHERE d.plan = ? AND d.task = ? AND status != 'done' LIMIT 10";
-            let unfinished = join(self.db.values::<TaskId>(sql, (self.number, id))?, ", ");
-            let hint = if task.held {
-                "to lift only the hold, use --release"
-            } else {
-                "finish those first"
-            };
-            bail!(
-                Failure::new(format!(
-                    "{id} cannot become {to}: it waits for {unfinished}"
-                ))
-                .hint(hint)
-            );
-        }
-        Ok(())
-    }
-
-    /// Makes a task that has not started ready or blocked, as its dependencies and its hold now say.
-    pub(super) fn sync(&self, id: TaskId) -> Result<()> {
-        let sql = "SELECT status, waiting > 0, held FROM task WHERE plan = ? AND id = ? AND status IN ('ready', 'blocked')";
-        let Some((from, is_waiting, held)) = self.db.row(sql, (self.number, id), |row| {
-            <(Status, _, _)>::try_from(row)
-        })?
-        else {
+    /// Makes a task that has not started ready or blocked, as its dependencies and hold now say.
+    pub(super) fn sync_status(&self, id: TaskId) -> Result<()> {
+        let sql = "SELECT status, waiting, held FROM task
+                   WHERE plan = ? AND id = ? AND status IN ('ready', 'blocked')";
+        let unstarted: Option<(Status, u32, bool)> =
+            self.db.row(sql, (self.number, id), |row| row.try_into())?;
+        let Some((from, waiting, is_held)) = unstarted else {
             return Ok(());
         };
-        let to = Status::settled(is_waiting, held);
-        if to != from {
-            self.db.run(
-                "UPDATE task SET status = ? WHERE plan = ? AND id = ?",
-                (to, self.number, id),
-            )?;
-            self.note(
-                EventKind::TaskStatusSynced,
-                Some(id),
-                format!("{id} is {to}"),
-                json!({ "from": from, "to": to }),
-            )?;
+        let to = Status::of_unstarted(waiting, is_held);
+        if to == from {
+            return Ok(());
+        }
+        let sql = "UPDATE task SET status = ? WHERE plan = ? AND id = ?";
+        self.db.run(sql, (to, self.number, id))?;
+        let message = format!("{id} is {to}");
+        let details = json!({ "from": from, "to": to });
+        self.add_event(EventKind::TaskStatusSynced, Some(id), message, details)
+    }
+
+    /// Does `work` in one transaction, and adds an event if it changed the status of the plan.
+    pub(super) fn change_tasks(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.db.write(|| {
+            let from = self.status()?;
+            work()?;
+            let to = self.status()?;
+            if to == from {
+                return Ok(());
+            }
+            let message = format!("{} is {to}", self.id);
+            let details = json!({ "from": from, "to": to });
+            self.add_event(EventKind::PlanStatusChanged, None, message, details)
+        })
+    }
+
+    fn add_to_waiting_of_dependents(&self, id: TaskId, difference: i32) -> Result<()> {
+        let sql = "UPDATE task SET waiting = waiting + ?
+                   WHERE plan = ?
+                     AND id IN (SELECT task FROM dependency WHERE plan = ? AND needs = ?)
+                   RETURNING id";
+        let params = (difference, self.number, self.number, id);
+        for dependent in self.db.values(sql, params)? {
+            self.sync_status(dependent)?;
         }
         Ok(())
     }
 
-    /// One transaction, which also notes a change in the plan's status.
-    pub(super) fn changing<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.db.write(|| {
-            let (from, result, to) = (self.status()?, work()?, self.status()?);
-            if from != to {
-                self.note(
-                    EventKind::PlanStatusChanged,
-                    None,
-                    format!("{} is {to}", self.id),
-                    json!({ "from": from, "to": to }),
-                )?;
-            }
-            Ok(result)
-        })
+    /// A task cannot go forward before its dependencies are done, but it can always be put back.
+    fn require_dependencies(&self, task: &Task, to: Status) -> Result<()> {
+        let is_put_back = matches!(task.status, Status::Running | Status::Done);
+        if task.waiting == 0 || is_put_back || !matches!(to, Status::Ready | Status::Running) {
+            return Ok(());
+        }
+        let id = task.id;
+        let sql = "SELECT needs FROM dependency d JOIN task ON task.plan = d.plan AND id = needs
+                   WHERE d.plan = ? AND d.task = ? AND status != 'done' LIMIT ?";
+        let unfinished: Vec<TaskId> = self.db.values(sql, (self.number, id, MOST_NAMED))?;
+        let unfinished = join(unfinished, ", ");
+        let hint = if task.held {
+            "to lift only the hold, use --release"
+        } else {
+            "finish those first"
+        };
+        let message = format!("{id} cannot become {to}: it waits for {unfinished}");
+        bail!(Failure::new(message).hint(hint))
     }
+}
+
+/// A runner's task can be taken away from it, but only the runner can finish it.
+fn require_not_runners(task: &Task, to: Status, trigger: Trigger) -> Result<()> {
+    let goes_forward = matches!(to, Status::Done | Status::Running);
+    if task.runner.is_some() && trigger != Trigger::Runner && goes_forward {
+        let hint = "only the runner's check can finish it; \
+                    if that run has died, `cuer run` takes over";
+        bail!(Failure::refused(format!("{} belongs to a `cuer run`", task.id)).hint(hint));
+    }
+    Ok(())
+}
+
+fn require_successor(task: &Task, to: Status, trigger: Trigger) -> Result<()> {
+    let id = task.id;
+    let from = task.status;
+    let allowed = from.successors(trigger);
+    if allowed.contains(&to) {
+        return Ok(());
+    }
+    let hint = match (from, to) {
+        (Status::Blocked, Status::Blocked) => format!(
+            "to keep it blocked once its dependencies are done: \
+             cuer update-task --task {id} --hold"
+        ),
+        (Status::Ready, _) => format!("claim it first: cuer run --manual --task {id}"),
+        _ => format!("see where it stands: cuer show-task --task {id}"),
+    };
+    let allowed = join(allowed, " or ");
+    let message = format!("{id} is {from}, so it cannot become {to}; it can become {allowed}");
+    bail!(Failure::new(message).hint(hint))
 }
