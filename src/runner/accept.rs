@@ -1,66 +1,71 @@
 //! Taking a plan's work into the user's branch.
 
 use anyhow::{Result, bail};
+use serde_json::json;
 
 use super::branch::Branch;
-use super::worktree::Worktree;
+use super::worktree::{Combined, Worktree};
 use crate::error::Failure;
 use crate::events::{Event, EventKind, EventRecord, Journal};
+use crate::git::Git;
+use crate::ids::CommitId;
 use crate::platform::output_of;
 use crate::queue::Queue;
 use crate::store::Machine;
 use crate::store::files::Lease;
 
-/// The merge is made aside, so a conflict leaves the user's checkout alone.
+/// Merges the plan's branch into the one that is checked out. The merge is made in a worktree, and
+/// the user's checkout only moves forward to it, so a conflict leaves the checkout alone.
 pub fn accept(queue: &Queue, machine: &Machine) -> Result<EventRecord> {
     let Some(branch) = Branch::of(queue, machine)? else {
         bail!("this workspace is not in git, so its work is already in place")
     };
-    let (git, name, tip) = (&branch.git, &branch.name, branch.tip()?);
-    let (head, current) = (
-        git.text(["rev-parse", "HEAD"])?,
-        git.text(["rev-parse", "--abbrev-ref", "HEAD"])?,
-    );
-    let merged = if git.is_ancestor(&tip, &head)? {
+    let Branch { git, name, .. } = &branch;
+    let tip = branch.tip()?;
+    let head = git.head()?;
+    let current = git.text(["rev-parse", "--abbrev-ref", "HEAD"])?;
+
+    let merged = if git.is_ancestor(&tip, head.as_str())? {
         head
-    } else if git.is_ancestor(&head, &tip)? {
+    } else if git.is_ancestor(&head, tip.as_str())? {
         tip
     } else {
         let lease = Lease::take(&queue.workspace.locks())?;
         let mut worktree = Worktree::new(&branch, &lease, 0);
         worktree.reset(&head)?;
-        let merged = worktree.combine(&[
-            "merge",
-            "--no-ff",
-            "--no-verify",
-            "-m",
-            &format!("Merge branch '{name}'"),
-            &tip,
-        ])?;
-        merged.map_err(|files| {
-            Failure::new(format!(
-                "{name} conflicts with {current} in {files}; nothing was changed"
-            ))
-            .hint(format!("resolve it with: git merge {name}"))
-        })?
+        match worktree.merge(&tip, &format!("Merge branch '{name}'"))? {
+            Combined::Clean(merged) => merged,
+            Combined::Conflict { files } => {
+                let message =
+                    format!("{name} conflicts with {current} in {files}; nothing was changed");
+                bail!(Failure::new(message).hint(format!("resolve it with: git merge {name}")));
+            }
+        }
     };
-    let forward = output_of(&mut git.command([
+    fast_forward(git, &merged)?;
+
+    let message = format!("{name} is merged into {current}");
+    let event = Event::new(EventKind::PlanAccepted, message)
+        .with(json!({ "plan": queue.id, "commit": merged }));
+    Journal::append(queue.workspace, &event)?;
+    Ok(event.into_record(&machine.id()?))
+}
+
+/// This changes the user's own checkout, so their hooks run.
+fn fast_forward(git: &Git, commit: &CommitId) -> Result<()> {
+    let mut merge = git.command([
         "merge",
         "--quiet",
         "--ff-only",
         "--no-autostash",
         "--no-overwrite-ignore",
-        &merged,
-    ]));
-    forward.map_err(|error| {
-        Failure::new(format!("nothing was changed: {error}"))
-            .hint("commit or stash your uncommitted work, and try again")
-    })?;
-    let event = Event::new(
-        EventKind::PlanAccepted,
-        format!("{name} is merged into {current}"),
-    );
-    let event = event.with(serde_json::json!({ "plan": queue.id, "commit": merged }));
-    Journal::append(queue.workspace, &event)?;
-    Ok(event.into_record(&machine.id()?))
+        commit.as_str(),
+    ]);
+    if let Err(error) = output_of(&mut merge) {
+        bail!(
+            Failure::new(format!("nothing was changed: {error}"))
+                .hint("commit or stash your uncommitted work, and try again")
+        );
+    }
+    Ok(())
 }

@@ -1,60 +1,60 @@
 //! What a run would do.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::Scope;
-use crate::queue::{Queue, Status, Task};
+use crate::ids::TaskId;
+use crate::queue::{Queue, Status, Task, TaskOrder};
 
-/// The tasks in the order that they would start, each with its wave, if all took equally long and none failed.
+/// The tasks in the order that they would start, if all took equally long and none failed. Each
+/// comes with its wave, counted from 1: the tasks of a wave run at the same time.
 pub fn forecast(queue: &Queue, scope: Scope, jobs: usize) -> Result<Vec<(usize, Task)>> {
-    let chains = if jobs > 1 {
-        queue.graph()?.chains()
-    } else {
-        BTreeMap::new()
-    };
-    let mut tasks: BTreeMap<_, _> = queue
-        .tasks()?
-        .into_iter()
-        .map(|task| (task.id, task))
-        .collect();
-    let rank = |task: &Task| (Reverse(chains.get(&task.id)), task.priority, task.id);
-    let mut dependents = BTreeMap::<_, Vec<_>>::new();
-    tasks.values().for_each(|task| {
-        task.depends_on
-            .iter()
-            .for_each(|needed| dependents.entry(*needed).or_default().push(task.id))
-    });
-    let is_chosen = |task: &&Task| task.status == Status::Ready && scope.admits(task.id);
-    let (mut ready, mut order): (BTreeSet<_>, _) = (
-        tasks.values().filter(is_chosen).map(rank).collect(),
-        Vec::new(),
-    );
-    for wave in 1.. {
-        let started: Vec<_> = std::iter::from_fn(|| ready.pop_first())
-            .take(jobs)
-            .filter_map(|(.., id)| tasks.remove(&id))
-            .collect();
-        if started.is_empty() {
-            break;
+    let order = TaskOrder::for_jobs(queue, jobs)?.all(queue)?;
+    let places: HashMap<TaskId, usize> = order.into_iter().zip(0..).collect();
+    // A task that has been added since the order was read goes last.
+    let rank = |id: TaskId| (places.get(&id).copied().unwrap_or(usize::MAX), id);
+
+    let mut ready = BTreeSet::new();
+    let mut dependents: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
+    let mut unstarted = HashMap::new();
+    for task in queue.tasks()? {
+        if task.status == Status::Ready && scope.only().is_none_or(|only| only == task.id) {
+            ready.insert(rank(task.id));
         }
-        for id in started
-            .iter()
-            .flat_map(|task| dependents.get(&task.id))
-            .flatten()
-        {
-            if let Some(task) = tasks.get_mut(id) {
-                task.waiting -= 1;
-                ready.extend(
-                    (task.waiting == 0 && task.status == Status::Blocked && !task.held)
-                        .then(|| rank(task)),
-                );
-            }
+        for &needed in &task.depends_on {
+            dependents.entry(needed).or_default().push(task.id);
         }
-        order.extend(started.into_iter().map(|task| (wave, task)));
+        unstarted.insert(task.id, task);
     }
-    order.truncate(if scope == Scope::All { usize::MAX } else { 1 });
-    Ok(order)
+
+    let mut steps = Vec::new();
+    let mut wave = 0;
+    while !ready.is_empty() {
+        wave += 1;
+        let mut started = Vec::new();
+        while started.len() < jobs
+            && let Some((_, id)) = ready.pop_first()
+        {
+            started.extend(unstarted.remove(&id));
+        }
+        for task in started {
+            for id in dependents.remove(&task.id).unwrap_or_default() {
+                let Some(dependent) = unstarted.get_mut(&id) else {
+                    continue;
+                };
+                dependent.waiting -= 1;
+                let is_freed = dependent.waiting == 0 && !dependent.held;
+                if is_freed && dependent.status == Status::Blocked {
+                    ready.insert(rank(id));
+                }
+            }
+            steps.push((wave, task));
+        }
+    }
+    if scope != Scope::All {
+        steps.truncate(1);
+    }
+    Ok(steps)
 }

@@ -1,48 +1,51 @@
 //! Taking over from a `cuer run` that was killed.
+//!
+//! A run marks each task that it claims with its lease, a file lock that ends with the process
+//! however that ends. A task whose lease nobody holds has been abandoned, and any run may settle
+//! it. The dead run's agents are ended first, so that two never work on one task. Then the branch
+//! tells what became of the attempt: `attempt::land` says why it can be trusted to.
 
 use anyhow::Result;
 
 use super::branch::Branch;
-use crate::queue::{Outcome, Queue, Task};
-use crate::store::Sql;
+use crate::ids::CommitId;
+use crate::queue::{Queue, Task};
 use crate::store::files::Lease;
 use crate::watchdog::Watchdog;
 
-/// Ends its agents, then settles each of its tasks: done if the work reached the branch, and otherwise ready.
+/// Settles each abandoned task: as done if its work reached the branch, and otherwise as ready.
 pub fn recover(queue: &Queue, watchdog: &Watchdog) -> Result<Vec<Task>> {
-    let mut abandoned = queue.owned()?;
-    abandoned.retain(|task| {
-        task.runner
-            .as_ref()
-            .is_some_and(|lease| !Lease::is_held(&queue.workspace.locks(), lease))
-    });
+    let abandoned = abandoned_tasks(queue)?;
     if abandoned.is_empty() {
-        return Ok(abandoned);
+        return Ok(Vec::new());
     }
     queue.workspace.require_trust(watchdog.machine)?;
     watchdog.keep_jobs()?;
+
     let branch = Branch::of(queue, watchdog.machine)?;
-    let _landing = branch.as_ref().map(Branch::lock).transpose()?;
-    let settle = |task: &Task| {
-        let Some(mut attempt) = queue
-            .attempts(task.id)?
-            .pop()
-            .filter(|attempt| attempt.ended.is_none() && attempt.number == task.attempts)
-        else {
-            return Ok(None);
-        };
-        let landed = branch
-            .as_ref()
-            .zip(attempt.commit.as_ref())
-            .map(|(branch, commit)| branch.git.is_ancestor(commit, &branch.reference()));
-        match landed.transpose()? {
-            Some(true) => attempt.succeed(),
-            _ => attempt.fail(Outcome::Interrupted, "the cuer that ran it died".into()),
-        }
-        queue.settle(attempt, None, u32::MAX).map(Some)
+    let _lock = branch.as_ref().map(Branch::lock).transpose()?;
+    let has_landed = |commit: &CommitId| match &branch {
+        Some(branch) => branch.contains(commit),
+        None => Ok(false),
     };
-    abandoned
-        .iter()
-        .filter_map(|task| queue.workspace.db.write(|| settle(task)).transpose())
-        .collect()
+    let mut settled = Vec::new();
+    for task in abandoned {
+        if let Some(task) = queue.settle_abandoned(&task, has_landed)? {
+            settled.push(task);
+        }
+    }
+    Ok(settled)
+}
+
+fn abandoned_tasks(queue: &Queue) -> Result<Vec<Task>> {
+    let locks = queue.workspace.locks();
+    let mut abandoned = Vec::new();
+    for task in queue.tasks_with_runner()? {
+        if let Some(lease) = &task.runner
+            && !Lease::is_held(&locks, lease)
+        {
+            abandoned.push(task);
+        }
+    }
+    Ok(abandoned)
 }

@@ -1,368 +1,318 @@
 //! Keeping agents busy until the plan is done, or nothing more can be.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//!
+//! The scheduler runs on the calling thread, and each attempt on one of its own. It keeps no list
+//! of tasks: other runs and people change the plan too, so it asks the queue each time.
 
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::attempt::{Order, Settled, carry_out};
-use super::branch::Branch;
-use super::summary::Summary;
-use super::worktree::Worktree;
-use super::{Run, Scope, budget, recover};
-use crate::accounts::{AccountUse, Availability, AvailabilityTracker, Engine};
-use crate::error::{Exit, Failure};
+use super::attempt::{self, AttemptInput, AttemptResult, Workplace};
+use super::{Observer, Run, RunSummary, Scope};
+use crate::accounts::{Account, AccountUse, Availability, AvailabilityTracker, Engine};
+use crate::error::Exit;
 use crate::events::{Event, EventKind, Journal};
+use crate::ids::TaskId;
 use crate::jobs::LogFollower;
-use crate::meter::RefreshScope;
-use crate::platform::{self, SignalCatcher};
-use crate::queue::{Outcome, Status, Task, TaskId};
-use crate::store::Sql;
-use crate::store::files::{Lease, Lock};
+use crate::platform;
+use crate::queue::{Claimant, Outcome, Outlook, Status, TaskOrder};
+use crate::store::files::Lease;
 use crate::units::Time;
 
 /// How often the queue is looked at for what other processes have changed.
 const TICK: Duration = Duration::from_millis(100);
 
-pub trait Observer {
-    /// A task has been started or settled.
-    fn changed(&mut self, task: &Task) -> Result<()>;
-    fn tick(&mut self) -> Result<()>;
-    fn note(&mut self, message: &str);
-}
-
-struct Scheduler<'a> {
+/// Decides which task starts when, and on which account.
+pub struct Scheduler<'a> {
     run: &'a Run<'a>,
+    order: TaskOrder,
     lease: &'a Lease,
     follower: &'a LogFollower,
-    /// Set once an agent has spent unseen under a budget.
-    is_blind: bool,
     observer: &'a mut dyn Observer,
+    /// The run's, except that `Next` becomes the task that was claimed for it.
     scope: Scope,
-    chains: BTreeMap<TaskId, usize>,
+    /// One for each of the run's workers.
     trackers: Vec<AvailabilityTracker>,
-    running: usize,
-    summary: Summary,
+    /// Set once an agent has spent unseen under a budget. No task starts after that.
+    is_blind: bool,
+    summary: RunSummary,
 }
 
-impl Run<'_> {
-    pub fn execute(&self, observer: &mut dyn Observer) -> Result<Summary> {
-        let (queue, machine, began) = (self.queue, self.watchdog.machine, Instant::now());
-        for worker in self.workers {
-            if let Engine::Agent(agent, _) = worker.account.engine()
-                && !machine.env.has_program(agent.program)
-            {
-                bail!(
-                    Failure::new(format!("`{}` is not on the PATH", agent.program)).hint(format!(
-                        "install {}, or choose another --account",
-                        agent.title
-                    ))
-                );
-            }
-        }
-        let branch = if self.in_place {
-            None
-        } else {
-            Branch::of(queue, machine)?
-        };
-        let _alone = branch
-            .is_none()
-            .then(|| Lock::wait(&queue.workspace.locks().join("in-place")))
-            .transpose()?;
-        self.watchdog.meter.refresh(&RefreshScope::Recent)?;
-        self.watchdog.keep_jobs()?;
-        recover(queue, self.watchdog)?
-            .iter()
-            .try_for_each(|task| observer.changed(task))?;
-        branch.iter().try_for_each(|branch| {
-            branch
-                .clear_worktrees()
-                .and_then(|()| branch.prepare(queue))
-        })?;
+/// What to do with a free workplace.
+enum Decision<'a> {
+    Start {
+        /// An index into the run's workers.
+        worker: usize,
+        input: Box<AttemptInput<'a>>,
+    },
+    /// Nothing can start now, but something may, even if none of this run's attempts is under way.
+    Wait,
+    /// Nothing can start, unless one of this run's attempts changes that.
+    Stop,
+}
 
-        let (lease, _catcher) = (
-            Lease::take(&queue.workspace.locks())?,
-            SignalCatcher::new(|| ())?,
-        );
-        let sites: Vec<_> = match &branch {
-            Some(branch) => (0..self.jobs)
-                .rev()
-                .map(|number| Some(Worktree::new(branch, &lease, number)))
-                .collect(),
-            None => vec![None],
-        };
-        let follower = LogFollower::start(self.watchdog);
-        let mut scheduler = Scheduler {
-            run: self,
-            lease: &lease,
-            follower: &follower,
-            is_blind: false,
-            observer,
-            scope: self.scope,
-            chains: if sites.len() > 1 {
-                queue.graph()?.chains()
-            } else {
-                BTreeMap::new()
-            },
-            trackers: self
-                .workers
-                .iter()
-                .map(|_| AvailabilityTracker::new(self.settings.attempts.get()))
-                .collect(),
-            running: 0,
-            summary: Summary {
-                plan: Some(queue.id.clone()),
-                branch: branch.as_ref().map(|branch| branch.name.clone()),
-                ..Summary::default()
-            },
-        };
-        scheduler.drive(sites)?;
-        branch.iter().try_for_each(Branch::clear_worktrees)?;
-        scheduler.conclude(began.elapsed())
-    }
+/// What an attempt's thread sends back.
+struct Finished<'a> {
+    worker: usize,
+    workplace: Workplace<'a>,
+    result: Result<AttemptResult>,
 }
 
 impl<'a> Scheduler<'a> {
-    fn drive(&mut self, mut sites: Vec<Option<Worktree>>) -> Result<()> {
-        let (sender, results) = mpsc::channel();
-        thread::scope(|threads| {
-            let mut work = || loop {
-                let mut is_coming = false;
-                while !sites.is_empty()
-                    && let Some((account, order)) = self.next_order(&mut is_coming)?
-                {
-                    let (mut site, sender) = (sites.pop().flatten(), sender.clone());
-                    let started = order.task.clone();
-                    threads.spawn(move || {
-                        sender
-                            .send((account, carry_out(&order, site.as_mut()), site))
-                            .is_ok()
-                    });
-                    self.running += 1;
-                    self.observer.changed(&started)?;
-                }
-                if self.running == 0 && !is_coming {
-                    return Ok(());
-                }
-                if let Ok((account, settled, site)) = results.recv_timeout(TICK) {
-                    sites.push(site);
-                    self.running -= 1;
-                    self.absorb(account, settled?)?;
-                }
-                self.observer.tick()?;
-            };
-            let worked: Result<()> = work().inspect_err(|_| platform::shut_down());
+    pub fn new(
+        run: &'a Run<'a>,
+        order: TaskOrder,
+        lease: &'a Lease,
+        follower: &'a LogFollower,
+        observer: &'a mut dyn Observer,
+    ) -> Self {
+        let new_tracker = |_| AvailabilityTracker::new(run.settings.attempts.get());
+        Self {
+            run,
+            order,
+            lease,
+            follower,
+            observer,
+            scope: run.scope,
+            trackers: run.workers.iter().map(new_tracker).collect(),
+            is_blind: false,
+            summary: RunSummary::new(run.queue.id.clone()),
+        }
+    }
 
-            for site in sites.into_iter().flatten() {
-                threads.spawn(move || drop(site));
+    /// When this returns, even with an error, every attempt has ended.
+    pub fn work_in(&mut self, mut workplaces: Vec<Workplace<'a>>) -> Result<()> {
+        thread::scope(|threads| {
+            let result = self.keep_busy(threads, &mut workplaces);
+            if result.is_err() {
+                // The scope waits for the attempts that are under way, so they must stop.
+                platform::shut_down();
             }
-            worked
+            // Removing a large worktree is slow, so all are removed at once.
+            for workplace in workplaces {
+                threads.spawn(move || drop(workplace));
+            }
+            result
         })
     }
 
-    /// Claims the next task. If there is none now, `is_coming` says whether one is worth waiting for.
-    fn next_order(&mut self, is_coming: &mut bool) -> Result<Option<(usize, Order<'a>)>> {
-        let Run {
-            queue,
-            watchdog,
-            settings,
-            workers,
-            ..
-        } = *self.run;
+    fn keep_busy<'scope>(
+        &mut self,
+        threads: &'scope thread::Scope<'scope, '_>,
+        free: &mut Vec<Workplace<'a>>,
+    ) -> Result<()>
+    where
+        'a: 'scope,
+    {
+        let (sender, receiver) = mpsc::channel();
+        let capacity = free.len();
+        loop {
+            while !free.is_empty() {
+                let (worker, input) = match self.decide()? {
+                    Decision::Start { worker, input } => (worker, input),
+                    Decision::Stop if free.len() == capacity => return Ok(()),
+                    Decision::Stop | Decision::Wait => break,
+                };
+                let task = input.claim.task.clone();
+                let mut workplace = free.remove(free.len() - 1);
+                let sender = sender.clone();
+                threads.spawn(move || {
+                    let result = attempt::run(&input, &mut workplace);
+                    // After an error nobody listens, but the attempt has settled its task itself.
+                    let _ = sender.send(Finished {
+                        worker,
+                        workplace,
+                        result,
+                    });
+                });
+                self.observer.changed(&task)?;
+            }
+            if let Ok(finished) = receiver.recv_timeout(TICK) {
+                free.push(finished.workplace);
+                self.record(finished.worker, finished.result?)?;
+            }
+            self.observer.tick()?;
+        }
+    }
+
+    /// Claims a task, if one is ready and an account can do it within the shared budget.
+    fn decide(&mut self) -> Result<Decision<'a>> {
+        let run = self.run;
         if platform::shutting_down() || self.is_blind {
-            return Ok(None);
+            return Ok(Decision::Stop);
         }
-        recover(queue, watchdog)?
-            .iter()
-            .try_for_each(|task| self.observer.changed(task))?;
-        // One view: between two, another runner could settle its last task and ready the next.
-        let (is_ready, is_shared) = queue
-            .workspace
-            .db
-            .snapshot(|| Ok((self.pick()?.is_some(), !queue.owned()?.is_empty())))?;
-        if !is_ready {
-            *is_coming = self.scope == Scope::All && is_shared;
-            return Ok(None);
+        run.recover(self.observer)?;
+        match run.queue.outlook(self.scope.only())? {
+            Outlook::Ready => {}
+            Outlook::Waiting if self.scope == Scope::All => return Ok(Decision::Wait),
+            Outlook::Waiting | Outlook::Idle => return Ok(Decision::Stop),
         }
-        let usable = || {
-            self.trackers
-                .iter()
-                .enumerate()
-                .filter(|(_, tracker)| tracker.availability(Time::now()) != Availability::GivenUp)
+
+        let availability = self.availability();
+        let Some(worker) = availability.iter().position(is_available) else {
+            let is_hopeless = availability.iter().all(is_given_up);
+            return Ok(if is_hopeless {
+                Decision::Stop
+            } else {
+                Decision::Wait
+            });
         };
-        let Some((index, _)) = usable()
-            .find(|(_, tracker)| tracker.availability(Time::now()) == Availability::Available)
-        else {
-            *is_coming = usable().next().is_some();
-            return Ok(None);
-        };
-        let worker = &workers[index];
-        self.follower.bring_up_to_date(&watchdog.meter)?;
-        if let Some(breach) =
-            budget(queue, settings, &worker.account, None)?.breach(&watchdog.meter)?
-        {
-            (self.summary.stopped, self.summary.exit) =
-                (Some(breach.with_flag()), Some(Exit::Refused));
-            return Ok(None);
+
+        let meter = &run.watchdog.meter;
+        self.follower.bring_up_to_date(meter)?;
+        if let Some(breach) = run.shared_budget(self.account(worker)).breach(meter)? {
+            self.summary.refuse(breach.with_flag());
+            return Ok(Decision::Stop);
         }
-        let claim = |id| {
-            queue.claim(
-                Some(id),
-                &worker.account.name,
-                Some(&self.lease.name),
-                &[&settings.verify],
-            )
+        self.claim_for(worker)
+    }
+
+    fn claim_for(&mut self, worker: usize) -> Result<Decision<'a>> {
+        let run = self.run;
+        let env = &run.watchdog.machine.env;
+        let account = self.account(worker);
+        let claimant = Claimant {
+            account: &account.name,
+            runner: Some(&self.lease.name),
+            project_check: &run.settings.verify,
+            warnings: &env.warnings,
         };
-        let Some((task, attempt, prompt)) = queue
-            .workspace
-            .db
-            .write(|| self.pick()?.map_or(Ok(None), claim))?
-        else {
-            *is_coming = true;
-            return Ok(None);
+        let only = self.scope.only();
+        let Some(claim) = run.queue.claim_next(&self.order, only, &claimant)? else {
+            // Another run has just taken it.
+            return Ok(Decision::Wait);
         };
         if self.scope == Scope::Next {
-            self.scope = Scope::Task(task.id);
+            self.scope = Scope::Task(claim.task.id);
         }
-        let budget = budget(queue, settings, &worker.account, Some(task.id))?;
-        Ok(Some((
-            index,
-            Order {
-                env: &watchdog.machine.env,
-                root: &queue.workspace.root,
-                settings,
-                flags: watchdog.flags(),
-                follower: self.follower,
-                worker,
-                task,
-                attempt,
-                prompt,
-                budget,
-            },
-        )))
+        let input = Box::new(AttemptInput {
+            env,
+            root: &run.queue.workspace.root,
+            settings: run.settings,
+            watchdog_flags: run.watchdog.flags(),
+            follower: self.follower,
+            worker: &run.workers[worker],
+            budget: run.task_budget(account, claim.task.id)?,
+            claim,
+        });
+        Ok(Decision::Start { worker, input })
     }
 
-    /// By priority; with several jobs, the longest chain first.
-    fn pick(&self) -> Result<Option<TaskId>> {
-        let ready = self.run.queue.ids_in(Status::Ready, None)?.into_iter();
-        Ok(ready
-            .filter(|id| self.scope.admits(*id))
-            .min_by_key(|id| Reverse(self.chains.get(id))))
-    }
+    /// Takes an attempt that has ended into the summary, and into what is known of its account.
+    fn record(&mut self, worker: usize, result: AttemptResult) -> Result<()> {
+        let AttemptResult { task, attempt, .. } = &result;
+        if result.is_spend_unknown {
+            self.record_unknown_spend(worker, task.id)?;
+        }
+        self.summary.attempts += 1;
+        self.summary.spend += result.spend;
+        if task.status == Status::Done && !attempt.verified {
+            self.summary.unverified += 1;
+        }
+        if let (Some(Outcome::OverBudget), Some(reason)) = (attempt.outcome, &attempt.reason) {
+            self.summary.refuse(format!("{}: {reason}", task.id));
+        }
 
-    fn absorb(&mut self, index: usize, settled: Settled) -> Result<()> {
-        let Settled {
-            task,
-            attempt,
-            health,
-            spend,
-            is_spend_unknown,
-            fault,
-        } = settled;
-        if is_spend_unknown {
-            self.note_unknown_spend(index, task.id)?;
-        }
-        let (summary, tracker, now) = (&mut self.summary, &mut self.trackers[index], Time::now());
-        summary.attempts += 1;
-        summary.unverified += usize::from(task.status == Status::Done && !attempt.verified);
-        summary.spend += spend;
-        if attempt.outcome == Some(Outcome::OverBudget) {
-            (summary.stopped, summary.exit) = (
-                attempt
-                    .reason
-                    .as_ref()
-                    .map(|reason| format!("{}: {reason}", task.id)),
-                Some(Exit::Refused),
-            );
-        }
         let account_use = AccountUse {
-            outcome: health,
-            task: &task.id.to_string(),
+            outcome: result.account_outcome,
+            task: task.id,
             started: attempt.started,
             reason: attempt.reason.as_deref(),
         };
-        let pause = tracker.record(&account_use, now);
-        self.observer.changed(&task)?;
+        let pause = self.trackers[worker].record(&account_use, Time::now());
+        self.observer.changed(task)?;
         if let Some(until) = pause {
-            self.observer.note(&format!(
-                "account `{}` rests until {}",
-                attempt.account, until
-            ));
+            let message = format!("account `{}` rests until {until}", attempt.account);
+            self.observer.note(&message);
         }
-        fault.map_or(Ok(()), Err)
+        result.fault.map_or(Ok(()), Err)
     }
 
     /// A command need not report its spend. For an agent, silence means that no budget can be kept.
-    fn note_unknown_spend(&mut self, worker: usize, task: TaskId) -> Result<()> {
+    fn record_unknown_spend(&mut self, worker: usize, task: TaskId) -> Result<()> {
         self.summary.unknown_spend += 1;
-        let Run {
-            queue,
-            settings,
-            workers,
-            ..
-        } = *self.run;
-        let account = &workers[worker].account;
-        let Engine::Agent(agent, _) = account.engine() else {
-            return Ok(());
-        };
-        if budget(queue, settings, account, Some(task))?.limits_spend() {
+        let account = self.account(worker);
+        if let Engine::Agent(agent, _) = account.engine()
+            && self.run.task_budget(account, task)?.limits_spend()
+        {
             self.is_blind = true;
-            self.summary.exit = Some(Exit::Refused);
-            self.summary.stopped = Some(format!(
-                "no log showed what {} spent on {task}, and nor did its output, so the budgets cannot be kept and \
-                 no more tasks were started; `cuer doctor` says where logs are looked for",
+            self.summary.refuse(format!(
+                "no log showed what {} spent on {task}, and nor did its output, so the budgets \
+                 cannot be kept and no more tasks were started; `cuer doctor` says where logs are \
+                 looked for",
                 agent.title
             ));
         }
         Ok(())
     }
 
-    fn conclude(mut self, elapsed: Duration) -> Result<Summary> {
-        let (
-            Run {
-                queue,
-                watchdog,
-                workers,
-                ..
-            },
-            summary,
-        ) = (*self.run, &mut self.summary);
-        (summary.progress, summary.seconds) =
-            (queue.progress()?, elapsed.as_millis() as f64 / 1000.0);
-        let lost = self
-            .trackers
-            .iter()
-            .zip(workers)
-            .rfind(|(tracker, _)| tracker.availability(Time::now()) == Availability::GivenUp);
-        let lost = lost.map(|(tracker, worker)| {
-            format!(
-                "account `{}` was given up: {}",
-                worker.account.name,
-                tracker.last_error()
-            )
-        });
-        let is_done = match self.scope {
-            Scope::All => summary.progress.done == summary.progress.tasks,
-            Scope::Task(id) if summary.attempts > 0 => queue.task(id)?.status == Status::Done,
-            _ if summary.stopped.is_some() || platform::shutting_down() => false,
-            Scope::Task(id) => bail!(queue.task(id)?.not_ready()),
-            Scope::Next => bail!(queue.nothing_to_run()),
-        };
-        summary.stopped = platform::shutting_down()
-            .then(|| "cuer was interrupted".to_owned())
-            .or(summary.stopped.take())
-            .or(lost)
-            .filter(|_| !is_done);
-        summary.exit = (!is_done).then_some(summary.exit.unwrap_or(Exit::Failed));
-        if summary.attempts > 0 {
-            let event = Event::new(EventKind::RunFinished, &summary).with(&summary);
-            Journal::append(queue.workspace, &event)?;
-            watchdog.announce(&[event]);
+    /// Completes the summary, and tells of the run if it did anything.
+    pub fn conclude(mut self, branch: Option<String>, elapsed: Duration) -> Result<RunSummary> {
+        self.summary.branch = branch;
+        self.summary.seconds = attempt::rounded_seconds(elapsed);
+        self.summary.progress = self.run.queue.progress()?;
+        if self.is_done()? {
+            self.summary.stopped = None;
+            self.summary.exit = None;
+        } else {
+            self.summary.stopped = self.why_stopped();
+            self.summary.exit.get_or_insert(Exit::Failed);
+        }
+        if self.summary.attempts > 0 {
+            let event = Event::new(EventKind::RunFinished, &self.summary).with(&self.summary);
+            Journal::append(self.run.queue.workspace, &event)?;
+            self.run.watchdog.announce(&[event]);
         }
         Ok(self.summary)
     }
+
+    /// Whether all that the run was for is done. To have found no task to run is an error.
+    fn is_done(&self) -> Result<bool> {
+        let queue = self.run.queue;
+        let summary = &self.summary;
+        match self.scope {
+            Scope::All => Ok(summary.progress.done == summary.progress.tasks),
+            Scope::Task(id) if summary.attempts > 0 => Ok(queue.task(id)?.status == Status::Done),
+            _ if summary.stopped.is_some() || platform::shutting_down() => Ok(false),
+            Scope::Task(id) => bail!(queue.task(id)?.not_ready()),
+            Scope::Next => bail!(queue.nothing_to_run()),
+        }
+    }
+
+    /// `None` if only its tasks kept the run from finishing.
+    fn why_stopped(&self) -> Option<String> {
+        if platform::shutting_down() {
+            return Some("cuer was interrupted".to_owned());
+        }
+        if let Some(reason) = &self.summary.stopped {
+            return Some(reason.clone());
+        }
+        let worker = self.availability().iter().rposition(is_given_up)?;
+        Some(format!(
+            "account `{}` was given up: {}",
+            self.account(worker).name,
+            self.trackers[worker].last_error()
+        ))
+    }
+
+    /// Of each worker's account, now.
+    fn availability(&self) -> Vec<Availability> {
+        let now = Time::now();
+        let trackers = self.trackers.iter();
+        trackers.map(|tracker| tracker.availability(now)).collect()
+    }
+
+    fn account(&self, worker: usize) -> &'a Account {
+        &self.run.workers[worker].account
+    }
+}
+
+fn is_available(availability: &Availability) -> bool {
+    *availability == Availability::Available
+}
+
+fn is_given_up(availability: &Availability) -> bool {
+    *availability == Availability::GivenUp
 }

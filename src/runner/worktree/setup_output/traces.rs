@@ -1,7 +1,8 @@
 //! Recognising what the setup wrote when it turns up in another file.
 //!
-//! Not every shared word counts, since an agent rightly uses the names in code that the setup generated. What counts
-//! is a copy of most of the setup's lines, or a value that looks like a secret.
+//! Not every shared word counts, since an agent rightly uses the names in code that the setup
+//! generated. What counts is a copy of most of the setup's lines, or a value that looks like a
+//! secret.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -48,12 +49,13 @@ impl Traces {
             .lines()
             .filter_map(|line| self.lines.get(line.trim()))
             .collect();
-        let is_copy = lines.len() * 2 > self.lines.len();
         let secrets = self.secrets.iter().filter(|secret| text.contains(*secret));
-        secrets
-            .chain(lines.into_iter().filter(|_| is_copy))
-            .map(String::as_str)
-            .collect()
+        let mut found: Vec<_> = secrets.map(String::as_str).collect();
+        let is_copy = lines.len() * 2 > self.lines.len();
+        if is_copy {
+            found.extend(lines.into_iter().map(String::as_str));
+        }
+        found
     }
 }
 

@@ -7,41 +7,44 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::in_place::{Stamp, stamp};
-use super::worktree::Change;
+use super::ChangedFile;
 use crate::git::Git;
+use crate::ids::CommitId;
+use crate::runner::stamp::{self, ChangeTime, FileStamp};
 use separate::separate;
 use traces::Traces;
 
-/// Of the files that the setup adds, so many are remembered, those nearest the top first. The rest are dependencies.
+/// How many of the files that the setup adds have their content remembered, those nearest the top
+/// first. The rest are taken for dependencies.
 const MOST_ADDED_FILES: usize = 500;
 const LARGEST_ADDED_FILE: u64 = 256 << 10;
 /// An ignored folder with more entries than this is a cache, and is not looked into.
 const LARGEST_IGNORED_FOLDER: usize = 50;
 
-/// The state of a worktree between its setup and its agent. Paths are from the top of the worktree.
+/// The state of a worktree between its setup and its agent. Paths are from its top.
 pub struct SetupOutput {
     git: Git,
-    base: String,
+    base: CommitId,
     /// The untracked files and the ignored ones.
     added: HashSet<PathBuf>,
     ignored_folders: Vec<PathBuf>,
     /// The tracked files that it changed or deleted, and how it left them.
-    changed: BTreeMap<PathBuf, Option<Stamp>>,
+    changed: BTreeMap<PathBuf, Option<FileStamp>>,
+    /// The files whose content is remembered.
     written: BTreeMap<PathBuf, Written>,
     /// When it ended, by the file system's clock.
-    ended: (i64, i64),
+    ended: ChangeTime,
 }
 
 /// One file that the setup wrote.
 struct Written {
-    /// None if the file is not tracked.
+    /// Its content in the base, or `None` if it is not tracked.
     committed: Option<Vec<u8>>,
+    /// Its content after the setup.
     set_up: Vec<u8>,
     traces: Traces,
 }
@@ -52,6 +55,7 @@ pub enum Share {
     Whole,
     /// This content, which is the file less the setup's edit.
     Part(Vec<u8>),
+    /// Without the setup's edit, the file is as it was committed.
     Nothing,
     /// It has something that the setup wrote into that file, which cannot be taken out.
     MixedWith(PathBuf),
@@ -59,27 +63,45 @@ pub enum Share {
 
 impl SetupOutput {
     /// `differences` are those between the worktree and `base`, now that the setup has run.
-    pub fn read(git: Git, base: &str, differences: Vec<Change>) -> Result<Self> {
-        let mut added = HashSet::new();
-        let mut changed = BTreeMap::new();
-        let mut written = BTreeMap::new();
-        for Change { path, is_new } in differences {
+    pub fn read(git: Git, base: &CommitId, differences: Vec<ChangedFile>) -> Result<Self> {
+        let mut output = Self {
+            git,
+            base: base.clone(),
+            added: HashSet::new(),
+            ignored_folders: Vec::new(),
+            changed: BTreeMap::new(),
+            written: BTreeMap::new(),
+            ended: ChangeTime::default(),
+        };
+        for ChangedFile { path, is_new } in differences {
             if is_new {
-                added.insert(path);
-                continue;
+                output.added.insert(path);
+            } else {
+                output.read_tracked(path)?;
             }
-            let file = git.directory.join(&path);
-            // A submodule has no content.
-            if let Some(set_up) = content(&file) {
-                written.insert(
-                    path.clone(),
-                    Written::new(Some(committed(&git, base, &path)?), set_up),
-                );
-            }
-            changed.insert(path, stamp(&file));
         }
+        output.list_ignored()?;
+        output.read_added();
+        // The file system's clock may differ from ours, so a new file tells the time.
+        let new_file = tempfile::tempfile_in(&output.git.directory)?;
+        output.ended = ChangeTime::of(&new_file.metadata()?);
+        Ok(output)
+    }
 
-        let listing = git.bytes([
+    fn read_tracked(&mut self, path: PathBuf) -> Result<()> {
+        let file = self.git.directory.join(&path);
+        // A submodule has no content.
+        if let Some(set_up) = content(&file) {
+            let committed = committed(&self.git, &self.base, &path)?;
+            let written = Written::new(Some(committed), set_up);
+            self.written.insert(path.clone(), written);
+        }
+        self.changed.insert(path, stamp::of_file(&file));
+        Ok(())
+    }
+
+    fn list_ignored(&mut self) -> Result<()> {
+        let listing = self.git.bytes([
             "ls-files",
             "-z",
             "--others",
@@ -87,75 +109,63 @@ impl SetupOutput {
             "--exclude-standard",
             "--directory",
         ])?;
-        let mut ignored_folders = Vec::new();
-        for entry in listing
-            .split(|byte| *byte == 0)
-            .filter(|entry| !entry.is_empty())
-        {
+        let entries = listing.split(|byte| *byte == 0);
+        for entry in entries.filter(|entry| !entry.is_empty()) {
             let path = PathBuf::from(OsStr::from_bytes(entry));
             if entry.ends_with(b"/") {
-                added.extend(files_of_small_folder(&git.directory, &path));
-                ignored_folders.push(path);
+                let files = files_of_small_folder(&self.git.directory, &path);
+                self.added.extend(files);
+                self.ignored_folders.push(path);
             } else {
-                added.insert(path);
+                self.added.insert(path);
             }
         }
+        Ok(())
+    }
 
-        let mut nearest_first: Vec<_> = added.iter().collect();
+    fn read_added(&mut self) {
+        let mut nearest_first: Vec<_> = self.added.iter().collect();
         nearest_first.sort_by_key(|path| (path.components().count(), *path));
         for path in nearest_first.into_iter().take(MOST_ADDED_FILES) {
-            // Through a link too, as after `ln -s $CUER_ROOT/.env`.
-            let file = git.directory.join(path);
+            // This follows links, as the one that `ln -s $CUER_ROOT/.env` makes.
+            let file = self.git.directory.join(path);
             let is_small = file
                 .metadata()
                 .is_ok_and(|stat| stat.is_file() && stat.len() <= LARGEST_ADDED_FILE);
             if is_small && let Ok(set_up) = fs::read(&file) {
-                written.insert(path.clone(), Written::new(None, set_up));
+                let written = Written::new(None, set_up);
+                self.written.insert(path.clone(), written);
             }
         }
-
-        let now = tempfile::tempfile_in(&git.directory)?.metadata()?;
-        let ended = (now.ctime(), now.ctime_nsec());
-        Ok(Self {
-            git,
-            base: base.to_owned(),
-            added,
-            ignored_folders,
-            changed,
-            written,
-            ended,
-        })
     }
 
-    /// Whether a file that differs from the base is the setup's alone. One that it added is, even if edited since.
+    /// Whether a file that differs from the base is the setup's alone. One that the setup added
+    /// is, even if it has been edited since.
     pub fn owns(&self, path: &Path) -> bool {
-        let file = self.git.directory.join(path);
-        if let Some(left) = self.changed.get(path) {
-            return *left == stamp(&file);
+        let stamp = || stamp::of_file(&self.git.directory.join(path));
+        if let Some(as_left) = self.changed.get(path) {
+            return *as_left == stamp();
         }
-        // The agent may have changed what is ignored.
+        // The agent may have changed what is ignored, and so brought the setup's files to light.
         let was_ignored = self
             .ignored_folders
             .iter()
             .any(|folder| path.starts_with(folder));
-        let is_old = || {
-            file.symlink_metadata()
-                .is_ok_and(|stat| (stat.ctime(), stat.ctime_nsec()) < self.ended)
-        };
-        self.added.contains(path) || was_ignored && is_old()
+        let is_old = || stamp().is_some_and(|stamp| stamp.changed < self.ended);
+        self.added.contains(path) || (was_ignored && is_old())
     }
 
     /// The agent's share of a file that it changed.
-    pub fn agents_share(&self, change: &Change) -> Result<Share> {
-        let Some(edited) = content(&self.git.directory.join(&change.path)) else {
+    pub fn agents_share(&self, file: &ChangedFile) -> Result<Share> {
+        let Some(edited) = content(&self.git.directory.join(&file.path)) else {
             return Ok(Share::Whole);
         };
         let mut own = edited.clone();
-        if let Some((source, written)) = self.origin(change, &edited) {
+        if let Some((source, written)) = self.origin(file, &edited) {
             let Some(separated) = written.take_out_of(&edited) else {
                 return Ok(Share::MixedWith(source.clone()));
             };
-            if !change.is_new && written.committed.as_ref() == Some(&separated) {
+            if !file.is_new && written.committed.as_ref() == Some(&separated) {
                 return Ok(Share::Nothing);
             }
             own = separated;
@@ -168,27 +178,19 @@ impl SetupOutput {
     }
 
     /// The tracked file, changed by the setup, that this one is, or is a copy or a new name of.
-    fn origin(&self, change: &Change, edited: &[u8]) -> Option<(&PathBuf, &Written)> {
-        if let Some(same) = self.written.get_key_value(&change.path) {
+    fn origin(&self, file: &ChangedFile, edited: &[u8]) -> Option<(&PathBuf, &Written)> {
+        if let Some(same) = self.written.get_key_value(&file.path) {
             return Some(same);
         }
-        let lines: HashSet<_> = edited.split(|byte| *byte == b'\n').collect();
-        let is_copied = |written: &Written| {
-            let set_up: Vec<_> = written
-                .set_up
-                .split(|byte| *byte == b'\n')
-                .filter(|line| !line.is_empty())
-                .collect();
-            set_up.iter().filter(|line| lines.contains(*line)).count() * 2 > set_up.len()
-        };
-        let mut tracked = self
-            .written
-            .iter()
-            .filter(|(_, written)| written.committed.is_some());
-        tracked.find(|(_, written)| is_copied(written) && written.has_left_a_line_in(&lines))
+        let edited: HashSet<_> = lines(edited).collect();
+        self.written.iter().find(|(_, written)| {
+            written.committed.is_some()
+                && written.is_mostly_in(&edited)
+                && written.has_left_a_line_in(&edited)
+        })
     }
 
-    /// The file of the setup's from which the content has something that the repository does not have already.
+    /// The file of the setup's from which the content has something that the repository lacks.
     fn source_of_traces_in(&self, content: &[u8]) -> Result<Option<&PathBuf>> {
         let text = String::from_utf8_lossy(content);
         for (source, written) in &self.written {
@@ -207,20 +209,16 @@ impl SetupOutput {
 
     fn is_committed_file(&self, content: &[u8]) -> Result<bool> {
         let id = String::from_utf8(self.git.feed(["hash-object", "--stdin"], content)?)?;
-        Ok(self
-            .git
-            .text(["ls-tree", "-r", &self.base])?
-            .contains(id.trim()))
+        let tree = self.git.text(["ls-tree", "-r", self.base.as_str()])?;
+        Ok(tree.contains(id.trim()))
     }
 
     fn is_committed_text(&self, text: &str) -> bool {
-        // On stdin, since an argument would show in the process list. Finding nothing is a failure to git.
-        self.git
-            .feed(
-                ["grep", "--quiet", "--fixed-strings", "-f", "-", &self.base],
-                text.as_bytes(),
-            )
-            .is_ok()
+        // On stdin, since an argument would show in the process list.
+        let base = self.base.as_str();
+        let grep = ["grep", "--quiet", "--fixed-strings", "-f", "-", base];
+        // To git, finding nothing is a failure.
+        self.git.feed(grep, text.as_bytes()).is_ok()
     }
 }
 
@@ -235,16 +233,20 @@ impl Written {
         }
     }
 
-    /// Whether any of the lines is one that the setup put in this file.
-    fn has_left_a_line_in(&self, lines: &HashSet<&[u8]>) -> bool {
-        let known: HashSet<_> = self
-            .committed
-            .iter()
-            .flat_map(|text| text.split(|byte| *byte == b'\n'))
-            .collect();
-        self.set_up
-            .split(|byte| *byte == b'\n')
-            .any(|line| !known.contains(line) && lines.contains(line))
+    /// Whether more than half of this file's lines are among the others.
+    fn is_mostly_in(&self, others: &HashSet<&[u8]>) -> bool {
+        let own: Vec<_> = lines(&self.set_up).filter(|line| !line.is_empty()).collect();
+        let shared = own.iter().filter(|line| others.contains(*line)).count();
+        shared * 2 > own.len()
+    }
+
+    /// Whether any of the others is a line that the setup put in this file.
+    fn has_left_a_line_in(&self, others: &HashSet<&[u8]>) -> bool {
+        let known: HashSet<_> = match &self.committed {
+            Some(committed) => lines(committed).collect(),
+            None => HashSet::new(),
+        };
+        lines(&self.set_up).any(|line| !known.contains(line) && others.contains(line))
     }
 
     /// The edited file as it would be had the setup not run. None if that cannot be told.
@@ -265,6 +267,10 @@ impl Written {
     }
 }
 
+fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    content.split(|byte| *byte == b'\n')
+}
+
 fn as_text(content: &[u8]) -> Option<&str> {
     str::from_utf8(content)
         .ok()
@@ -281,7 +287,7 @@ fn content(file: &Path) -> Option<Vec<u8>> {
 }
 
 /// A file of that commit, as a checkout writes it.
-fn committed(git: &Git, commit: &str, path: &Path) -> Result<Vec<u8>> {
+fn committed(git: &Git, commit: &CommitId, path: &Path) -> Result<Vec<u8>> {
     let mut name = OsString::from(format!("{commit}:"));
     name.push(path);
     git.bytes([OsStr::new("cat-file"), OsStr::new("--filters"), &name])

@@ -1,4 +1,4 @@
-//! An attempt's output, in `.cuer/logs/`: all of it, or else its beginning and its end.
+//! An attempt's output, in `.cuer/logs/`.
 
 use std::fs::File;
 use std::io::Write;
@@ -9,30 +9,34 @@ use anyhow::{Context, Result};
 
 use crate::text::Tail;
 
-const BEGINNING: usize = 4 << 20;
-const END: usize = 512 << 10;
+const BEGINNING_BYTES: usize = 4 << 20;
+const END_BYTES: usize = 512 << 10;
 
-pub struct Log {
+/// A file with all that an attempt's processes print, or else the beginning and the end of it.
+pub struct AttemptLog {
     file: File,
+    /// How much more is written as it comes.
     room: usize,
+    /// The end of what came after that. It is written when the log is dropped.
     rest: Tail,
 }
 
-impl Log {
+impl AttemptLog {
     pub fn create(path: &Path) -> Result<Self> {
         let file = File::options()
             .create(true)
             .append(true)
             .mode(0o600)
-            .open(path);
+            .open(path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self {
-            file: file.with_context(|| format!("cannot write {}", path.display()))?,
-            room: BEGINNING,
-            rest: Tail::new(END),
+            file,
+            room: BEGINNING_BYTES,
+            rest: Tail::new(END_BYTES),
         })
     }
 
-    /// A log that cannot be written is no reason to waste the work.
+    /// Errors are ignored: a log that cannot be written is no reason to waste the work.
     pub fn write(&mut self, text: &str) {
         let (written, rest) = text.split_at(text.floor_char_boundary(self.room));
         self.room = if rest.is_empty() {
@@ -45,7 +49,7 @@ impl Log {
     }
 }
 
-impl Drop for Log {
+impl Drop for AttemptLog {
     fn drop(&mut self) {
         let _ = self.file.write_all(self.rest.text().as_bytes());
     }

@@ -1,18 +1,20 @@
 //! Taking the setup's edit out of a file that the agent went on to edit.
 //!
-//! Both edits are described against the file as the setup left it. Git's own merge would not do: it calls neighbouring
-//! edits a conflict, and a setup and an agent that both append to a file are the usual case.
+//! Both edits are described against the file as the setup left it. Git's own merge would not do:
+//! it calls neighbouring edits a conflict, and a setup and an agent that both append to a file are
+//! the usual case.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-/// The committed text with the agent's edit alone. None if the agent reworded a line of the setup's.
+/// The committed text with only the agent's edit. `None` if it reworded a line of the setup's.
 pub fn separate(committed: &str, set_up: &str, edited: &str) -> Option<String> {
     let committed: Vec<_> = committed.split_inclusive('\n').collect();
     let set_up: Vec<_> = set_up.split_inclusive('\n').collect();
     let edited: Vec<_> = edited.split_inclusive('\n').collect();
+    // Each of these would undo one of the setup's edits.
     let undoings = hunks(&set_up, &committed);
     let edits = hunks(&set_up, &edited);
 
@@ -68,7 +70,7 @@ pub fn separate(committed: &str, set_up: &str, edited: &str) -> Option<String> {
             return None;
         }
         let before_line = inserted.entry(edit.old.start).or_default();
-        // A line that is put in before one of the setup's stays before the one that it stood for.
+        // A line that is put in before one of the setup's stays before the one that it replaced.
         let is_first = undoings
             .iter()
             .any(|undoing| undoing.old.start == edit.old.start && !undoing.old.is_empty());
@@ -76,21 +78,27 @@ pub fn separate(committed: &str, set_up: &str, edited: &str) -> Option<String> {
         before_line.splice(place..place, own);
     }
 
-    let mut result = String::new();
-    let kept_lines = set_up
-        .iter()
-        .zip(is_removed)
-        .map(|(line, is_removed)| (!is_removed).then_some(line));
-    // One more place, for what goes after the last line.
-    for (number, kept) in kept_lines.chain([None]).enumerate() {
-        for line in inserted.get(&number).into_iter().flatten().chain(kept) {
-            if !result.is_empty() && !result.ends_with('\n') {
-                result.push('\n');
-            }
-            result += line;
+    let mut result = Vec::new();
+    for (number, line) in set_up.iter().enumerate() {
+        result.extend(inserted.remove(&number).unwrap_or_default());
+        if !is_removed[number] {
+            result.push(line);
         }
     }
-    Some(result)
+    result.extend(inserted.remove(&set_up.len()).unwrap_or_default());
+    Some(concatenate(&result))
+}
+
+/// A line that was once the last may lack its newline.
+fn concatenate(lines: &[&str]) -> String {
+    let mut text = String::new();
+    for line in lines {
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text += line;
+    }
+    text
 }
 
 /// Some lines of the set-up file, and the lines of another version that stand in their place.
@@ -100,7 +108,8 @@ struct Hunk {
 }
 
 impl Hunk {
-    /// Whether the agent removed the very place where the setup's hunk is, and so what the setup had replaced there.
+    /// Whether the agent removed the very place where the setup's hunk is, and so what the setup
+    /// had replaced there.
     fn replaces(&self, undoing: &Self) -> bool {
         self.old.start < undoing.old.end && undoing.old.start < self.old.end
     }
