@@ -3,6 +3,7 @@
 mod account_flags;
 mod commands;
 mod context;
+mod edit_flags;
 mod flags;
 mod output;
 mod setting_flags;

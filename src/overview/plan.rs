@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use crate::meter::{Charged, Meter, Spend};
 use crate::queue::{Artifact, Attempt, Queue, Task, TaskId};
-use crate::store::Sql;
 
 #[derive(Serialize)]
 pub struct Node {
@@ -50,10 +49,7 @@ impl Node {
 
 /// Each after those that it needs.
 pub fn nodes(queue: &Queue, meter: &Meter) -> Result<Vec<Node>> {
-    let (tasks, artifacts) = queue
-        .workspace
-        .db
-        .snapshot(|| Ok((queue.tasks()?, queue.latest_artifacts()?)))?;
+    let (tasks, artifacts) = queue.tasks_and_latest_artifacts()?;
     let order = crate::queue::graph::Graph(
         tasks
             .iter()

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::contract;
 use super::faults::ContractFaults;
 use super::inquiry::Question;
-use crate::queue::{NewPlan, NewTask, PlanBody, SearchTerms, Spec, TaskId, TaskKind};
+use crate::queue::{NewPlan, NewTask, Patch, PlanBody, SearchTerms, Spec, TaskId, TaskKind};
 
 /// What a planner says: either that it needs answers first, or a plan.
 pub enum PlannerResponse {

@@ -105,7 +105,10 @@ impl Queue<'_> {
 
     fn next_ready(&self, order: &TaskOrder, only: Option<TaskId>) -> Result<Option<TaskId>> {
         match only {
-            Some(id) => Ok(self.ids_in(Status::Ready, None)?.contains(&id).then_some(id)),
+            Some(id) => Ok(self
+                .ids_in(Status::Ready, None)?
+                .contains(&id)
+                .then_some(id)),
             None => order.first_ready(self),
         }
     }

@@ -48,7 +48,7 @@ use crate::error::Failure;
 use crate::ids::TaskId;
 use crate::jobs::LogFollower;
 use crate::meter::RefreshScope;
-use crate::platform::Catcher;
+use crate::platform::SignalCatcher;
 use crate::queue::{Queue, Task, TaskOrder};
 use crate::settings::Settings;
 use crate::store::files::{Lease, Lock};
@@ -128,7 +128,7 @@ impl Run<'_> {
 
         let lease = Lease::take(&locks)?;
         // From here on, a signal to end lets each attempt stop its agent and settle its task.
-        let _catcher = Catcher::new(|| ())?;
+        let _catcher = SignalCatcher::new(|| ())?;
         let workplaces = self.workplaces(branch.as_ref(), &lease);
         let follower = LogFollower::start(self.watchdog);
         let order = TaskOrder::for_jobs(self.queue, workplaces.len())?;

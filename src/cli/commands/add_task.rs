@@ -1,9 +1,9 @@
 use anyhow::Result;
 
+use crate::cli::edit_flags::EditFlags;
 use crate::cli::flags::InPlan;
 use crate::cli::output::views;
 use crate::cli::{App, Output, terminal};
-use crate::queue::Edit;
 
 /// Add a task to a plan
 #[derive(clap::Args)]
@@ -17,18 +17,15 @@ pub struct Args {
     #[command(flatten)]
     within: InPlan,
     #[command(flatten)]
-    edit: Edit,
+    edit: EditFlags,
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let title = args
-        .edit
+    let edit = args.edit.to_edit();
+    let title = edit
         .title
         .clone()
         .or(Some(args.words.join(" ")).filter(|words| !words.is_empty()));
     let title = terminal::given_or_asked(title, "Title", "--title")?;
-    out.emit(
-        &args.within.queue(app)?.add(&title, &args.edit)?,
-        views::task,
-    )
+    out.emit(&args.within.queue(app)?.add(&title, &edit)?, views::task)
 }

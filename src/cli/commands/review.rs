@@ -6,7 +6,7 @@ use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::meter::Meter;
 use crate::queue::{Status, TaskId};
-use crate::runner::{self, Review};
+use crate::runner::{self, ReviewRecord};
 use crate::text::{ending, join};
 
 /// See what a run did, then take it or send it back
@@ -49,7 +49,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
             ])
             .rows(reviews.iter().map(row))
             .render();
-            let is_notable = |review: &&Review| {
+            let is_notable = |review: &&ReviewRecord| {
                 task.is_some() || review.status != Status::Done && review.outcome.is_some()
             };
             format!(
@@ -60,7 +60,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     )
 }
 
-fn row(review: &Review) -> [String; 7] {
+fn row(review: &ReviewRecord) -> [String; 7] {
     let outcome = if review.status == Status::Done && !review.verified {
         "done, unverified"
     } else {
@@ -81,7 +81,7 @@ fn row(review: &Review) -> [String; 7] {
     ]
 }
 
-fn details(review: &Review) -> String {
+fn details(review: &ReviewRecord) -> String {
     let output = review.check_output.as_deref().map(|output| {
         ending(
             output,

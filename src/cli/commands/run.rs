@@ -11,10 +11,11 @@ use crate::cli::output::views;
 use crate::cli::terminal::LiveRun;
 use crate::cli::{App, Output, terminal};
 use crate::error::Failure;
-use crate::queue::{Queue, Task};
+use crate::queue::{Claim, Claimant, Queue, Task, TaskOrder};
 use crate::runner::{self, Run, Scope};
 use crate::settings::{Layer, Settings};
 use crate::text::join;
+use crate::warnings::Warnings;
 use crate::watchdog::Watchdog;
 
 /// Have an agent do the next task, or all of them
@@ -97,7 +98,14 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
             &consent,
         )?;
         runner::recover(&queue, &watchdog)?;
-        return hand_off(&queue, scope, &settings, args.print_prompt, out);
+        return hand_off(
+            &queue,
+            scope,
+            &settings,
+            args.print_prompt,
+            &watchdog.machine.env.warnings,
+            out,
+        );
     }
     let workers = accounts
         .into_iter()
@@ -141,6 +149,7 @@ fn hand_off(
     scope: Scope,
     settings: &Settings,
     print_prompt: bool,
+    warnings: &Warnings,
     out: &mut Output,
 ) -> Result<()> {
     #[derive(Serialize)]
@@ -150,17 +159,23 @@ fn hand_off(
         prompt: String,
     }
 
-    let (id, mut claimed) = (
-        if let Scope::Task(id) = scope {
-            Some(id)
-        } else {
-            None
-        },
-        0,
-    );
+    let claimant = Claimant {
+        account: "manual",
+        runner: None,
+        project_check: &settings.verify,
+        warnings,
+    };
+    let claim = || match scope.only() {
+        Some(id) => queue.claim(id, &claimant).map(Some),
+        None => queue.claim_next(&TaskOrder::default(), None, &claimant),
+    };
+    let mut claimed = 0;
     while (claimed == 0 || scope == Scope::All)
-        && let Some((task, attempt, prompt)) =
-            queue.claim(id, "manual", None, &[&settings.verify])?
+        && let Some(Claim {
+            task,
+            attempt,
+            prompt,
+        }) = claim()?
     {
         claimed += 1;
         if print_prompt {

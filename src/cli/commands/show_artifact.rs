@@ -49,7 +49,14 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
             ),
             ("reason", artifact.reason.clone()),
             ("summary", artifact.summary.clone()),
-            ("commit", artifact.commit.clone().unwrap_or_default()),
+            (
+                "commit",
+                artifact
+                    .commit
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default(),
+            ),
             ("file", artifact.path.clone()),
         ])
     })

@@ -1,15 +1,18 @@
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
+use crate::cli::edit_flags::EditFlags;
 use crate::cli::flags::OnTask;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::git::Git;
-use crate::queue::{Edit, Queue, Status, StatusReport, Task, TaskId, TaskRef, Trigger};
-use crate::store::{Sql, files};
+use crate::queue::{
+    Batch, Queue, Status, StatusReport, Task, TaskAction, TaskId, TaskRef, TaskUpdate, Trigger,
+};
+use crate::store::files;
 use crate::text::warn;
 
 /// Report on a task, edit it, or drop it
@@ -45,7 +48,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "status")]
     drop: bool,
     #[command(flatten, next_help_heading = "Edits")]
-    edit: Edit,
+    edit: EditFlags,
 }
 
 /// Flags beat the fields of a record.
@@ -69,14 +72,15 @@ pub fn run(mut args: Args, app: &App, out: &mut Output) -> Result<()> {
             let lines = (1..)
                 .zip(input.lines())
                 .filter(|(_, line)| !line.trim().is_empty());
-            let change = |(number, line)| {
-                by_record(&args, line, app)
-                    .with_context(|| format!("nothing was changed, because of line {number}"))
-                    .transpose()
-            };
-            app.workspace()?
-                .db
-                .write(|| lines.filter_map(change).collect())?
+            let batch = Batch::begin(app.workspace()?)?;
+            let mut tasks = Vec::new();
+            for (number, line) in lines {
+                let task = by_record(&args, line, &batch, app)
+                    .with_context(|| format!("nothing was changed, because of line {number}"))?;
+                tasks.extend(task);
+            }
+            batch.commit()?;
+            tasks
         }
         (_, which) => {
             args.on.task = which
@@ -85,14 +89,17 @@ pub fn run(mut args: Args, app: &App, out: &mut Output) -> Result<()> {
                 .map_err(Failure::usage)?
                 .or(args.on.task);
             let (queue, id) = args.on.require(app)?;
-            vec![apply(&args, &queue, id, Record::default())?]
+            let batch = Batch::begin(queue.workspace)?;
+            let task = batch.update(&queue, id, &update(&args, Record::default()))?;
+            batch.commit()?;
+            vec![task]
         }
     };
     out.each(&tasks, views::task)
 }
 
-fn by_record(args: &Args, line: &str, app: &App) -> Result<Option<Task>> {
-    let record: Record = serde_json::from_str(line).context("it is not a task's record")?;
+fn by_record(args: &Args, line: &str, batch: &Batch, app: &App) -> Result<Option<Task>> {
+    let mut record: Record = serde_json::from_str(line).context("it is not a task's record")?;
     if record.r#type.as_ref().is_some_and(|kind| kind != "task") {
         return Ok(None);
     }
@@ -109,53 +116,31 @@ fn by_record(args: &Args, line: &str, app: &App) -> Result<Option<Task>> {
             .or(args.on.within.plan.as_deref()),
     )?;
     // With flags that say what to do, a record's own status and reason are only its past.
-    let is_directed = args.status.is_some() || args.drop || args.edit != Edit::default();
-    apply(
-        args,
-        &queue,
-        task,
-        if is_directed {
-            Record {
-                status: None,
-                reason: None,
-                ..record
-            }
-        } else {
-            record
-        },
-    )
-    .map(Some)
+    if args.status.is_some() || args.drop || !args.edit.to_edit().is_empty() {
+        record.status = None;
+        record.reason = None;
+    }
+    batch.update(&queue, task, &update(args, record)).map(Some)
 }
 
-fn apply(args: &Args, queue: &Queue, id: TaskId, record: Record) -> Result<Task> {
-    queue.workspace.db.write(|| {
-        let edited = (args.edit != Edit::default())
-            .then(|| queue.edit(id, &args.edit))
-            .transpose()?;
-        match (args.status.or(record.status), edited) {
-            _ if args.drop => queue.drop_task(id),
-            (Some(status), _) => {
-                let update = StatusReport::new(
-                    status,
-                    Trigger::Update,
-                    args.reason.clone().or(record.reason),
-                );
-                queue.report(
-                    id,
-                    &StatusReport {
-                        summary: args.summary.clone().or(record.summary),
-                        attempt: args.attempt.or(record.attempt),
-                        ..update
-                    },
-                )
-            }
-            (None, Some(edited)) => Ok(edited),
-            (None, None) => bail!(
-                Failure::usage("there is nothing to change")
-                    .hint("give --status, --drop, or an edit such as --title")
-            ),
-        }
-    })
+fn update(args: &Args, record: Record) -> TaskUpdate {
+    let action = match args.status.or(record.status) {
+        _ if args.drop => Some(TaskAction::Drop),
+        Some(status) => Some(TaskAction::Report(StatusReport {
+            summary: args.summary.clone().or(record.summary),
+            attempt: args.attempt.or(record.attempt),
+            ..StatusReport::new(
+                status,
+                Trigger::Update,
+                args.reason.clone().or(record.reason),
+            )
+        })),
+        None => None,
+    };
+    TaskUpdate {
+        edit: args.edit.to_edit(),
+        action,
+    }
 }
 
 /// A trailer that cannot be followed costs a warning; the others still count.
@@ -179,7 +164,7 @@ fn by_trailers(revision: &str, app: &App) -> Result<Vec<Task>> {
         let TaskRef { plan, task } = trailer.parse().map_err(Failure::new)?;
         let plan =
             plan.context("it must name the plan too, as in `Cuer-Task: plan-0123abcd/T3`")?;
-        Queue::open(app.workspace()?, Some(&plan))?.report_commit(task, commit, subject)
+        Queue::open(app.workspace()?, Some(&plan))?.report_commit(task, &commit.parse()?, subject)
     };
     let reported = lines.map(|trailer| {
         report(trailer).inspect_err(|error| warn(format_args!("Cuer-Task: {trailer}: {error:#}")))

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Deserializer, Value, json};
 
 use super::response::{ExternalResponse, PlannerResponse};
-use crate::queue::{NewPlan, PlanBody};
+use crate::queue::{NewPlan, Patch, PlanBody};
 use crate::warnings::Warnings;
 
 /// Reads Task Master's `tasks.json`, a Beads export, or cuer's own export.

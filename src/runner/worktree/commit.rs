@@ -19,7 +19,10 @@ pub enum CommitOutcome {
     Made(CommitId),
     NothingChanged,
     /// `file` has something that the setup wrote into `source`, and that cannot be taken out.
-    MixedWithSetup { file: PathBuf, source: PathBuf },
+    MixedWithSetup {
+        file: PathBuf,
+        source: PathBuf,
+    },
 }
 
 impl Worktree<'_> {

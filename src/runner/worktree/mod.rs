@@ -102,7 +102,13 @@ impl<'a> Worktree<'a> {
         let is_linked = self.path.join(".git").is_file();
         ensure!(is_linked, "the worktree has lost its .git");
         let git = self.git();
-        git.run(["checkout", "--quiet", "--force", "--detach", commit.as_str()])?;
+        git.run([
+            "checkout",
+            "--quiet",
+            "--force",
+            "--detach",
+            commit.as_str(),
+        ])?;
         git.run(["clean", "-ffdq"])?;
         self.base = Some(commit.clone());
         self.setup_output = None;

@@ -235,7 +235,9 @@ impl Written {
 
     /// Whether more than half of this file's lines are among the others.
     fn is_mostly_in(&self, others: &HashSet<&[u8]>) -> bool {
-        let own: Vec<_> = lines(&self.set_up).filter(|line| !line.is_empty()).collect();
+        let own: Vec<_> = lines(&self.set_up)
+            .filter(|line| !line.is_empty())
+            .collect();
         let shared = own.iter().filter(|line| others.contains(*line)).count();
         shared * 2 > own.len()
     }
