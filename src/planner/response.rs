@@ -82,7 +82,10 @@ impl ResponseJson {
             ..PlanBody::default()
         };
         let tasks = self.tasks.into_iter().map(TaskJson::into_task).collect();
-        PlannerResponse::Plan(Box::new(NewPlan { body, tasks }))
+        PlannerResponse::Plan(Box::new(NewPlan {
+            body,
+            patch: Patch::adding(tasks),
+        }))
     }
 }
 

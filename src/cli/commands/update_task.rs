@@ -10,7 +10,7 @@ use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::git::Git;
 use crate::queue::{
-    Batch, Queue, Status, StatusReport, Task, TaskAction, TaskId, TaskRef, TaskUpdate, Trigger,
+    Batch, Queue, Status, StatusReport, Task, TaskAction, TaskRef, TaskUpdate, Trigger,
 };
 use crate::store::files;
 use crate::text::warn;

@@ -34,7 +34,7 @@ pub fn import(text: &str, tag: Option<&str>, warnings: &Warnings) -> Result<Exte
     };
     let plan = NewPlan {
         body: plan_body(format),
-        tasks: arrange::tasks(&items, warnings)?,
+        patch: Patch::adding(arrange::tasks(&items, warnings)?),
     };
     Ok(ExternalResponse {
         response: PlannerResponse::Plan(Box::new(plan)),

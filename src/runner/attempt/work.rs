@@ -6,6 +6,7 @@ use super::prepare::Prepared;
 use super::{ActiveAttempt, EarlyEnd, StepResult, rounded_seconds};
 use crate::accounts::{AccountOutcome, Assignment, Refusal};
 use crate::agents::Purpose;
+use crate::jobs::AgentRun;
 use crate::platform::Ending;
 use crate::queue::Outcome;
 use crate::store::briefly;
@@ -47,15 +48,19 @@ impl ActiveAttempt<'_> {
             self.queue.is_still_wanted(&self.attempt)
         };
         let mut log = |line: &str| self.log.write(line);
-        let run = self
+        let AgentRun {
+            ending,
+            report,
+            is_metered,
+        } = self
             .job
             .run_agent(worker, assignment, &mut log, &mut save_time_and_ask)?;
 
         self.attempt.agent_seconds = rounded_seconds(began.elapsed());
         self.attempt.session = self.watchdog.meter.session_of(self.job.id())?;
-        self.report = run.report;
-        self.is_metered = run.is_metered;
-        Ok(Worked { ending: run.ending })
+        self.report = report;
+        self.is_metered = is_metered;
+        Ok(Worked { ending })
     }
 
     /// Lets through only an agent that finished within its budget, and changed what it had to.
