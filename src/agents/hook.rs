@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use crate::store::Env;
 
-/// One agent's hook.
+/// How one agent is made to ask cuer, and how cuer tells it to stop.
 pub struct Hook {
     /// The `hook_event_name` of the call before each tool.
     pub tool_event: &'static str,
-    /// The `hook_event_name` of the call before a prompt is sent, which lets a restart be halted before it spends.
+    /// The same for the call before a prompt is sent, which can halt a restart before it spends.
     pub prompt_event: &'static str,
+    /// Where it is installed.
     pub file: fn(&Env) -> Option<PathBuf>,
     pub installation: Installation,
     /// The answer to a tool call that ends the turn.
@@ -32,6 +33,7 @@ pub enum Installation {
     Extension(&'static str),
 }
 
+/// The answer that ends a turn, for most agents.
 pub(super) fn plain_halt(reason: &str) -> Value {
     serde_json::json!({ "continue": false, "stopReason": reason })
 }

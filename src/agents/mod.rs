@@ -13,6 +13,7 @@ mod hook;
 mod log;
 mod payer;
 mod presence;
+mod report;
 mod request;
 mod scratch;
 mod sieve;
@@ -24,13 +25,12 @@ pub use billing::{Billing, Terms, is_local};
 pub use claude::AGENT as CLAUDE;
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
 pub use findings::{Findings, Replies, Thread};
-pub use headless::{
-    Access, AgentReport, Headless, LaunchOptions, Purpose, ReportedUsage, token_count,
-};
+pub use headless::{Access, Headless, LaunchOptions, Purpose};
 pub use hook::{Hook, Installation, refuse_prompt};
 pub use log::{Folder, Format, LONGEST_ROW, Logs, Outline, Rows, decode, has_counts};
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};
 pub use presence::{Evidence, Interrupt, Link, PidFiles, Presence, ProcessSearch};
+pub use report::{AgentReport, ReportedUsage, token_count};
 pub use request::{FormerId, Reading, Request, RequestId};
 pub use scratch::Scratch;
 pub use sieve::Sieve;
@@ -40,6 +40,7 @@ pub use usage::AnthropicUsage;
 
 use crate::ids::AgentId;
 use crate::platform::Process;
+use crate::text::join;
 
 /// Every agent that cuer can meter.
 pub static ALL: [&Agent; 5] = [
@@ -112,10 +113,8 @@ pub fn named(name: &str) -> Option<&'static Agent> {
 /// As `named`, for what a user typed.
 pub fn parse(name: &str) -> Result<&'static Agent, String> {
     named(name).ok_or_else(|| {
-        format!(
-            "`{name}` is not one of {}",
-            crate::text::join(ALL.map(|agent| agent.id), ", ")
-        )
+        let known = join(ALL.map(|agent| agent.id), ", ");
+        format!("`{name}` is not one of {known}")
     })
 }
 

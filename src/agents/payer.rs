@@ -19,6 +19,7 @@ pub type Variables = BTreeMap<String, String>;
 pub struct Payment {
     /// Where it looks for an API key, given the model.
     pub key_variables: fn(model: Option<&str>) -> Vec<String>,
+    /// Where it looks for its provider's address, if a variable can set that.
     pub base_url_variable: Option<&'static str>,
     /// The variables that its own settings give it in this directory, whatever its environment has.
     pub configured_variables: fn(&Env, &Path) -> Variables,
@@ -42,7 +43,8 @@ pub struct Payer<'a> {
 }
 
 impl Payer<'_> {
-    /// Whose key it is, for agents that have many providers: the model's, or else the one that its variable names.
+    /// For agents that have many providers, the one whose key it is: the model's, or else the one
+    /// that the key's variable names.
     pub(super) fn provider(&self) -> Option<String> {
         if let Some(provider) = provider_of_model(self.model) {
             return Some(provider.to_owned());

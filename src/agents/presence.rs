@@ -13,11 +13,12 @@ use crate::store::named_enum;
 pub struct Presence {
     /// Whether one of its processes hosts sessions for others, and so must never be signalled.
     pub is_server: fn(&Process) -> bool,
-    /// Whether the process is a server that the agent starts once for all of the user's sessions. It is spared, with
-    /// all that runs below it, even when whatever happened to start it is stopped.
+    /// Whether the process is a server that the agent starts once for all of the user's sessions.
+    /// It is spared, with all below it, even when whatever happened to start it is stopped.
     pub is_shared_service: fn(&Process) -> bool,
+    /// Finds a session's own process.
     pub link: for<'a> fn(&ProcessSearch<'a, '_>) -> Option<Link<'a>>,
-    /// Whether a session that the user starts plainly has no link but the one that the hook reports.
+    /// Whether a session that the user starts plainly has no link but the one from the hook.
     pub needs_hook: bool,
     /// Ends one turn that a server hosts.
     pub interrupt: Option<Interrupt>,
@@ -27,6 +28,7 @@ pub struct Presence {
 pub type Interrupt = fn(root: &Path, session: &str, turn: &str) -> anyhow::Result<()>;
 
 named_enum! {
+    /// The kind of proof that a process is a session's own.
     pub enum Evidence {
         Started = "started_by_cuer",
         PidFile = "pid_file",
@@ -79,10 +81,11 @@ impl<'a> ProcessSearch<'a, '_> {
         test: impl Fn(&Process) -> bool,
     ) -> Option<Link<'a>> {
         let mut passing = self.candidates.iter().filter(|process| test(process));
-        passing
-            .next()
-            .filter(|_| passing.next().is_none())
-            .map(|process| Link::new(process, evidence))
+        let first = passing.next()?;
+        match passing.next() {
+            None => Some(Link::new(first, evidence)),
+            Some(_) => None,
+        }
     }
 
     /// For agents with a file per session.
@@ -93,7 +96,8 @@ impl<'a> ProcessSearch<'a, '_> {
         })
     }
 
-    /// A child that has the variable only because its parent inherited it says nothing about that parent.
+    /// For agents that give their tools the session's id in a variable. A process that has the
+    /// variable itself only inherited it, so its children prove nothing.
     pub(super) fn by_tool_child(&self, variable: &str) -> Option<Link<'a>> {
         let names_session = |process: &Process| process.variable(variable) == Some(self.session);
         let parents: Vec<_> = self
@@ -108,34 +112,32 @@ impl<'a> ProcessSearch<'a, '_> {
     }
 }
 
-/// The JSON files of each directory that has been asked for, so that one look at many sessions reads them once.
+/// The JSON files of each directory that has been asked for, so that a search for many sessions
+/// reads them once.
 #[derive(Default)]
 pub struct PidFiles(RefCell<HashMap<PathBuf, Rc<[String]>>>);
 
 impl PidFiles {
     pub(super) fn texts_in(&self, directory: PathBuf) -> Rc<[String]> {
-        let read = |directory: &PathBuf| {
-            let paths = fs::read_dir(directory)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            // Other files there may be private, as Claude Code's `.key` files are.
-            let documents = paths.filter(|path| {
-                path.extension()
-                    .is_some_and(|extension| extension == "json")
-            });
-            documents
-                .filter_map(|path| fs::read_to_string(path).ok())
-                .collect()
-        };
-        Rc::clone(
-            self.0
-                .borrow_mut()
-                .entry(directory)
-                .or_insert_with_key(read),
-        )
+        let mut known = self.0.borrow_mut();
+        let texts = known
+            .entry(directory)
+            .or_insert_with_key(|directory| json_texts(directory));
+        Rc::clone(texts)
     }
+}
+
+/// Other files there may be private, as Claude Code's `.key` files are.
+fn json_texts(directory: &Path) -> Rc<[String]> {
+    let Ok(entries) = fs::read_dir(directory) else {
+        return Rc::default();
+    };
+    entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.extension() == Some("json".as_ref()))
+        .filter_map(|path| fs::read_to_string(path).ok())
+        .collect()
 }
 
 /// Where in the file the process writes next, if it has it open for writing.

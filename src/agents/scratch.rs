@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-/// A temporary directory that no other user can read. Most runs need none, so it is made on first use.
+/// A temporary directory that no other user can read. Most runs need none, so it is made on first
+/// use.
 #[derive(Default)]
 pub struct Scratch(OnceCell<TempDir>);
 

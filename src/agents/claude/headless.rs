@@ -6,10 +6,12 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agents::headless::{simple_commands, text, token_count};
+use crate::agents::headless::{ANSWER_IN_JSON, simple_commands};
 use crate::agents::{
-    Access, AgentReport, AnthropicUsage, Headless, LaunchOptions, Purpose, Tokens,
+    Access, AgentReport, AnthropicUsage, Headless, LaunchOptions, Purpose, ReportedUsage, Tokens,
+    token_count,
 };
+use crate::json::{elements, entries, text};
 use crate::units::Time;
 
 pub const HEADLESS: Headless = Headless {
@@ -20,84 +22,76 @@ pub const HEADLESS: Headless = Headless {
     status_of_exit: |_| None,
 };
 
+/// Switching permissions off is refused to root, so full access names each tool.
+const ALL_TOOLS: [&str; 7] = [
+    "Bash",
+    "Read",
+    "Edit",
+    "Write",
+    "NotebookEdit",
+    "WebFetch",
+    "WebSearch",
+];
+
 fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
-    command.args([
-        "-p",
-        "--output-format",
-        "stream-json",
-        "--verbose",
-        "--session-id",
-        options.session,
-    ]);
-    command.args(options.model_flag());
-    let Purpose::Work { access, checks } = options.purpose else {
-        command.args([
-            "--tools",
-            "",
-            "--strict-mcp-config",
-            "--system-prompt",
-            "Answer with one JSON object.",
-        ]);
-        return Ok(());
-    };
-    let allowed = match access {
+    command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+    command.args(["--session-id", options.session]);
+    options.add_model_flag(command);
+    match options.purpose {
+        Purpose::Answer => {
+            command.args(["--tools", "", "--strict-mcp-config"]);
+            command.args(["--system-prompt", ANSWER_IN_JSON]);
+        }
+        Purpose::Work { access, checks } => {
+            command.args(["--permission-mode", "acceptEdits"]);
+            for rule in allowed_tools(access, checks) {
+                command.args(["--allowedTools", &rule]);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn allowed_tools(access: Access, checks: &[&str]) -> Vec<String> {
+    match access {
         Access::Edit => simple_commands(checks)
             .flat_map(|check| [format!("Bash({check})"), format!("Bash({check} *)")])
             .collect(),
         Access::Shell => vec!["Bash".to_owned()],
-        // Switching permissions off is refused to root.
-        Access::Full => [
-            "Bash",
-            "Read",
-            "Edit",
-            "Write",
-            "NotebookEdit",
-            "WebFetch",
-            "WebSearch",
-        ]
-        .map(String::from)
-        .into(),
-    };
-    command
-        .args(["--permission-mode", "acceptEdits"])
-        .args(allowed.iter().flat_map(|rule| ["--allowedTools", rule]));
-    Ok(())
+        Access::Full => ALL_TOOLS.map(String::from).into(),
+    }
 }
 
 fn on_line(report: &mut AgentReport, event: &Value) {
-    if event["type"] == "rate_limit_event" && event["rate_limit_info"]["status"] == "rejected" {
-        report.limit_resets = event["rate_limit_info"]["resetsAt"]
-            .as_i64()
-            .map(|seconds| Time(seconds.saturating_mul(1000)));
+    match event["type"].as_str().unwrap_or_default() {
+        "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
+            let seconds = event["rate_limit_info"]["resetsAt"].as_i64();
+            report.limit_resets = seconds.map(|seconds| Time(seconds.saturating_mul(1000)));
+        }
+        "assistant" => note_reply(report, event),
+        "result" => note_result(report, event),
+        _ => {}
     }
-    if event["type"] == "assistant" {
-        note_reply(report, event);
-    }
-    if event["type"] != "result" {
-        return;
-    }
+}
+
+fn note_result(report: &mut AgentReport, event: &Value) {
     // Unlike `usage`, this includes sub-agents and compaction.
-    let models = event["modelUsage"].as_object().into_iter().flatten();
-    report.note_totals(
-        models
-            .map(|(model, usage)| (Some(model.clone()), total_of_model(usage)))
-            .collect(),
-    );
+    let totals = entries(&event["modelUsage"])
+        .map(|(model, usage)| ReportedUsage::new(Some(model.clone()), total_of_model(usage)));
+    report.note_totals(totals.collect());
     // `subtype` says "success" even after an API failure.
     let ending = event["terminal_reason"].as_str().unwrap_or("completed");
     report.finished = event["is_error"] == false && ending == "completed";
     report.answer = text(&event["result"]).unwrap_or_default();
     report.status = event["api_error_status"].as_u64();
     report.error = (!report.finished).then(|| format!("{} ({ending})", report.answer));
-    report.denied = event["permission_denials"]
-        .as_array()
-        .into_iter()
-        .flatten()
+    report.denied = elements(&event["permission_denials"])
         .filter_map(|denial| text(&denial["tool_name"]))
         .collect();
 }
 
-/// Each block of a reply is an event, with the usage as it was when the reply began. The totals bring the output.
+/// Each block of a reply is an event, with the usage as it was when the reply began. Its output is
+/// known only from the totals.
 fn note_reply(report: &mut AgentReport, event: &Value) {
     let message = &event["message"];
     let usage = AnthropicUsage::deserialize(&message["usage"]).ok();

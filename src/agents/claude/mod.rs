@@ -25,7 +25,7 @@ pub static AGENT: Agent = Agent {
     presence: Some(Presence {
         is_server: |process| process.arguments.get(1).is_some_and(|first| first == "mcp"),
         is_shared_service: |_| false,
-        // A background command keeps its session's id after `/clear`, so a tool child is no proof here.
+        // A tool's process is no proof, since one in the background keeps its id after `/clear`.
         link: |search| by_pid_file(search).or_else(|| search.by_open_log()),
         needs_hook: false,
         interrupt: None,
@@ -51,38 +51,51 @@ struct PidFile {
     status: Option<String>,
 }
 
+impl PidFile {
+    /// Whether its pid still means the process that wrote it.
+    fn is_current(&self) -> bool {
+        let domain = self.pid_domain.as_ref();
+        if domain.is_some_and(|domain| !domain.ends_with(&platform::namespace())) {
+            return false;
+        }
+        // It may be a number or a string.
+        let written = self.proc_start.to_string();
+        Identity::of(self.pid)
+            .is_some_and(|running| running.started.to_string() == written.trim_matches('"'))
+    }
+}
+
 fn by_pid_file<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
-    let files = search.pid_files.texts_in(search.root?.join("sessions"));
+    let texts = search.pid_files.texts_in(search.root?.join("sessions"));
     let link = |file: PidFile| {
-        let is_same = file.session_id == search.session
-            && file
-                .pid_domain
-                .is_none_or(|domain| domain.ends_with(&platform::namespace()))
-            && file.proc_start.to_string().trim_matches('"')
-                == Identity::of(file.pid)?.started.to_string();
-        let is_idle = file.status.is_some_and(|status| status != "busy");
-        is_same.then_some(Link {
+        Some(Link {
             process: search.table.get(file.pid)?,
             evidence: Evidence::PidFile,
-            is_idle,
+            is_idle: file.status.is_some_and(|status| status != "busy"),
         })
     };
-    let files = files.iter().filter(|text| text.contains(search.session));
-    let links = files
-        .filter_map(|text| serde_json::from_str(text).ok())
-        .filter_map(link);
+    let (idle, busy): (Vec<_>, Vec<_>) = texts
+        .iter()
+        .filter(|text| text.contains(search.session))
+        .filter_map(|text| serde_json::from_str::<PidFile>(text).ok())
+        .filter(|file| file.session_id == search.session && file.is_current())
+        .filter_map(link)
+        .partition(|link| link.is_idle);
     // One session can be open in two terminals. Only a single busy one is known to be the spender.
-    let (idle, mut busy): (Vec<_>, Vec<_>) = links.partition(|link| link.is_idle);
-    if busy.len() > 1 {
-        None
-    } else {
-        busy.pop().or(idle.into_iter().next())
+    match busy[..] {
+        [] => idle.first().copied(),
+        [only] => Some(only),
+        _ => None,
     }
 }
 
 /// Ending the turn alone still runs the tool, and denying the tool alone lets the loop go on.
 fn halt(reason: &str) -> Value {
     let mut answer = plain_halt(reason);
-    answer["hookSpecificOutput"] = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
+    answer["hookSpecificOutput"] = json!({
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    });
     answer
 }

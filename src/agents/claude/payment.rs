@@ -1,4 +1,6 @@
-//! Claude Code's key and address. The `env` of its settings beats its environment, and `--settings` beats both.
+//! Claude Code's key and address.
+//!
+//! The `env` of its settings beats its environment, and `--settings` beats both.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -44,23 +46,20 @@ fn configured_variables(env: &Env, directory: &Path) -> Variables {
     let mut variables = Variables::new();
     for settings in weakest_first.iter().flatten().filter_map(|file| read(file)) {
         for (name, value) in settings.env {
-            variables.insert(
-                name,
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), str::to_owned),
-            );
+            let text = match value {
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            variables.insert(name, text);
         }
-        variables.extend(
-            settings
-                .api_key_helper
-                .map(|helper| (KEY_HELPER.to_owned(), helper)),
-        );
+        if let Some(helper) = settings.api_key_helper {
+            variables.insert(KEY_HELPER.to_owned(), helper);
+        }
     }
     variables
 }
 
-/// In a linked worktree, Claude Code also takes the local settings of the checkout that it belongs to.
+/// In a linked worktree, Claude Code also takes the local settings of the main checkout.
 fn main_checkout(directory: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(directory.join(".git")).ok()?;
     let git_directory = directory.join(link.strip_prefix("gitdir:")?.trim());
@@ -79,30 +78,26 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     let mut settings = Map::new();
     let mut variables = Map::new();
     let mut is_key_hidden = false;
-    for name in payer
-        .overruled
-        .iter()
-        .filter(|name| payer.configured.contains_key(**name))
-    {
-        match *name {
-            KEY_HELPER => settings.insert(KEY_HELPER.into(), json!("")),
-            _ => variables.insert((*name).into(), json!("")),
-        };
+    for &name in payer.overruled {
+        if !payer.configured.contains_key(name) {
+            continue;
+        }
+        if name == KEY_HELPER {
+            settings.insert(name.into(), json!(""));
+        } else {
+            variables.insert(name.into(), json!(""));
+        }
         // Blanking a variable also blanks the account's key, if that is where it is.
-        is_key_hidden |= command
-            .get_envs()
-            .any(|(set, value)| set == *name && value.is_some());
+        let mut given = command.get_envs();
+        is_key_hidden |= given.any(|(given, value)| given == name && value.is_some());
     }
-    if let Some(key) = payer.key.filter(|_| is_key_hidden) {
+    if is_key_hidden && let Some(key) = payer.key {
         command.env(SECRET_VARIABLE, key);
-        settings.insert(
-            KEY_HELPER.into(),
-            json!(format!("printenv {SECRET_VARIABLE}")),
-        );
+        let helper = format!("printenv {SECRET_VARIABLE}");
+        settings.insert(KEY_HELPER.into(), json!(helper));
     }
-    if let Some(url) = payer
-        .base_url
-        .filter(|_| payer.configured.contains_key(ADDRESS))
+    if let Some(url) = payer.base_url
+        && payer.configured.contains_key(ADDRESS)
     {
         variables.insert(ADDRESS.into(), json!(url));
     }
@@ -114,8 +109,8 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
         .any(|argument| argument.to_string_lossy().starts_with("--settings"));
     ensure!(
         !has_own_flag,
-        "Claude Code's settings name another key or address than the account's, and cuer cannot overrule them \
-         while the account has `--agent-arg --settings`"
+        "Claude Code's settings name another key or address than the account's, and cuer cannot \
+         overrule them while the account has `--agent-arg --settings`"
     );
     settings.insert("env".into(), variables.into());
     command

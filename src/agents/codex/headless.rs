@@ -5,10 +5,11 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{text, token_count};
 use crate::agents::{
-    Access, AgentReport, Headless, LaunchOptions, Payer, Payment, Purpose, Tokens, Variables,
+    Access, AgentReport, Headless, LaunchOptions, Payer, Payment, Purpose, ReportedUsage, Tokens,
+    Variables, token_count,
 };
+use crate::json::text;
 
 pub const HEADLESS: Headless = Headless {
     payment: Payment {
@@ -25,36 +26,29 @@ pub const HEADLESS: Headless = Headless {
 };
 
 fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
-    command
-        .args([
-            "exec",
-            "--json",
-            "--skip-git-repo-check",
-            "-c",
-            r#"approval_policy="never""#,
-        ])
-        .args(options.model_flag());
-    command.args::<&[&str], _>(match options.purpose {
-        Purpose::Answer => &[
-            "-s",
-            "read-only",
-            "-c",
-            "features.shell_tool=false",
-            "-c",
-            r#"web_search="disabled""#,
-        ],
-        Purpose::Work {
-            access: Access::Full,
-            ..
-        } => &["-s", "danger-full-access"],
-        Purpose::Work { .. } => &["-s", "workspace-write"],
-    });
+    command.args(["exec", "--json", "--skip-git-repo-check"]);
+    command.args(["-c", r#"approval_policy="never""#]);
+    options.add_model_flag(command);
+    match options.purpose {
+        Purpose::Answer => {
+            command.args(["-s", "read-only"]);
+            command.args(["-c", "features.shell_tool=false"]);
+            command.args(["-c", r#"web_search="disabled""#]);
+        }
+        Purpose::Work { access, .. } => {
+            let sandbox = match access {
+                Access::Edit | Access::Shell => "workspace-write",
+                Access::Full => "danger-full-access",
+            };
+            command.args(["-s", sandbox]);
+        }
+    }
     Ok(())
 }
 
 fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     if payer.key.is_some() {
-        // The snapshot is a file of the shell's variables, the key's among them, and it outlives a kill.
+        // The snapshot is a file of the shell's variables, key and all, which outlives a kill.
         command.args(["-c", "features.shell_snapshot=false"]);
     }
     Ok(())
@@ -65,14 +59,15 @@ fn on_line(report: &mut AgentReport, event: &Value) {
     match event["type"].as_str().unwrap_or_default() {
         "thread.started" => report.session = text(&event["thread_id"]),
         "item.completed" if item["type"] == "agent_message" => {
-            report.answer = text(&item["text"]).unwrap_or_default()
+            report.answer = text(&item["text"]).unwrap_or_default();
         }
         "item.completed" if item["status"] == "declined" => {
-            report.denied.extend(text(&item["type"]))
+            report.note_denial(item["type"].as_str());
         }
         "turn.completed" => {
             report.finished = true;
-            report.note_totals(vec![(None, total_of_thread(&event["usage"]))]);
+            let total = total_of_thread(&event["usage"]);
+            report.note_totals(vec![ReportedUsage::new(None, total)]);
         }
         "turn.failed" => report.error = text(&event["error"]["message"]),
         _ => {}

@@ -5,75 +5,62 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{simple_commands, text, token_count};
-use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
+use crate::agents::headless::simple_commands;
+use crate::agents::{
+    Access, AgentReport, Headless, LaunchOptions, Purpose, ReportedUsage, Tokens, token_count,
+};
+use crate::json::text;
 
 pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
     takes_session: true,
     configure,
     on_line,
-    // It exits with the status, modulo 256.
-    status_of_exit: |code| {
-        u64::try_from(code + 256)
-            .ok()
-            .filter(|status| *status >= 400)
-    },
+    status_of_exit,
 };
 
+/// It exits with the HTTP status of its error, modulo 256.
+fn status_of_exit(code: i32) -> Option<u64> {
+    let status = u64::try_from(code + 256).ok()?;
+    (status >= 400).then_some(status)
+}
+
 fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
-    command
-        .args([
-            "-o",
-            "stream-json",
-            "--skip-trust",
-            "--session-id",
-            options.session,
-        ])
-        .args(options.model_flag());
-    let (mode, allowed) = match options.purpose {
-        Purpose::Answer => ("plan", Vec::new()),
-        Purpose::Work {
-            access: Access::Edit,
-            checks,
-        } => (
-            "auto_edit",
-            simple_commands(checks)
-                .map(|check| format!("run_shell_command({check})"))
-                .collect(),
-        ),
-        Purpose::Work {
-            access: Access::Shell,
-            ..
-        } => ("auto_edit", vec!["run_shell_command".to_owned()]),
-        Purpose::Work {
-            access: Access::Full,
-            ..
-        } => ("yolo", Vec::new()),
+    command.args(["-o", "stream-json", "--skip-trust"]);
+    command.args(["--session-id", options.session]);
+    options.add_model_flag(command);
+    let Purpose::Work { access, checks } = options.purpose else {
+        command.args(["--approval-mode", "plan"]);
+        return Ok(());
     };
-    command
-        .args(["--approval-mode", mode])
-        .args(allowed.iter().map(|tool| format!("--allowed-tools={tool}")));
+    match access {
+        Access::Edit => {
+            command.args(["--approval-mode", "auto_edit"]);
+            for check in simple_commands(checks) {
+                command.arg(format!("--allowed-tools=run_shell_command({check})"));
+            }
+        }
+        Access::Shell => {
+            command.args(["--approval-mode", "auto_edit"]);
+            command.arg("--allowed-tools=run_shell_command");
+        }
+        Access::Full => {
+            command.args(["--approval-mode", "yolo"]);
+        }
+    }
     Ok(())
 }
 
 fn on_line(report: &mut AgentReport, event: &Value) {
     match event["type"].as_str().unwrap_or_default() {
         "message" if event["role"] == "assistant" => {
-            report.answer += event["content"].as_str().unwrap_or_default()
+            report.answer += event["content"].as_str().unwrap_or_default();
         }
         "tool_use" => report.answer.clear(),
-        "tool_result"
-            if ["policy_violation", "tool_not_registered"]
-                .iter()
-                .any(|kind| event["error"]["type"] == *kind) =>
-        {
-            report.denied.extend(
-                event["tool_id"]
-                    .as_str()
-                    .and_then(|id| id.split("__").next())
-                    .map(str::to_owned),
-            );
+        "tool_result" if is_denial(&event["error"]) => {
+            // A call's id begins with its tool's name.
+            let id = event["tool_id"].as_str();
+            report.note_denial(id.and_then(|id| id.split("__").next()));
         }
         "result" => {
             report.finished = event["status"] == "success";
@@ -84,14 +71,18 @@ fn on_line(report: &mut AgentReport, event: &Value) {
     }
 }
 
+fn is_denial(error: &Value) -> bool {
+    error["type"] == "policy_violation" || error["type"] == "tool_not_registered"
+}
+
 /// Older versions give one sum for all models.
-fn totals(stats: &Value) -> Vec<(Option<String>, Tokens)> {
+fn totals(stats: &Value) -> Vec<ReportedUsage> {
     match stats["models"].as_object() {
         Some(models) => models
             .iter()
-            .map(|(model, stats)| (Some(model.clone()), tokens(stats)))
+            .map(|(model, stats)| ReportedUsage::new(Some(model.clone()), tokens(stats)))
             .collect(),
-        None => vec![(None, tokens(stats))],
+        None => vec![ReportedUsage::new(None, tokens(stats))],
     }
 }
 

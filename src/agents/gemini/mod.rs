@@ -32,6 +32,8 @@ pub static AGENT: Agent = Agent {
     headless: Some(headless::HEADLESS),
 };
 
+const SESSION_FLAGS: [&str; 3] = ["--session-id", "--resume", "-r"];
+
 /// The launcher and the child that does the work have the same arguments. This finds the launcher.
 fn by_arguments<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
     let names_session = |process: &Process| {
@@ -40,10 +42,9 @@ fn by_arguments<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
             .iter()
             .flat_map(|argument| argument.splitn(2, '='))
             .collect();
-        process.runs(AGENT.program)
-            && words
-                .windows(2)
-                .any(|pair| matches!(pair, ["--session-id" | "--resume" | "-r", id] if *id == search.session))
+        let names_it =
+            |pair: &[&str]| SESSION_FLAGS.contains(&pair[0]) && pair[1] == search.session;
+        process.runs(AGENT.program) && words.windows(2).any(names_it)
     };
     search.only(Evidence::Arguments, |process| {
         names_session(process) && !search.table.parent(process).is_some_and(names_session)

@@ -1,4 +1,6 @@
-//! Gemini CLI's key and address. Its settings choose how it signs in, and a `.env` file fills in unset variables.
+//! Gemini CLI's key and address.
+//!
+//! Its settings choose how it signs in, and a `.env` file fills in unset variables.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -46,18 +48,14 @@ fn assignment(line: &str) -> Option<(String, String)> {
 }
 
 fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
-    let removed = command
-        .get_envs()
-        .filter(|(_, value)| value.is_none())
-        .map(|(name, _)| name.to_owned());
-    let removed: Vec<_> = removed.collect();
-    // A variable that is empty, unlike one that is unset, is not loaded from `.env`.
-    for name in payer
-        .overruled
-        .iter()
-        .filter(|name| removed.iter().any(|removed| removed == **name))
-    {
-        command.env(name, "");
+    for &name in payer.overruled {
+        let is_removed = command
+            .get_envs()
+            .any(|(set, value)| set == name && value.is_none());
+        if is_removed {
+            // A variable that is empty, unlike one that is unset, is not loaded from `.env`.
+            command.env(name, "");
+        }
     }
     if payer.key.is_some() {
         let method = if is_for_vertex(payer) {
@@ -70,7 +68,7 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
     Ok(())
 }
 
-/// Vertex's variable often holds a key for the Gemini API, so the user must also have chosen Vertex.
+/// Vertex's variable often holds a key for the Gemini API, so the user must have chosen Vertex too.
 fn is_for_vertex(payer: &Payer) -> bool {
     let switch = payer
         .configured

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::inline_config::{self, Plugin};
 use super::version::Major;
-use crate::agents::headless::{simple_commands, text, token_count};
-use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
+use crate::agents::headless::simple_commands;
+use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens, token_count};
+use crate::json::text;
 
 pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
@@ -48,73 +49,75 @@ impl Rule {
 
 fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
     // Without a title it would make a request for one, and never log it.
-    command
-        .args(["run", "--format", "json", "--title", "cuer"])
-        .args(options.model_flag());
+    command.args(["run", "--format", "json", "--title", "cuer"]);
+    options.add_model_flag(command);
     match Major::installed(options.env) {
-        Major::One => {
-            let mut permissions = json!({});
-            for rule in rules(options.purpose, "bash") {
-                permissions[rule.tool][rule.pattern] = rule.effect.into();
-            }
-            command.env("OPENCODE_PERMISSION", permissions.to_string());
-            Ok(())
-        }
-        Major::Two => {
-            // The shared service has another environment, and would work on after the job was stopped.
-            command.arg("--standalone");
-            let no_resume = Plugin {
-                name: "no-resume",
-                source: include_str!("no_resume.js"),
-                options: json!({}),
-            };
-            no_resume.load(command, options.env, options.scratch)?;
-            let mut rules = rules(options.purpose, "shell");
-            if !matches!(
-                options.purpose,
-                Purpose::Work {
-                    access: Access::Full,
-                    ..
-                }
-            ) {
-                // Its tool for removing a git worktree asks for no more than leave to edit that path.
-                rules.extend(["/*", "../*"].map(|outside| Rule::deny("edit", outside)));
-            }
-            let permissions = rules
-                .into_iter()
-                .map(|rule| json!({ "action": rule.tool, "resource": rule.pattern, "effect": rule.effect }));
-            inline_config::append(command, options.env, "permissions", permissions.collect())
-        }
+        Major::One => configure_one(command, options),
+        Major::Two => configure_two(command, options)?,
     }
+    Ok(())
+}
+
+fn configure_one(command: &mut Command, options: &LaunchOptions) {
+    let mut permissions = json!({});
+    for rule in rules(options.purpose, "bash") {
+        permissions[rule.tool][rule.pattern] = rule.effect.into();
+    }
+    command.env("OPENCODE_PERMISSION", permissions.to_string());
+}
+
+fn configure_two(command: &mut Command, options: &LaunchOptions) -> Result<()> {
+    // The shared service has another environment, and would work on after the job was stopped.
+    command.arg("--standalone");
+    let no_resume = Plugin {
+        name: "no-resume",
+        source: include_str!("no_resume.js"),
+        options: json!({}),
+    };
+    no_resume.load(command, options.env, options.scratch)?;
+
+    let mut rules = rules(options.purpose, "shell");
+    if !options.purpose.has_full_access() {
+        // Its tool for removing a git worktree asks for no more than leave to edit that path.
+        rules.extend(["/*", "../*"].map(|outside| Rule::deny("edit", outside)));
+    }
+    let as_json = |rule: Rule| {
+        json!({
+            "action": rule.tool,
+            "resource": rule.pattern,
+            "effect": rule.effect,
+        })
+    };
+    let permissions = rules.into_iter().map(as_json).collect();
+    inline_config::append(command, options.env, "permissions", permissions)
 }
 
 /// `shell` is the name of the tool that runs commands.
 fn rules(purpose: Purpose, shell: &'static str) -> Vec<Rule> {
-    match purpose {
-        Purpose::Answer => vec![Rule::deny("*", "*")],
-        Purpose::Work {
-            access: Access::Full,
-            ..
-        } => vec![Rule::allow("*", "*")],
-        Purpose::Work { access, checks } => {
-            let mut rules = vec![Rule::deny("*", "*")];
-            rules.extend(FILE_TOOLS.map(|tool| Rule::allow(tool, "*")));
-            rules.push(if access == Access::Shell {
-                Rule::allow(shell, "*")
-            } else {
-                Rule::deny(shell, "*")
-            });
-            rules.extend(
-                simple_commands(checks).map(|check| Rule::allow(shell, &format!("{check} *"))),
-            );
-            rules
-        }
+    if purpose.has_full_access() {
+        return vec![Rule::allow("*", "*")];
     }
+    let mut rules = vec![Rule::deny("*", "*")];
+    let Purpose::Work { access, checks } = purpose else {
+        return rules;
+    };
+    rules.extend(FILE_TOOLS.map(|tool| Rule::allow(tool, "*")));
+    if access == Access::Shell {
+        rules.push(Rule::allow(shell, "*"));
+    } else {
+        rules.push(Rule::deny(shell, "*"));
+    }
+    for check in simple_commands(checks) {
+        rules.push(Rule::allow(shell, &format!("{check} *")));
+    }
+    rules
 }
 
 fn on_line(report: &mut AgentReport, event: &Value) {
-    let (part, error) = (&event["part"], &event["error"]);
-    report.session = report.session.take().or_else(|| text(&event["sessionID"]));
+    if report.session.is_none() {
+        report.session = text(&event["sessionID"]);
+    }
+    let part = &event["part"];
     match event["type"].as_str().unwrap_or_default() {
         "text" => report.answer = text(&part["text"]).unwrap_or_default(),
         "step_finish" => {
@@ -123,9 +126,10 @@ fn on_line(report: &mut AgentReport, event: &Value) {
             report.note_request(text(&part["id"]), None, tokens(&part["tokens"]));
         }
         "tool_use" if part["state"]["error"].as_str().is_some_and(is_denial) => {
-            report.denied.extend(text(&part["tool"]));
+            report.note_denial(part["tool"].as_str());
         }
         "error" => {
+            let error = &event["error"];
             // OpenCode 1 keeps the details under `data`.
             let details = error.get("data").unwrap_or(error);
             report.finished = false;

@@ -11,7 +11,7 @@ use crate::store::Env;
 
 const VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
-/// Adds to one of its lists, and keeps whatever the user or an earlier call has put in the variable.
+/// Adds to one of its lists, and keeps whatever the user or an earlier call has put there.
 pub fn append(command: &mut Command, env: &Env, list: &str, items: Vec<Value>) -> Result<()> {
     let earlier = command
         .get_envs()

@@ -29,7 +29,7 @@ fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
             command.env("OPENCODE_AUTH_CONTENT", logins.to_string());
             Ok(())
         }
-        // Its logins are in the database that it also logs to, so only a plugin can keep it from them.
+        // Its logins are in the database that it logs to, so only a plugin can keep it from them.
         Major::Two => {
             command.env(SECRET_VARIABLE, key);
             let plugin = Plugin {

@@ -1,5 +1,8 @@
-//! Plain OpenCode 2 is only a client: one shared service runs every session, and goes on spending if the client dies.
-//! The service publishes its address in a file that only the user can read, and can interrupt one session.
+//! OpenCode 2's shared service.
+//!
+//! Plain OpenCode 2 is only a client: one service runs every session, and goes on spending if the
+//! client dies. It publishes its address in a file that only the user can read, and can interrupt
+//! one session.
 
 use std::collections::HashMap;
 use std::fs;
@@ -13,14 +16,15 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use ureq::http::{Method, Request, Uri};
 
+use super::AGENT;
 use crate::agents::{Evidence, Link, ProcessSearch};
 use crate::platform::{Process, ProcessTable};
 
 /// Short, since a service that hangs holds up the watchdog's pass.
-const PATIENCE_TO_LIST: Duration = Duration::from_secs(2);
-const PATIENCE_TO_INTERRUPT: Duration = Duration::from_secs(10);
-/// One answer serves all the sessions that a pass looks at.
-const ANSWER_LIFETIME: Duration = Duration::from_millis(250);
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
+const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(10);
+/// One listing serves all the sessions that a pass looks at.
+const LISTING_LIFETIME: Duration = Duration::from_millis(250);
 
 /// What a service writes to `service.json` when it starts. The file outlives it.
 #[derive(Deserialize)]
@@ -44,12 +48,12 @@ pub fn link<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
     })
 }
 
-/// Ends the session's turn, and with it those of its sub-agents. The service and its other sessions go on.
+/// Ends the session's turn, and those of its sub-agents. The service's other sessions go on.
 pub fn interrupt(_root: &Path, session: &str, _turn: &str) -> Result<()> {
     let table = ProcessTable::read();
     let services = table
         .all()
-        .filter(|process| process.runs("opencode"))
+        .filter(|process| process.runs(AGENT.program))
         .filter_map(Service::of);
     let mut hosts =
         services.filter(|service| service.sessions().iter().any(|running| running == session));
@@ -58,28 +62,28 @@ pub fn interrupt(_root: &Path, session: &str, _turn: &str) -> Result<()> {
          or have `cuer install hook opencode` halt such sessions from inside",
     )?;
     let route = format!("session/{session}/interrupt");
-    host.call::<IgnoredAny>(Method::POST, &route, PATIENCE_TO_INTERRUPT)
-        .map(drop)
+    host.call::<IgnoredAny>(Method::POST, &route, INTERRUPT_TIMEOUT)?;
+    Ok(())
 }
 
 fn recent_sessions(process: &Process) -> Vec<String> {
-    struct Answer {
-        given: Instant,
+    struct Listing {
+        taken: Instant,
         pid: u32,
         sessions: Vec<String>,
     }
-    static ANSWERS: Mutex<Vec<Answer>> = Mutex::new(Vec::new());
+    static LISTINGS: Mutex<Vec<Listing>> = Mutex::new(Vec::new());
 
-    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
-    answers.retain(|answer| answer.given.elapsed() < ANSWER_LIFETIME);
-    if let Some(answer) = answers.iter().find(|answer| answer.pid == process.pid) {
-        return answer.sessions.clone();
+    let mut listings = LISTINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    listings.retain(|listing| listing.taken.elapsed() < LISTING_LIFETIME);
+    if let Some(listing) = listings.iter().find(|listing| listing.pid == process.pid) {
+        return listing.sessions.clone();
     }
     let sessions = Service::of(process)
         .map(|service| service.sessions())
         .unwrap_or_default();
-    answers.push(Answer {
-        given: Instant::now(),
+    listings.push(Listing {
+        taken: Instant::now(),
         pid: process.pid,
         sessions: sessions.clone(),
     });
@@ -87,7 +91,8 @@ fn recent_sessions(process: &Process) -> Vec<String> {
 }
 
 impl Service {
-    /// Only a file that names this living process is believed, so the password never goes to a port's next owner.
+    /// Only a file that names this living process is believed, so that the password never goes to
+    /// the port's next owner.
     fn of(process: &Process) -> Option<Self> {
         if !process.is_ours || !is_service(process) {
             return None;
@@ -105,13 +110,13 @@ impl Service {
             .find(|service| service.pid == process.pid)
     }
 
-    /// The ids of the sessions that it is running. None if it does not answer.
+    /// The ids of the sessions that it is running. It has none if it does not answer.
     fn sessions(&self) -> Vec<String> {
         #[derive(Deserialize)]
         struct Active {
             data: HashMap<String, IgnoredAny>,
         }
-        let active = self.call::<Active>(Method::GET, "session/active", PATIENCE_TO_LIST);
+        let active = self.call::<Active>(Method::GET, "session/active", LIST_TIMEOUT);
         active
             .map(|active| active.data.into_keys().collect())
             .unwrap_or_default()
@@ -121,7 +126,7 @@ impl Service {
         &self,
         method: Method,
         route: &str,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<T> {
         let url: Uri = self.url.parse()?;
         let host = match url.host().unwrap_or_default() {
@@ -146,7 +151,7 @@ impl Service {
         let client = ureq::Agent::config_builder()
             .proxy(None)
             .max_redirects(0)
-            .timeout_global(Some(patience));
+            .timeout_global(Some(timeout));
         let mut response = client
             .build()
             .new_agent()

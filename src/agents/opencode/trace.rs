@@ -1,11 +1,15 @@
-//! Every OpenCode process appends to one `opencode.log`, tagging its lines with a random `run=`. A process's
-//! position in that file is the end of its own last line, which gives its tag away.
+//! Telling from OpenCode 1's diagnostic log which process runs a session.
+//!
+//! Every process appends to one `opencode.log`, and tags its lines with a random `run=`. A
+//! process's position in that file is the end of its own last line, which gives its tag away.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use crate::agents::presence::write_position;
 use crate::agents::{Evidence, Link, ProcessSearch};
+use crate::platform::Process;
 
 const RECENT_BYTES: u64 = 4 << 20;
 
@@ -21,16 +25,17 @@ pub fn link<'a>(search: &ProcessSearch<'a, '_>) -> Option<Link<'a>> {
         .filter_map(tagged)
         .find(|(_, rest)| rest.starts_with(&step))?;
     search.only(Evidence::LogPosition, |process| {
-        let own = write_position(process, &path).and_then(|position| before(&file, position));
-        own.is_some_and(|own| {
-            own.lines()
-                .next_back()
-                .and_then(tagged)
-                .is_some_and(|(tag, _)| tag == run)
-        })
+        tag_of(process, &file, &path).as_deref() == Some(run)
     })
 }
 
+fn tag_of(process: &Process, file: &File, path: &Path) -> Option<String> {
+    let written = before(file, write_position(process, path)?)?;
+    let (tag, _) = tagged(written.lines().next_back()?)?;
+    Some(tag.to_owned())
+}
+
+/// The file's last `RECENT_BYTES` up to that position.
 fn before(file: &File, end: u64) -> Option<String> {
     let mut bytes = vec![0; end.min(RECENT_BYTES) as usize];
     file.read_exact_at(&mut bytes, end.saturating_sub(RECENT_BYTES))

@@ -1,4 +1,4 @@
-//! Which major version of OpenCode is installed. They share a name, and differ in flags and settings.
+//! Which major version of OpenCode is installed. They share a name, but not flags or settings.
 
 use std::fs;
 use std::io::{Read, Seek};
@@ -9,11 +9,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
+use super::AGENT;
 use crate::platform;
 use crate::store::Env;
 
-const PROGRAM: &str = "opencode";
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A major version of OpenCode. Any after the second is driven as the second is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,19 +26,20 @@ pub enum Major {
 type Stamp = (PathBuf, SystemTime);
 
 impl Major {
-    /// Asking takes up to a second, so the answer is kept until the program changes, as it may in mid-run.
+    /// Asking takes up to a second, so the answer is kept until the program changes, as it may
+    /// in the middle of a run.
     pub fn installed(env: &Env) -> Self {
         static KNOWN: Mutex<Option<(Stamp, Major)>> = Mutex::new(None);
 
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let stamp = stamp(env);
-        if let Some((_, major)) = known
-            .as_ref()
-            .filter(|(known, _)| Some(known) == stamp.as_ref())
+        if let Some((known_stamp, major)) = &*known
+            && Some(known_stamp) == stamp.as_ref()
         {
             return *major;
         }
-        // The safe guess: 1 refuses the flags of 2, whereas 2 would take those of 1 and work in its shared service.
+        // The safe guess: 1 refuses the flags of 2, whereas 2 would take those of 1 and work in
+        // its shared service.
         let Ok(version) = ask() else { return Self::Two };
         let major = Self::of(&version);
         *known = stamp.map(|stamp| (stamp, major));
@@ -56,7 +57,7 @@ impl Major {
 
 fn stamp(env: &Env) -> Option<Stamp> {
     let mut files =
-        std::env::split_paths(env.text("PATH")?).map(|directory| directory.join(PROGRAM));
+        std::env::split_paths(env.text("PATH")?).map(|directory| directory.join(AGENT.program));
     let file = files.find(|file| file.is_file())?.canonicalize().ok()?;
     let written = fs::metadata(&file).ok()?.modified().ok()?;
     Some((file, written))
@@ -64,13 +65,13 @@ fn stamp(env: &Env) -> Option<Stamp> {
 
 fn ask() -> Result<String> {
     let mut output = tempfile::tempfile()?;
-    let mut command = Command::new(PROGRAM);
+    let mut command = Command::new(AGENT.program);
     command
         .arg("--version")
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .stderr(Stdio::null());
-    platform::await_briefly(&mut command.spawn()?, PATIENCE)?;
+    platform::await_briefly(&mut command.spawn()?, TIMEOUT)?;
     let mut version = String::new();
     output.rewind()?;
     output.read_to_string(&mut version)?;

@@ -5,8 +5,9 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::headless::{text, token_count};
-use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens};
+use crate::agents::headless::ANSWER_IN_JSON;
+use crate::agents::{Access, AgentReport, Headless, LaunchOptions, Purpose, Tokens, token_count};
+use crate::json::{elements, text};
 
 pub const HEADLESS: Headless = Headless {
     payment: super::payment::PAYMENT,
@@ -17,63 +18,51 @@ pub const HEADLESS: Headless = Headless {
 };
 
 fn configure(command: &mut Command, options: &LaunchOptions) -> Result<()> {
-    command
-        .args([
-            "-p",
-            "--mode",
-            "json",
-            "--no-approve",
-            "--session-id",
-            options.session,
-        ])
-        .args(options.model_flag());
-    command.args::<&[&str], _>(match options.purpose {
-        Purpose::Answer => &[
-            "--no-tools",
-            "--no-skills",
-            "--no-context-files",
-            "--system-prompt",
-            "Answer with one JSON object.",
-        ],
-        Purpose::Work {
-            access: Access::Edit,
-            ..
-        } => &["--tools", "read,edit,write,grep,find,ls"],
-        Purpose::Work { .. } => &["--tools", "read,edit,write,grep,find,ls,bash"],
-    });
+    command.args(["-p", "--mode", "json", "--no-approve"]);
+    command.args(["--session-id", options.session]);
+    options.add_model_flag(command);
+    match options.purpose {
+        Purpose::Answer => {
+            command.args(["--no-tools", "--no-skills", "--no-context-files"]);
+            command.args(["--system-prompt", ANSWER_IN_JSON]);
+        }
+        Purpose::Work { access, .. } => {
+            let tools = match access {
+                Access::Edit => "read,edit,write,grep,find,ls",
+                Access::Shell | Access::Full => "read,edit,write,grep,find,ls,bash",
+            };
+            command.args(["--tools", tools]);
+        }
+    }
     Ok(())
 }
 
 fn on_line(report: &mut AgentReport, event: &Value) {
     let message = &event["message"];
-    if event["type"] == "message_end" && message["role"] == "assistant" {
-        report.answer = message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|block| block["text"].as_str())
-            .collect();
-        report.finished = message["stopReason"] == "stop";
-        report.error = text(&message["errorMessage"]);
-        report.note_request(None, text(&message["model"]), tokens(&message["usage"]));
+    match event["type"].as_str().unwrap_or_default() {
+        "message_end" if message["role"] == "assistant" => {
+            let blocks = elements(&message["content"]);
+            report.answer = blocks.filter_map(|block| block["text"].as_str()).collect();
+            report.finished = message["stopReason"] == "stop";
+            report.error = text(&message["errorMessage"]);
+            report.note_request(None, text(&message["model"]), tokens(&message["usage"]));
+        }
+        "compaction_end" => {
+            // A summary names no model, and is written by the one in use.
+            let model = report.usage.last().and_then(|last| last.model.clone());
+            report.note_request(None, model, tokens(&event["result"]["usage"]));
+        }
+        "tool_execution_end" if is_denial(&event["result"]) => {
+            report.note_denial(event["toolName"].as_str());
+        }
+        _ => {}
     }
-    if event["type"] == "compaction_end" {
-        // A summary names no model, and is written by the one in use.
-        let model = report
-            .usage
-            .last()
-            .and_then(|request| request.model.clone());
-        report.note_request(None, model, tokens(&event["result"]["usage"]));
-    }
-    let result = event["result"]["content"][0]["text"]
-        .as_str()
-        .unwrap_or_default();
-    if event["type"] == "tool_execution_end"
-        && result.starts_with("Tool ")
-        && result.ends_with(" not found")
-    {
-        report.denied.extend(text(&event["toolName"]));
-    }
+}
+
+/// A tool that is left off the list does not exist, as far as Pi is concerned.
+fn is_denial(result: &Value) -> bool {
+    let text = result["content"][0]["text"].as_str().unwrap_or_default();
+    text.starts_with("Tool ") && text.ends_with(" not found")
 }
 
 fn tokens(usage: &Value) -> Tokens {

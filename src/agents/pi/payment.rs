@@ -1,5 +1,7 @@
-//! Pi's key. A login in its `auth.json` beats the environment, and its `--api-key` would show in the process list.
-//! So it is given a directory of links to all of the user's own, except for that one file.
+//! Pi's key.
+//!
+//! A login in its `auth.json` beats the environment, and its `--api-key` would show in the process
+//! list. So it is given a directory of links to all of the user's own, except for that one file.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -26,16 +28,16 @@ const LOGIN_FILES: [&str; 2] = ["auth.json", "oauth.json"];
 const LASTING_FOLDERS: [&str; 2] = ["sessions", "bin"];
 
 fn impose(command: &mut Command, payer: &Payer) -> Result<()> {
-    let (Some(key), Some(own)) = (payer.key, agent_dir(payer.env)) else {
+    let Some(key) = payer.key else { return Ok(()) };
+    let Some(own) = agent_dir(payer.env) else {
         return Ok(());
     };
     let linked = payer.scratch.folder("pi")?;
     link_all_but_logins(&own, &linked)
         .with_context(|| format!("cannot link to {}", own.display()))?;
     let mut logins = json!({});
-    if let Some(provider) = payer
-        .provider()
-        .filter(|provider| !has_own_gateway(&own, provider))
+    if let Some(provider) = payer.provider()
+        && !has_own_gateway(&own, &provider)
     {
         // Pi reads the variable, so the file holds only its name.
         logins[provider] = json!({ "type": "api_key", "key": format!("${SECRET_VARIABLE}") });
@@ -61,7 +63,7 @@ fn link_all_but_logins(own: &Path, linked: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Whether `models.json` gives the provider both an address and a key for it. No other key may go there.
+/// Whether `models.json` gives the provider an address with its own key. No other key may go there.
 fn has_own_gateway(own: &Path, provider: &str) -> bool {
     let Ok(text) = fs::read_to_string(own.join("models.json")) else {
         return false;
