@@ -2,7 +2,8 @@
 
 use uuid::{Builder, Uuid};
 
-/// Straight from the kernel. In a static binary the usual crate reads `/dev/urandom`, which a bare root lacks.
+/// Straight from the kernel. In a static binary the usual crate reads `/dev/urandom`, which a bare
+/// root lacks.
 #[expect(unsafe_code)]
 pub fn uuid() -> Uuid {
     let mut bytes = [0; 16];

@@ -1,4 +1,5 @@
-//! What the user should be told while a command goes on. Only the command line and the page show it.
+//! What the user should be told while a command goes on. Only the command line and the page show
+//! it.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -16,7 +17,8 @@ pub struct Warning {
     pub is_note: bool,
 }
 
-/// Hands warnings back to whoever began the work, from any thread. Each is given once, however long that lasts.
+/// Hands warnings back to whoever began the work, from any thread. Each is given once, however long
+/// that lasts.
 #[derive(Clone)]
 pub struct Warnings {
     receiver: Arc<dyn Fn(Warning) + Send + Sync>,

@@ -59,7 +59,8 @@ pub struct JournalCursor {
 }
 
 impl JournalCursor {
-    /// The events since that time that it has not given yet, oldest first; at most the last `limit`.
+    /// The events since that time that it has not given yet, oldest first; at most the last
+    /// `limit`.
     pub fn next(
         &mut self,
         machine: &Machine,

@@ -25,7 +25,8 @@ pub struct Event {
     pub details: Map<String, Value>,
 }
 
-/// An event as it is printed. A store leaves the machine out, since a workspace can move to another.
+/// An event as it is printed. A store leaves the machine out, since a workspace can move to
+/// another.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "event")]
 pub struct EventRecord {

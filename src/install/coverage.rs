@@ -9,7 +9,8 @@ use crate::agents::{self, Agent};
 use crate::store::Env;
 use crate::watchdog::{LastPass, Watchdog};
 
-/// An installed agent that neither a hook nor a recent pass covers. In a record, it is the agent's name.
+/// An installed agent that neither a hook nor a recent pass covers. In a record, it is the agent's
+/// name.
 pub struct Unguarded {
     pub agent: &'static Agent,
     pub reason: String,

@@ -13,8 +13,8 @@ use crate::settings::Settings;
 use crate::store::{Env, Machine, files, is_program};
 use crate::watchdog::HookCall;
 
-/// The environments in which the user starts the agent: this one, and one for each of the `roots` that
-/// has the agent's settings of its own. Each needs its own hook.
+/// The environments in which the user starts the agent: this one, and one for each of the `roots`
+/// that has the agent's settings of its own. Each needs its own hook.
 pub fn profiles(agent: &Agent, env: &Env, settings: &Settings) -> Vec<Env> {
     let mut profiles = vec![env.clone()];
     let (Some(hook), Some(variable)) = (&agent.hook, agent.logs.variables.first()) else {
@@ -67,7 +67,8 @@ pub fn wanted(agent: &Agent, env: &Env, present: bool) -> Result<Wanted> {
     Ok(Wanted::text(path, contents))
 }
 
-/// The text of the settings with cuer's entries replaced. If they are right already, it is not laid out anew.
+/// The text of the settings with cuer's entries replaced. If they are right already, it is not laid
+/// out anew.
 fn edit(text: Option<String>, hook: &Hook, command: Option<&str>) -> Result<Option<String>> {
     if command.is_none() && !text.as_ref().is_some_and(|text| text.contains(MARK)) {
         return Ok(text);
@@ -137,7 +138,8 @@ fn text_of(agent: &Agent, env: &Env) -> Option<String> {
     files::read_text(&(agent.hook.as_ref()?.file)(env)?).ok()
 }
 
-/// The command that the agent runs before a tool call. Fails with the reason if that would not reach this store.
+/// The command that the agent runs before a tool call. Fails with the reason if that would not
+/// reach this store.
 pub fn working_command(agent: &Agent, env: &Env) -> Result<String> {
     let command = installed_command(agent, env)?;
     let words = shlex::split(&command).context("its hook's command is damaged")?;

@@ -19,8 +19,8 @@ use crate::watchdog::Verdict;
 const LONGEST_ANSWER: usize = 64 << 20;
 /// How much of its other output is kept, to explain a failure.
 const LAST_WORDS: usize = 2000;
-/// An agent's output has a few entries that its log never does, such as the cost of a compaction. With more than
-/// this many, the log has stopped.
+/// An agent's output has a few entries that its log never does, such as the cost of a compaction.
+/// With more than this many, the log has stopped.
 const NEVER_LOGGED: usize = 2;
 
 /// How an account's agent or command ended.
@@ -33,7 +33,8 @@ pub struct AgentRun {
 }
 
 impl Job<'_> {
-    /// `log` gets its output, without secrets. `is_wanted` is asked many times a second, so it must not wait.
+    /// `log` gets its output, without secrets. `is_wanted` is asked many times a second, so it must
+    /// not wait.
     pub fn run_agent(
         &mut self,
         worker: &Worker,
@@ -117,7 +118,8 @@ impl Listener for AgentListener<'_> {
                     .clone()
                     .filter(|_| self.session.is_none())
                 {
-                    // This is tried again with the next line. Meanwhile, the budget counts what the output reports.
+                    // This is tried again with the next line. Meanwhile, the budget counts what the
+                    // output reports.
                     let _ = self.bind(agent, &id);
                 }
             }

@@ -15,7 +15,8 @@ use crate::watchdog::Watchdog;
 /// How often logs are looked for that file events have missed.
 const SCAN: Duration = Duration::from_secs(2);
 
-/// One thread that reads the logs into the store for all of this process's jobs. It ends when this is dropped.
+/// One thread that reads the logs into the store for all of this process's jobs. It ends when this
+/// is dropped.
 pub struct LogFollower {
     state: Arc<State>,
     wake: Box<dyn Fn() + Send + Sync>,

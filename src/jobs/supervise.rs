@@ -72,7 +72,8 @@ struct Sources {
 }
 
 impl Job<'_> {
-    /// When this returns, nothing that the process started is running, and all that it spent has been read.
+    /// When this returns, nothing that the process started is running, and all that it spent has
+    /// been read.
     pub(super) fn supervise(
         &mut self,
         mut command: Command,
@@ -210,7 +211,8 @@ impl Job<'_> {
         self.attribution.update(self.watchdog, &self.running)?;
         let mut breach = self.overspend(listener)?;
         if breach.is_some() {
-            // A session that was placed by its directory may since have shown that it is the user's.
+            // A session that was placed by its directory may since have shown that it is the
+            // user's.
             self.attribution.conclude(self.watchdog, &self.running)?;
             breach = self.overspend(listener)?;
         }
@@ -220,7 +222,8 @@ impl Job<'_> {
 
     fn overspend(&self, listener: &dyn Listener) -> Result<Option<Breach>> {
         let meter = &self.watchdog.meter;
-        // One view, or a request that reached the log in between would count as both logged and unlogged.
+        // One view, or a request that reached the log in between would count as both logged and
+        // unlogged.
         meter.machine.snapshot(|| {
             self.running
                 .budget

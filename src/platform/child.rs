@@ -55,7 +55,8 @@ pub struct Child {
 }
 
 impl Child {
-    /// It gets a process group of its own, so that a Ctrl-C reaches cuer alone, which ends it in order.
+    /// It gets a process group of its own, so that a Ctrl-C reaches cuer alone, which ends it in
+    /// order.
     pub fn start(
         mut command: Command,
         input: String,
@@ -101,7 +102,8 @@ impl Child {
         })
     }
 
-    /// Passes on its output until it exits or `reason_to_stop` gives one. Its descendants end either way.
+    /// Passes on its output until it exits or `reason_to_stop` gives one. Its descendants end
+    /// either way.
     pub fn wait_with<T>(
         &mut self,
         mut on_line: impl FnMut(Stream, &[u8]),

@@ -21,7 +21,8 @@ pub fn shell(script: &str) -> Command {
     command
 }
 
-/// Some programs believe `PWD`, and under a git hook the `GIT_` variables would point any git at the user's checkout.
+/// Some programs believe `PWD`, and under a git hook the `GIT_` variables would point any git at
+/// the user's checkout.
 pub fn work_in<'a>(command: &'a mut Command, directory: &Path) -> &'a mut Command {
     for name in [
         "GIT_DIR",
@@ -60,7 +61,8 @@ pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     Ok(stdout)
 }
 
-/// Waits for one of the user's helper commands. What it leaves in the background is the user's business.
+/// Waits for one of the user's helper commands. What it leaves in the background is the user's
+/// business.
 pub fn await_briefly(child: &mut std::process::Child, timeout: Duration) -> Result<()> {
     let deadline = Instant::now() + timeout;
     while Instant::now() < deadline {

@@ -6,8 +6,8 @@ use super::Process;
 use super::os::{self, ProcessStat};
 use crate::random;
 
-/// A random value in the environment of a process that cuer starts. Descendants inherit it, so they can be
-/// found after their parents, or cuer itself, have died.
+/// A random value in the environment of a process that cuer starts. Descendants inherit it, so they
+/// can be found after their parents, or cuer itself, have died.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mark {
     pub(super) value: String,

@@ -13,7 +13,8 @@ type Wake = dyn Fn() + Send + Sync;
 static ASKED: AtomicBool = AtomicBool::new(false);
 static CATCHERS: Mutex<Vec<Weak<Wake>>> = Mutex::new(Vec::new());
 
-/// While one exists, these signals do not end the process: they set `shutting_down` and wake its owner.
+/// While one exists, these signals do not end the process: they set `shutting_down` and wake its
+/// owner.
 pub struct SignalCatcher {
     _wake: Arc<Wake>,
 }

@@ -35,7 +35,8 @@ pub struct Stopped {
 }
 
 impl Target {
-    /// Fails, with the reason, unless it is still the same process of the same program, and is ours to stop.
+    /// Fails, with the reason, unless it is still the same process of the same program, and is ours
+    /// to stop.
     pub fn check(identity: &Identity, exe: Option<&Path>) -> Result<Self> {
         let pid = identity.pid;
         let process = read_own(identity)?;
@@ -48,7 +49,8 @@ impl Target {
         Ok(Self(identity.clone()))
     }
 
-    /// Stops them all at once, since one that ignores SIGTERM takes seconds. The results are in the same order.
+    /// Stops them all at once, since one that ignores SIGTERM takes seconds. The results are in the
+    /// same order.
     pub fn stop_all(targets: Vec<Self>, spare: Spare) -> Vec<Stopped> {
         let families = targets
             .into_iter()
@@ -58,7 +60,8 @@ impl Target {
     }
 }
 
-/// Sends SIGTERM to the agent that is running this cuer as its hook. No other ancestor is ever signalled.
+/// Sends SIGTERM to the agent that is running this cuer as its hook. No other ancestor is ever
+/// signalled.
 pub fn terminate_caller(agent: &Identity) -> Result<()> {
     read_own(agent)?;
     let is_ancestor = Process::own_ancestors().any(|ancestor| ancestor.pid == agent.pid);
@@ -87,7 +90,8 @@ impl Mark {
         self.stop_with_group(first, None, spare)
     }
 
-    /// The group's leader must be a child of ours that is not yet reaped, so that its number cannot be reused.
+    /// The group's leader must be a child of ours that is not yet reaped, so that its number cannot
+    /// be reused.
     pub(super) fn stop_with_group(
         &self,
         first: Option<&Identity>,
@@ -127,7 +131,8 @@ impl Mark {
 /// The processes that end together.
 #[derive(Default)]
 struct Family<'a> {
-    /// Processes that bear this mark, or are in this group, belong even if they have lost their parents.
+    /// Processes that bear this mark, or are in this group, belong even if they have lost their
+    /// parents.
     mark: Option<&'a Mark>,
     group: Option<u32>,
     living: Vec<Member>,
@@ -237,7 +242,8 @@ impl Family<'_> {
             };
             starts.extend(tree.processes.values().filter(belongs).map(|stat| stat.pid));
         }
-        // From the top down, so that nothing below a spared process is reached, whatever mark it has inherited.
+        // From the top down, so that nothing below a spared process is reached, whatever mark it
+        // has inherited.
         let is_topmost = |pid: &u32| {
             !tree
                 .lineage(*pid)
@@ -284,11 +290,12 @@ fn is_marked(stat: &ProcessStat, mark: &Mark) -> bool {
     Process::read(stat.pid).is_some_and(|process| mark.is_on(&process))
 }
 
-/// Returns false if the system refuses. The handle lasts for one signal, since a family can outnumber the files
-/// that may be open.
+/// Returns false if the system refuses. The handle lasts for one signal, since a family can
+/// outnumber the files that may be open.
 fn send(identity: &Identity, signals: &[Signal]) -> bool {
     let pid = i32::try_from(identity.pid).ok().and_then(Pid::from_raw);
-    // The handle comes first: whatever is checked after it is true of the process that it refers to.
+    // The handle comes first: whatever is checked after it is true of the process that it refers
+    // to.
     let Some(handle) = pid.map(Handle::open) else {
         return false;
     };
@@ -324,7 +331,8 @@ impl Tree {
         tree
     }
 
-    /// The process, its parent, and so on. They are not all read in an instant, so a reused pid could close a loop.
+    /// The process, its parent, and so on. They are not all read in an instant, so a reused pid
+    /// could close a loop.
     fn lineage(&self, pid: u32) -> impl Iterator<Item = u32> {
         let parent = |pid: &u32| Some(self.processes.get(pid)?.parent);
         std::iter::successors(Some(pid), parent).take(self.processes.len() + 1)

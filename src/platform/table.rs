@@ -78,7 +78,8 @@ impl Process {
             .map(|open| open.position)
     }
 
-    /// The server of tmux, screen or Zellij. Whoever needs it first starts it, and later sessions share it.
+    /// The server of tmux, screen or Zellij. Whoever needs it first starts it, and later sessions
+    /// share it.
     pub fn is_multiplexer(&self) -> bool {
         // Where tmux cannot rename its server, that is the one which has left its parent.
         let is_tmux = self.name == "tmux: server" || self.name == "tmux" && self.parent == Some(1);

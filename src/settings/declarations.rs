@@ -67,7 +67,8 @@ pub enum Group {
 const ANYWHERE: bool = true;
 const USER_ONLY: bool = false;
 
-/// Makes `Settings`, its defaults and `DECLARATIONS` from one list. A setting's comment is its flag's help.
+/// Makes `Settings`, its defaults and `DECLARATIONS` from one list. A setting's comment is its
+/// flag's help.
 macro_rules! declare {
     ($(
         #[doc = $help:literal]

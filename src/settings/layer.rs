@@ -120,7 +120,8 @@ impl Layer {
         self
     }
 
-    /// Adds to the workspace at `root` the settings that it may have, and to the user's configuration the rest.
+    /// Adds to the workspace at `root` the settings that it may have, and to the user's
+    /// configuration the rest.
     pub fn save(&self, machine: &Machine, root: Option<&Path>) -> Result<()> {
         let _editing = files::Lock::wait(&machine.lock_file("config"))?;
         let targets = match root {

@@ -1,6 +1,7 @@
 //! Settings: their defaults, the files and flags that change them, and where each came from.
 //!
-//! Each setting is declared once, in `declarations`. Its flag, its help and the checks on a file all follow from that.
+//! Each setting is declared once, in `declarations`. Its flag, its help and the checks on a file
+//! all follow from that.
 
 mod config;
 mod declarations;

@@ -1,8 +1,9 @@
 //! Writes that a guard could not make to `meter.db`, kept until some process can.
 //!
-//! Grace timers, acks and the ledger must pass from one process to the next even while the store is locked or its
-//! disk is full. They wait in a small file: beside the store if there is room, or else in shared memory or the
-//! temporary directory. Those places are fixed, since cron, a hook and a shell have different environments.
+//! Grace timers, acks and the ledger must pass from one process to the next even while the store is
+//! locked or its disk is full. They wait in a small file: beside the store if there is room, or
+//! else in shared memory or the temporary directory. Those places are fixed, since cron, a hook and
+//! a shell have different environments.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -81,7 +82,8 @@ impl Backlog {
 
     /// Returns whether any of the places took them.
     pub fn add(&self, statements: &[Statement]) -> bool {
-        // One line, so that they are kept together or not at all. The first newline ends a line that was cut short.
+        // One line, so that they are kept together or not at all. The first newline ends a line
+        // that was cut short.
         let Ok(line) = serde_json::to_string(statements).map(|json| format!("\n{json}\n")) else {
             return false;
         };
@@ -100,7 +102,8 @@ impl Backlog {
 
     /// Runs them on the store, and deletes them.
     pub fn drain(&self, db: &Connection) -> Result<()> {
-        // The store's lock comes first, so that a wait for it keeps nobody from adding to the files.
+        // The store's lock comes first, so that a wait for it keeps nobody from adding to the
+        // files.
         let (paths, _locked) = db.write(|| {
             let found = self
                 .0

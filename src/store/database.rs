@@ -23,7 +23,8 @@ pub struct Schema {
     /// `user_version` counts those applied.
     migrations: &'static [&'static str],
     pragmas: &'static str,
-    /// How many bytes may stay in the write-ahead log when the store is closed. The next to open it reads them all.
+    /// How many bytes may stay in the write-ahead log when the store is closed. The next to open it
+    /// reads them all.
     unfolded: u64,
 }
 
@@ -86,7 +87,8 @@ impl Schema {
         // Until the file is known to be ours, closing it must not write to it.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = self.version(&db)?;
-        // Folding the write-ahead log into the store takes more syncs than a short command takes time, so it waits.
+        // Folding the write-ahead log into the store takes more syncs than a short command takes
+        // time, so it waits.
         let log = path
             .with_extension("db-wal")
             .metadata()
@@ -162,8 +164,9 @@ impl Schema {
         }
     }
 
-    /// A connection that only reads. If the usual kind fails, because the file is locked against readers or there
-    /// is no room for the log's index, it takes no lock and keeps that index in memory.
+    /// A connection that only reads. If the usual kind fails, because the file is locked against
+    /// readers or there is no room for the log's index, it takes no lock and keeps that index in
+    /// memory.
     fn reader(&self, directory: &Path) -> Result<Connection> {
         let path = directory.join(self.file);
         let open = |system: &str, locking: &str| {
@@ -179,7 +182,8 @@ impl Schema {
             anyhow::Ok(db)
         };
         match open("unix", "normal") {
-            // Only then, since closing such a connection would drop any lock that this process had on the file.
+            // Only then, since closing such a connection would drop any lock that this process had
+            // on the file.
             Err(error) if is_busy(&error) || cannot_make_index(&error) => {
                 open("unix-none", "exclusive")
             }

@@ -29,7 +29,8 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
-    // A link that leads nowhere, or a directory that cannot be entered, is a fault and not an absence.
+    // A link that leads nowhere, or a directory that cannot be entered, is a fault and not an
+    // absence.
     match path.symlink_metadata() {
         Err(error)
             if matches!(

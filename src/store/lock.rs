@@ -25,7 +25,8 @@ pub enum Turn {
     Taken(#[expect(dead_code, reason = "it is only held")] Lock),
     /// The holder is still at work.
     Busy,
-    /// The holder is suspended, or the lock cannot be made, so nobody else is doing the work that it covers.
+    /// The holder is suspended, or the lock cannot be made, so nobody else is doing the work that
+    /// it covers.
     Stalled,
 }
 
@@ -44,7 +45,8 @@ impl Lock {
         Ok(Self(file))
     }
 
-    /// For a lock that only keeps work from being done twice. Whatever the outcome, the caller goes on.
+    /// For a lock that only keeps work from being done twice. Whatever the outcome, the caller goes
+    /// on.
     pub fn wait_at_most(path: &Path, patience: Duration) -> Turn {
         let Ok(file) = Self::open(path) else {
             return Turn::Stalled;
@@ -77,7 +79,8 @@ impl Lock {
         file.with_context(|| format!("cannot lock {}", path.display()))
     }
 
-    /// Given to a child as its stdin, this keeps the lock for as long as that child lives, even if we die.
+    /// Given to a child as its stdin, this keeps the lock for as long as that child lives, even if
+    /// we die.
     pub fn share(&self) -> Result<File> {
         Ok(self.0.try_clone()?)
     }
@@ -103,7 +106,8 @@ pub(super) fn held_by(holder: Option<LockHolder>) -> String {
     })
 }
 
-/// A sign of life that any process can check, from any container, and that a `kill -9` or a reboot takes away.
+/// A sign of life that any process can check, from any container, and that a `kill -9` or a reboot
+/// takes away.
 pub struct Lease {
     pub name: String,
     path: PathBuf,
@@ -121,8 +125,8 @@ impl Lease {
         })
     }
 
-    /// A lease that cannot be examined counts as held, since its holder may well be alive. The file of a lease
-    /// that has ended is deleted.
+    /// A lease that cannot be examined counts as held, since its holder may well be alive. The file
+    /// of a lease that has ended is deleted.
     pub fn is_held(directory: &Path, name: &str) -> bool {
         let Some(name) = Path::new(name).file_name() else {
             return false;

@@ -1,8 +1,9 @@
 //! `~/.cuer/`: what belongs to the machine rather than to a project.
 //!
-//! Most commands need `meter.db` and fail without it. A guard cannot afford to, so when the file is locked, full
-//! or damaged, a guard's `Machine` moves to a private [`StoreCopy`] and the same code runs on that. What the logs say is
-//! read again later. All else that a guard writes goes through [`Machine::save`], and waits in the [`Backlog`].
+//! Most commands need `meter.db` and fail without it. A guard cannot afford to, so when the file is
+//! locked, full or damaged, a guard's `Machine` moves to a private [`StoreCopy`] and the same code
+//! runs on that. What the logs say is read again later. All else that a guard writes goes through
+//! [`Machine::save`], and waits in the [`Backlog`].
 
 use std::cell::RefCell;
 use std::os::unix::fs::MetadataExt;
@@ -22,7 +23,8 @@ use super::patience::{self, Patience};
 use super::{Env, Sql, files, lock};
 use crate::error::Failure;
 
-/// A store below this size opens quickly anyway, so it is left as one plain file, without a write-ahead log.
+/// A store below this size opens quickly anyway, so it is left as one plain file, without a
+/// write-ahead log.
 const SMALL_STORE: u64 = 256 << 10;
 
 /// The machine's directory, and a connection to its store.
@@ -140,8 +142,9 @@ impl Machine {
         !self.unsaved.borrow().is_empty()
     }
 
-    /// Takes up a store that was restored or has recovered, and what guards have left in the backlog. Returns
-    /// whether the connection is a new one, which may lack what was read into the last.
+    /// Takes up a store that was restored or has recovered, and what guards have left in the
+    /// backlog. Returns whether the connection is a new one, which may lack what was read into the
+    /// last.
     pub fn renew(&self) -> Result<bool> {
         let is_outdated = match &*self.backing.borrow() {
             Backing::File { inode, .. } => *inode != inode_of(&self.dir),
@@ -160,7 +163,8 @@ impl Machine {
         Ok(is_outdated)
     }
 
-    /// Does `work`. If that fails for a guard, it is done again on a copy, and then on a copy without the history.
+    /// Does `work`. If that fails for a guard, it is done again on a copy, and then on a copy
+    /// without the history.
     pub fn persevere<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
         // Two steps down, and as many again if `work` renews the connection.
         for _ in 0..4 {
@@ -172,7 +176,8 @@ impl Machine {
         work()
     }
 
-    /// Runs the statements together: on the store or, for a guard that cannot, on its copy and later on the store.
+    /// Runs the statements together: on the store or, for a guard that cannot, on its copy and
+    /// later on the store.
     pub fn save(&self, statements: &[Statement]) -> Result<()> {
         if statements.is_empty() {
             return Ok(());
@@ -264,7 +269,8 @@ impl Machine {
         self.locks().join(name)
     }
 
-    /// The roots of the workspaces that the user has initialised and that still exist, innermost first.
+    /// The roots of the workspaces that the user has initialised and that still exist, innermost
+    /// first.
     pub fn workspaces(&self) -> Result<Vec<PathBuf>> {
         let roots: Vec<String> = self
             .db()

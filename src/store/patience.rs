@@ -12,7 +12,8 @@ use super::lock::LONG_WAIT;
 use crate::platform::LockHolder;
 use crate::text::note;
 
-/// SQLite's own handler backs off to 100 ms, and so misses the gaps between another writer's batches.
+/// SQLite's own handler backs off to 100 ms, and so misses the gaps between another writer's
+/// batches.
 const POLL: Duration = Duration::from_micros(500);
 
 // SQLite's busy handler is a plain function, so what it needs to know is kept here.

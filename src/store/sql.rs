@@ -21,7 +21,8 @@ pub trait Sql {
         params: impl Params,
         map: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>>;
-    /// Does `work` wholly or not at all. The lock is taken first: an upgrade from reading would fail, not wait.
+    /// Does `work` wholly or not at all. The lock is taken first: an upgrade from reading would
+    /// fail, not wait.
     fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T>;
     /// Does `work` on one consistent view.
     fn snapshot<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T>;

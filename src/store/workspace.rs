@@ -62,7 +62,8 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// The nearest workspace, or a new one at `start`. Files that were already there are not trusted by this.
+    /// The nearest workspace, or a new one at `start`. Files that were already there are not
+    /// trusted by this.
     pub fn find_or_create(start: &Path, machine: &Machine) -> Result<Self> {
         let _creating = files::Lock::wait(&machine.lock_file("create"))?;
         match Self::find(start)? {
@@ -167,7 +168,8 @@ impl Workspace {
         mapped().unwrap_or_else(|| path.to_owned())
     }
 
-    /// The path of a file in `.cuer/`, with its directory made. A link that leads elsewhere may be a stranger's.
+    /// The path of a file in `.cuer/`, with its directory made. A link that leads elsewhere may be
+    /// a stranger's.
     pub fn file(&self, relative: &str) -> Result<PathBuf> {
         let path = self.dir.join(relative);
         let nearest = path

@@ -1,4 +1,5 @@
-//! A time zone. The system's is found only if it is needed, since that takes as long as some commands do.
+//! A time zone. The system's is found only if it is needed, since that takes as long as some
+//! commands do.
 
 use std::str::FromStr;
 

@@ -1,7 +1,9 @@
-//! Finding the sessions that a job has started without being told of them: by a wrapper, a check or a setup.
+//! Finding the sessions that a job has started without being told of them: by a wrapper, a check or
+//! a setup.
 //!
-//! It is *proof* when the session's own process descends from the job. Otherwise a directory may still *place* the
-//! session's cost with the job. That counts against the budget, and never allows the session to be signalled.
+//! It is *proof* when the session's own process descends from the job. Otherwise a directory may
+//! still *place* the session's cost with the job. That counts against the budget, and never allows
+//! the session to be signalled.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -18,7 +20,8 @@ use crate::meter::{Session, Unclaimed};
 use crate::platform::Process;
 use crate::units::Time;
 
-/// Reading the process table is slow, so a session that stays unproven is looked at less and less often.
+/// Reading the process table is slow, so a session that stays unproven is looked at less and less
+/// often.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
@@ -157,7 +160,8 @@ impl Watchdog<'_> {
             return Ok(Tie::Foreign);
         }
 
-        // With no process of its own to go by, the agent's processes in its directory are the next best thing.
+        // With no process of its own to go by, the agent's processes in its directory are the next
+        // best thing.
         let mut neighbours = self.processes_of(agent, processes);
         neighbours.retain(|process| {
             process.cwd.is_some() && process.cwd == session.cwd && !agent.is_server(process)

@@ -1,4 +1,5 @@
-//! What a job that cuer starts may spend, counting all that its task, plan and account have spent before.
+//! What a job that cuer starts may spend, counting all that its task, plan and account have spent
+//! before.
 
 use std::time::Duration;
 
@@ -43,7 +44,8 @@ impl Budget {
             .or(self.overtime(Duration::ZERO)))
     }
 
-    /// The first limit on tokens or dollars that is reached, with `unlogged` added to what the meter has.
+    /// The first limit on tokens or dollars that is reached, with `unlogged` added to what the
+    /// meter has.
     pub fn overspend(&self, meter: &Meter, unlogged: Spend) -> Result<Option<Breach>> {
         for &(threshold, limit) in &self.limits {
             let charged = match threshold {

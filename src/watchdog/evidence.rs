@@ -140,7 +140,8 @@ impl Watchdog<'_> {
             Some(pid) => process.pid == pid,
             None => self.is_program(agent.id.0, agent.program, process),
         };
-        // An agent runs its hook directly or through a shell. Further up there may be another agent.
+        // An agent runs its hook directly or through a shell. Further up there may be another
+        // agent.
         Process::own_ancestors().take(3).find(is_caller)
     }
 

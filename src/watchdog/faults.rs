@@ -53,7 +53,8 @@ impl Watchdog<'_> {
         self.faults.borrow_mut().push(fault);
     }
 
-    /// Notes it if the store is not in use. A lock passes by itself and loses nothing, so that is no alert.
+    /// Notes it if the store is not in use. A lock passes by itself and loses nothing, so that is
+    /// no alert.
     pub fn note_store_fault(&self) {
         let Some(fault) = self.machine.fault() else {
             return;

@@ -80,7 +80,8 @@ impl HookCall {
 }
 
 impl Watchdog<'_> {
-    /// The answer that halts the agent, if it must halt. There is no grace: the conversation stays open.
+    /// The answer that halts the agent, if it must halt. There is no grace: the conversation stays
+    /// open.
     pub fn answer_hook(&self, call: &HookCall) -> Result<Option<Value>> {
         let answer = self.read_store(|| self.judge_call(call));
         self.note_full_disks(
@@ -237,7 +238,8 @@ impl Watchdog<'_> {
         Ok(Some(running))
     }
 
-    /// A halted agent exits 0, so a loop would go round for ever. A restart is therefore ended with a signal too.
+    /// A halted agent exits 0, so a loop would go round for ever. A restart is therefore ended with
+    /// a signal too.
     fn end_restart(
         &self,
         call: &HookCall,

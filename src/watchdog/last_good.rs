@@ -11,7 +11,8 @@ use crate::meter::Meter;
 use crate::settings::{Config, Layer, Origin};
 use crate::store::{Machine, files};
 
-/// The file's settings if it is sound. If not, the last good ones or, with none, whichever of its keys are sound.
+/// The file's settings if it is sound. If not, the last good ones or, with none, whichever of its
+/// keys are sound.
 pub fn read(machine: &Machine, origin: Origin, file: &Path) -> (Layer, Option<Fault>) {
     let copy = Layer::last_good_file(machine, file);
     let last_good = copy

@@ -1,7 +1,8 @@
 //! Holding sessions to their thresholds, which the user docs call lines, and jobs to their budgets.
 //!
-//! A guard works with what it has, and says what it lacks. A broken configuration leaves the last good settings in
-//! force, a store that cannot be written is worked on as a copy, and each such fault is one alert.
+//! A guard works with what it has, and says what it lacks. A broken configuration leaves the last
+//! good settings in force, a store that cannot be written is worked on as a copy, and each such
+//! fault is one alert.
 
 mod ack;
 mod attribution;
@@ -148,7 +149,8 @@ impl<'a> Watchdog<'a> {
             .known_workspaces
             .get_or_init(|| self.machine.workspaces().unwrap_or_default());
         if known.is_empty() {
-            // The list may have been lost with the store, and a project's higher lines must still hold.
+            // The list may have been lost with the store, and a project's higher lines must still
+            // hold.
             let is_lost = self.machine.fault().is_some_and(|fault| !fault.has_history);
             return is_lost.then(|| Workspace::locate(directory)).flatten();
         }
@@ -159,7 +161,8 @@ impl<'a> Watchdog<'a> {
             .cloned()
     }
 
-    /// Reads from the store. If one of its rows is damaged, the answer comes from the recent logs instead.
+    /// Reads from the store. If one of its rows is damaged, the answer comes from the recent logs
+    /// instead.
     fn read_store<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
         let mut is_first_try = true;
         self.machine.persevere(|| {

@@ -1,4 +1,5 @@
-//! Telling the user, on the desktop and through their own command. Neither can hold up or fail a stop.
+//! Telling the user, on the desktop and through their own command. Neither can hold up or fail a
+//! stop.
 
 use std::io::Write;
 use std::process::Stdio;

@@ -24,7 +24,8 @@ use crate::units::{Period, Time};
 
 /// Long enough for another pass to stop a process that ignores SIGTERM.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// In the machine's directory. Each is touched by a pass: the second only by one that obeys the configured mode.
+/// In the machine's directory. Each is touched by a pass: the second only by one that obeys the
+/// configured mode.
 const WATCHED: &str = "watched";
 const GUARDED: &str = "guarded";
 
@@ -68,7 +69,8 @@ impl LastPass {
 }
 
 impl Watchdog<'_> {
-    /// Looks at every recent session or, given a revision, only at those that have changed after it.
+    /// Looks at every recent session or, given a revision, only at those that have changed after
+    /// it.
     pub fn pass(&self, changed_after: Option<i64>) -> Result<Pass> {
         let _turn = self.take_turn();
         self.machine.renew()?;

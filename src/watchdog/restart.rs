@@ -1,7 +1,8 @@
 //! Knowing a halted agent again when a loop restarts it, so that it gets no fresh allowance.
 //!
-//! When a session is stopped for its turn, cuer notes who had launched its process. A later process of that agent,
-//! in that directory, is a restart if the same launcher starts it with the same flags, and no person was involved.
+//! When a session is stopped for its turn, cuer notes who had launched its process. A later process
+//! of that agent, in that directory, is a restart if the same launcher starts it with the same
+//! flags, and no person was involved.
 
 use std::path::Path;
 use std::time::Duration;
@@ -51,7 +52,8 @@ pub struct Startup {
 #[derive(Clone, Serialize, Deserialize)]
 struct Launcher {
     identity: Identity,
-    /// A hash of its program and, for a shell, of its script. It is the same in each round of a loop.
+    /// A hash of its program and, for a shell, of its script. It is the same in each round of a
+    /// loop.
     role: u64,
 }
 
@@ -67,7 +69,8 @@ pub struct Halt {
 }
 
 impl Startup {
-    /// `lineage` is the agent, its parent, and so on. None if a person is at the agent, or it is a server.
+    /// `lineage` is the agent, its parent, and so on. None if a person is at the agent, or it is a
+    /// server.
     pub fn of<'p>(
         agent: &Agent,
         lineage: impl IntoIterator<Item = &'p Process>,
@@ -190,8 +193,8 @@ impl Watchdog<'_> {
         Ok(Some(remember(Subject::Halts(agent.id, directory), &halts)))
     }
 
-    /// The stop that this startup restarts, and the excess that it inherits. An ack of the stopped session, or a
-    /// higher line, lets the loop go on.
+    /// The stop that this startup restarts, and the excess that it inherits. An ack of the stopped
+    /// session, or a higher line, lets the loop go on.
     pub(super) fn inherit(
         &self,
         agent: &Agent,

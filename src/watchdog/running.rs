@@ -1,7 +1,7 @@
 //! A job while it runs, as any process sees it.
 //!
-//! The cuer that started a job holds it to its budget. This record lets a watchdog do so if that cuer is suspended,
-//! and end what is left if it dies.
+//! The cuer that started a job holds it to its budget. This record lets a watchdog do so if that
+//! cuer is suspended, and end what is left if it dies.
 
 use std::fmt::{self, Display};
 use std::fs;
@@ -56,7 +56,8 @@ pub struct RunningJob {
     pub budget: Budget,
     /// The agent, setup or check that is running now.
     pub worker: Option<Identity>,
-    /// When the agent started, on the clock that stands still during sleep. Only its time counts against the timeout.
+    /// When the agent started, on the clock that stands still during sleep. Only its time counts
+    /// against the timeout.
     pub agent_began: Option<Duration>,
     #[serde(default)]
     pub(super) start: JobStart,
@@ -124,7 +125,8 @@ impl Watchdog<'_> {
         self.machine.save(&[set_running(running)])
     }
 
-    /// While the store cannot be written, the record stays, so that a later pass stores what the job reported.
+    /// While the store cannot be written, the record stays, so that a later pass stores what the
+    /// job reported.
     pub fn close_job(&self, job: JobId) -> Result<()> {
         self.meter.read_usage_file(job, 0, Writer::Ended)?;
         let is_stored = !self.machine.is_on_copy();
@@ -158,7 +160,8 @@ impl Watchdog<'_> {
         Ok(sound)
     }
 
-    /// Ends what dead supervisors left running, and holds to its budget a job whose supervisor is suspended.
+    /// Ends what dead supervisors left running, and holds to its budget a job whose supervisor is
+    /// suspended.
     pub fn keep_jobs(&self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         for running in self.running_jobs()? {
@@ -181,7 +184,8 @@ impl Watchdog<'_> {
         Ok(events)
     }
 
-    /// The lease speaks from any container. The supervisor speaks for itself if the lease's file has been deleted.
+    /// The lease speaks from any container. The supervisor speaks for itself if the lease's file
+    /// has been deleted.
     fn is_supervised(&self, running: &RunningJob) -> bool {
         if Lease::is_held(&self.machine.locks(), &running.lease) {
             return true;
@@ -191,7 +195,8 @@ impl Watchdog<'_> {
     }
 
     fn keep_budget(&self, running: &RunningJob) -> Result<Option<Event>> {
-        // In another container, its processes cannot be seen from here, and that does not mean that they have ended.
+        // In another container, its processes cannot be seen from here, and that does not mean that
+        // they have ended.
         if !running.worker.as_ref().is_some_and(Identity::is_alive) {
             return Ok(None);
         }

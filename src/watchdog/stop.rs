@@ -1,4 +1,5 @@
-//! Stopping a session: by its proven process, or by interrupting its turn in a server. Never by a guess.
+//! Stopping a session: by its proven process, or by interrupting its turn in a server. Never by a
+//! guess.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -192,7 +193,8 @@ impl Watchdog<'_> {
         events
     }
 
-    /// Prepares the stop, and writes it to the ledger before anything is done. None if it is no longer wanted.
+    /// Prepares the stop, and writes it to the ledger before anything is done. None if it is no
+    /// longer wanted.
     fn announce_stop(
         &self,
         order: &StopOrder,

@@ -22,7 +22,8 @@ pub enum Alert {
 }
 
 named_enum! {
-    /// Each kind of limit: the watchdog's lines, and the budgets. The names are those of their settings.
+    /// Each kind of limit: the watchdog's lines, and the budgets. The names are those of their
+    /// settings.
 pub enum Threshold {
         TurnTokens = "turn_tokens",
         TurnUsd = "turn_usd",
@@ -162,7 +163,8 @@ impl Excess {
         ])
     }
 
-    /// What a restart inherits from a turn that was stopped, unless the line has been raised above it since.
+    /// What a restart inherits from a turn that was stopped, unless the line has been raised above
+    /// it since.
     pub fn carried_over(settings: &Settings, breach: Breach) -> Option<Self> {
         let limit = match breach.threshold {
             Threshold::TurnTokens => settings.kill_turn_tokens.amount()?,

@@ -14,8 +14,8 @@ use crate::platform;
 const FULL_PASS_EVERY: Duration = Duration::from_secs(2);
 /// The watcher wakes at least this often, so that others can see that it is there.
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
-/// After a pass with no news it rests for this many times its processor time, so that busy agents cost it 3% of
-/// a core at most.
+/// After a pass with no news it rests for this many times its processor time, so that busy agents
+/// cost it 3% of a core at most.
 const REST_FACTOR: u32 = 32;
 const LONGEST_REST: Duration = Duration::from_secs(1);
 
@@ -47,7 +47,8 @@ impl Watcher {
         self.follower.waker()
     }
 
-    /// Waits for a reason to look, and makes a pass. A guard that quits guards nothing, so a failure is an alert.
+    /// Waits for a reason to look, and makes a pass. A guard that quits guards nothing, so a
+    /// failure is an alert.
     pub fn next(&mut self, watchdog: &mut Watchdog) -> Vec<Event> {
         let until_deadline = || {
             self.deadline.map_or(LONGEST_WAIT, |at| {
@@ -108,8 +109,8 @@ impl Watcher {
 }
 
 impl Watchdog<'_> {
-    /// Reads the logs and makes one pass. If no later process could learn that a grace period has begun, this one
-    /// stays to see it out.
+    /// Reads the logs and makes one pass. If no later process could learn that a grace period has
+    /// begun, this one stays to see it out.
     pub fn watch_once(&self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         loop {

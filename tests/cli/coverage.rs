@@ -13,7 +13,8 @@ fn with_agents() -> Lab {
     }
     lab.program(
         "systemctl",
-        r#"[ $2 != start ] || eval "$(sed -n 's/^ExecStart=//p' ~/.config/systemd/user/cuer-watch.service)""#,
+        r#"service=~/.config/systemd/user/cuer-watch.service
+           [ $2 != start ] || eval "$(sed -n 's/^ExecStart=//p' $service)""#,
     );
     lab.program(
         "crontab",
@@ -29,23 +30,41 @@ fn status(lab: &Lab) -> Value {
 #[test]
 fn every_view_names_the_agents_that_nothing_guards() {
     let lab = with_agents();
-    let said = lab.ok("cuer config set --mode enforce").stderr;
-    assert!(
-        ["Claude Code", "Codex", "Pi"]
-            .iter()
-            .all(|agent| said.contains(&format!("{agent} is not guarded")))
+    let transcript = lab.transcript(
+        "cuer config set --mode enforce
+         cuer status | grep -v policy.changed
+         cuer dashboard --once | head -2
+         cuer doctor | grep -A1 ^fail",
     );
+    insta::assert_snapshot!(transcript, @r"
+    $ cuer config set --mode enforce
+    SETTING  FROM  VALUE
+    mode     user  enforce
+    warning: Claude Code is not guarded: it has no hook, and the watchdog has made no recent pass; run `cuer install guard`
+    warning: Codex is not guarded: the watchdog has made no recent pass; run `cuer install guard`
+    warning: Pi is not guarded: it has no hook, and the watchdog has made no recent pass; run `cuer install guard`
+    $ cuer status | grep -v policy.changed
+    today      0 tokens
+    watchdog   enforce mode, but NOT guarding Claude Code, Codex, Pi; 0 sessions working, 0 alerts
+    last pass  never
+    unguarded  Claude Code is not guarded: it has no hook, and the watchdog has made no recent pass; run `cuer install guard`
+               Codex is not guarded: the watchdog has made no recent pass; run `cuer install guard`
+               Pi is not guarded: it has no hook, and the watchdog has made no recent pass; run `cuer install guard`
+
+    $ cuer dashboard --once | head -2
+    cuer  today 0 tokens  ·  enforce mode
+    NOT guarded: Claude Code, Codex, Pi. Run: cuer install guard
+    $ cuer doctor | grep -A1 ^fail
+    fail  claude guard: Claude Code is not guarded: it has no hook, and the watchdog has made no recent pass
+          fix: cuer install guard
+    fail  codex guard: Codex is not guarded: the watchdog has made no recent pass
+          fix: cuer install guard
+    fail  pi guard: Pi is not guarded: it has no hook, and the watchdog has made no recent pass
+          fix: cuer install guard
+    error: 3 checks failed
+    [exit 1]
+    ");
     assert_eq!(status(&lab)["watched_at"], Value::Null);
-    assert!(
-        lab.text("cuer status --format table")
-            .contains("enforce mode, but NOT guarding Claude Code, Codex, Pi")
-    );
-    assert!(
-        lab.text("cuer dashboard --once")
-            .contains("NOT guarded: Claude Code, Codex, Pi")
-    );
-    let failed = lab.exits(1, r#"cuer doctor | grep '"fail"'"#).records();
-    assert_eq!(column(&failed, "name"), "claude guard codex guard pi guard");
 }
 
 #[test]
@@ -123,7 +142,8 @@ fn doctor_judges_a_timer_by_its_last_pass() {
 #[test]
 fn a_hook_whose_binary_is_gone_blocks_no_tool_and_covers_nothing() {
     let lab = with_agents();
-    lab.ok("cp -L ~/bin/cuer ~/moving && ~/moving install hook gemini && ~/moving install hook pi && rm ~/moving");
+    lab.ok("cp -L ~/bin/cuer ~/moving && ~/moving install hook gemini");
+    lab.ok("~/moving install hook pi && rm ~/moving");
     let settings: Value = serde_json::from_str(&lab.read(".gemini/settings.json")).unwrap();
     lab.ok(settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"]
         .as_str()
@@ -142,7 +162,8 @@ fn a_hook_whose_binary_is_gone_blocks_no_tool_and_covers_nothing() {
 fn a_hook_that_names_no_agent_still_covers_and_is_replaced_by_install() {
     let lab = with_agents();
     let command = format!("{} hook # added by cuer", env!("CARGO_BIN_EXE_cuer"));
-    let hooks = json!({ "PreToolUse": [{ "matcher": "*", "hooks": [{ "type": "command", "command": command }] }] });
+    let entry = json!({ "type": "command", "command": command });
+    let hooks = json!({ "PreToolUse": [{ "matcher": "*", "hooks": [entry] }] });
     lab.write(
         ".claude/settings.json",
         json!({ "hooks": hooks }).to_string(),

@@ -65,7 +65,8 @@ fn a_configuration_that_is_mended_and_broken_again_is_a_new_alert() {
     let lab = enforcing();
     lab.ok("cp ~/.cuer/config.json ~/good");
     for _ in 0..2 {
-        lab.ok("echo '{' > ~/.cuer/config.json && cuer watch --once && cp ~/good ~/.cuer/config.json && cuer watch --once");
+        lab.ok("echo '{' > ~/.cuer/config.json && cuer watch --once");
+        lab.ok("cp ~/good ~/.cuer/config.json && cuer watch --once");
     }
     assert_eq!(degraded(&lab).len(), 2);
 }

@@ -8,7 +8,8 @@ use crate::support::{Lab, column, independent};
 fn a_hook_keeps_other_settings_and_leaves_no_trace() {
     let mut lab = Lab::new();
     lab.export("CLAUDE_CONFIG_DIR", lab.home.join("it's here").display());
-    let theirs = json!({ "model": "opus", "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint" }] }] } });
+    let group = json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint" }] });
+    let theirs = json!({ "model": "opus", "hooks": { "PreToolUse": [group] } });
     lab.write("it's here/settings.json", format!("\u{feff}{theirs}"));
     let settings = || serde_json::from_str::<Value>(&lab.read("it's here/settings.json")).unwrap();
     assert!(
@@ -36,10 +37,26 @@ fn a_hook_keeps_other_settings_and_leaves_no_trace() {
     );
     lab.ok("cuer install hook claude --remove");
     assert_eq!(settings(), theirs);
+}
 
+#[test]
+fn a_hook_that_cannot_be_installed_says_why() {
+    let lab = Lab::new();
     lab.write(".gemini/settings.json", "{ // mine\n}");
-    lab.fails(1, "cuer install hook gemini", "was left as it is");
-    lab.fails(2, "cuer install hook codex", "no hook can halt Codex");
+    let transcript = lab.transcript(
+        "cuer install hook gemini
+         cuer install hook codex",
+    );
+    insta::assert_snapshot!(transcript, @r"
+    $ cuer install hook gemini
+    error: ~/.gemini/settings.json was left as it is: key must be a string at line 1 column 3
+    hint: make it plain JSON, without comments
+    [exit 1]
+    $ cuer install hook codex
+    error: no hook can halt Codex
+    hint: `cuer watch` stops it without one
+    [exit 2]
+    ");
 }
 
 #[test]
@@ -118,7 +135,8 @@ fn a_trailer_reports_its_task_done_once_beside_any_other_hook() {
         );
         lab.ok("cuer update-task T2 --status ready && .git/hooks/post-commit");
         assert_eq!(lab.statuses(), "ready ready");
-        lab.ok("cuer install git-hook --remove && cmp ~/theirs .git/hooks/post-commit && test $(ls .git/hooks | grep -c post-commit) = 1");
+        lab.ok("cuer install git-hook --remove && cmp ~/theirs .git/hooks/post-commit");
+        lab.ok("test $(ls .git/hooks | grep -c post-commit) = 1");
     }
 }
 

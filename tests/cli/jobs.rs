@@ -13,17 +13,11 @@ const WAIT_FOR_GO: &str = "echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02;
 
 /// `spend SESSION TOKENS` logs one request as Claude Code would, from the current directory.
 fn with_spend(lab: Lab) -> Lab {
-    lab.ok("mkdir -p ~/.claude/projects/app ~/.claude/sessions");
-    lab.program(
-        "spend",
-        r#"usage='"usage":{"input_tokens":'$2',"output_tokens":0}'
-        echo '{"type":"assistant","sessionId":"'$1'","cwd":"'$PWD'","timestamp":"'$(date -u +%FT%T.%3NZ)'","message":{"id":"'$$'","model":"claude-haiku-4-5",'$usage'}}' >> ~/.claude/projects/app/$1.jsonl"#,
-    );
-    lab.program(
-        "runaway",
-        r#"echo '{"pid":'$$',"sessionId":"wild","procStart":'$(cut -d' ' -f22 /proc/$$/stat)'}' > ~/.claude/sessions/$$.json
-        echo $$ > ~/runaway; while spend wild 100000; do sleep 0.05; done"#,
-    );
+    lab.ok("mkdir -p ~/.claude/projects/app");
+    lab.program("spend", ". $FAKE_CLAUDE; spend $1 $2");
+    let runaway = ". $FAKE_CLAUDE; write_pid_file wild; echo $$ > ~/runaway
+                   while spend wild 100000; do sleep 0.05; done";
+    lab.program("runaway", runaway);
     lab
 }
 
@@ -152,7 +146,11 @@ fn a_job_whose_lease_cannot_be_examined_is_not_taken_for_dead() {
     let mut run = lab.spawn("exec cuer run");
     lab.pid_in("worker");
     // A link to itself cannot be opened, even by root.
-    lab.ok(r#"for lease in ~/.cuer/locks/???????????? .cuer/locks/????????????; do ln -sf "$(basename $lease)" $lease; done"#);
+    lab.ok(
+        r#"for lease in ~/.cuer/locks/???????????? .cuer/locks/????????????; do
+                  ln -sf "$(basename $lease)" $lease
+              done"#,
+    );
     lab.exits(
         4,
         "cuer watch --once && rm -r ~/.cuer/locks && cuer watch --once && cuer run",
@@ -180,13 +178,13 @@ fn with_logless_claude(script: &str) -> Lab {
 }
 
 const FINISH: &str = r#"echo '{"type":"result","is_error":false}'"#;
-const REPLY: &str = r#"echo '{"type":"assistant","message":{"id":"'$RANDOM$RANDOM'","model":"claude-haiku-4-5","usage":{"input_tokens":1000,"output_tokens":1}}}'"#;
+const REPLY: &str = r#". $FAKE_CLAUDE; echo "{$(message 1000)}""#;
 
 #[test]
 fn without_a_log_what_the_agent_itself_reported_is_counted() {
     let lab = with_logless_claude(&format!("{REPLY}; {FINISH}"));
     lab.ok("cuer run --all");
-    assert_eq!(fresh_by_task(&lab), "T1 T2 T3: 1001 1001 1001");
+    assert_eq!(fresh_by_task(&lab), "T1 T2 T3: 1000 1000 1000");
 }
 
 #[test]
@@ -212,10 +210,8 @@ fn after_an_agent_spends_unseen_no_more_tasks_start_unless_no_budget_is_in_force
 fn a_command_that_reports_nothing_goes_on_and_its_spend_is_unknown() {
     let lab = staffed(&independent(3), "touch $CUER_TASK");
     let summary = lab.ok("cuer run").of_type("summary").remove(0);
-    assert_eq!(
-        json!([summary["unknown_spend"], summary["cost_usd"]]),
-        json!([1, null])
-    );
+    assert_eq!(summary["unknown_spend"], 1);
+    assert!(summary["cost_usd"].is_null());
     assert!(
         lab.text("cuer run --all --format table")
             .contains("the spend of 2 attempts in this run is unknown")
@@ -226,7 +222,7 @@ fn a_command_that_reports_nothing_goes_on_and_its_spend_is_unknown() {
 fn an_agent_that_a_check_starts_with_its_logs_elsewhere_obeys_the_budget() {
     let lab = with_spend(staffed(&independent(1), "touch made"));
     lab.ok("install /bin/bash ~/bin/claude && mkdir -p ~/other/projects/app");
-    lab.ok("sed -i 's|~/.claude/projects|$CLAUDE_CONFIG_DIR/projects|' ~/bin/spend");
+
     let check = "CLAUDE_CONFIG_DIR=~/other claude ~/bin/runaway";
     lab.fails(
         5,
@@ -251,10 +247,9 @@ fn ctrl_z_suspends_the_agent_too_and_uses_none_of_its_time() {
 
 #[test]
 fn the_hook_keeps_the_budget_of_a_run_that_is_suspended_or_dead() {
-    let ask = r#"echo '{"hook_event_name":"PreToolUse","session_id":"own"}' > ~/call
-        echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done
-        while spend own 100000; cuer hook claude < ~/call > ~/answer; [ ! -s ~/answer ]; do :; done
-        mv ~/answer ~/halted"#;
+    let ask = ". $FAKE_CLAUDE; echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done
+               while spend own 100000; may_go_on own PreToolUse; do :; done
+               mv ~/answer ~/halted";
     for (signal, reason) in [
         (Signal::STOP, "over its budget"),
         (Signal::KILL, "has died"),
@@ -279,10 +274,12 @@ fn the_users_own_session_of_an_agent_without_proof_is_not_charged_to_a_task() {
     lab.pid_in("worker");
     let header = json!({ "type": "session", "id": "users", "cwd": lab.project });
     let reply = json!({ "role": "assistant", "usage": { "input": 9, "output": 0 } });
-    let reply = json!({ "type": "message", "id": "a", "timestamp": jiff::Timestamp::now(), "message": reply });
+    let now = jiff::Timestamp::now();
+    let reply = json!({ "type": "message", "id": "a", "timestamp": now, "message": reply });
     lab.write("rows", format!("{header}\n{reply}\n"));
     lab.ok("install /bin/bash ~/bin/pi && mkdir -p ~/.pi/agent/sessions");
-    lab.ok("pi -c 'cp ~/rows ~/.pi/agent/sessions/users.jsonl; sleep 2; head -1 ~/rows >> ~/.pi/agent/sessions/users.jsonl'");
+    lab.ok("pi -c 'log=~/.pi/agent/sessions/users.jsonl
+                   cp ~/rows $log; sleep 2; head -1 ~/rows >> $log'");
     lab.write("go", "");
     assert_eq!(run.finish().code, 0);
     assert_eq!(fresh_by_task(&lab), "(none): 9");

@@ -26,8 +26,8 @@ fn more_descendants_than_files_may_be_open_all_end() {
 fn an_acked_session_below_a_stopped_one_is_spared() {
     let lab = Lab::new();
     lab.session("inner").spend(4_000_000);
-    let inner = r#"bash -c 'echo "{\"pid\":$$,\"sessionId\":\"inner\",\"procStart\":$(cut -d" " -f22 /proc/$$/stat)}" > ~/.claude/sessions/$$.json
-        echo $$ > ~/inner; until [ ! -e ~/inner ]; do sleep 0.1; done' & true"#;
+    let inner = "bash -c '. $FAKE_CLAUDE; write_pid_file inner; echo $$ > ~/inner
+                          while [ -e ~/inner ]; do sleep 0.1; done' & true";
     let (mut outer, tool) = agent(lab.session("outer").spend(4_000_000), inner);
     let inner = lab.pid_in("inner");
     let stopped = lab
@@ -51,26 +51,20 @@ fn a_matcher_may_be_keyed_by_the_providers_name() {
     });
 }
 
-/// A `claude` that asks its hook before its prompt and before each request's tool, and exits 0 when halted.
+/// A `claude` that asks its hook before its prompt and before each request's tool, and exits 0 when
+/// halted.
 fn with_headless_claude() -> Lab {
     let lab = Lab::new();
-    lab.ok("install /bin/bash ~/bin/claude && mkdir -p ~/.claude/projects/app");
-    lab.write(
-        "round",
-        r#"log=~/.claude/projects/app/$$.jsonl
-        row() { echo '{"sessionId":"'$$'","cwd":"'$PWD'","timestamp":"'$(date -u +%FT%T.%3NZ)'",'"$1}" >> $log; }
-        ask() {
-            echo '{"hook_event_name":"'$1'","session_id":"'$$'","cwd":"'$PWD'","transcript_path":"'$log'"}' > ~/call
-            cuer hook claude < ~/call > ~/answer; [ ! -s ~/answer ] || exit 0
-        }
-        ask UserPromptSubmit
-        row '"type":"user","turnOrigin":"sdk"'
+    lab.ok("install /bin/bash ~/bin/claude");
+    let round = r#". $FAKE_CLAUDE
+        may_go_on $$ UserPromptSubmit || exit 0
+        row $$ '"type":"user","turnOrigin":"sdk"'
         for n in $(seq $1); do
-            row '"type":"assistant","message":{"id":"'$$-$n'","usage":{"input_tokens":1000,"output_tokens":0}}'
-            ask PreToolUse
+            spend $$ 1000
+            may_go_on $$ PreToolUse || exit 0
         done
-        touch ~/finished"#,
-    );
+        touch ~/finished"#;
+    lab.write("round", round);
     lab.ok("cuer config set --mode enforce --warn-turn-tokens off --kill-turn-tokens 3k");
     lab
 }

@@ -71,19 +71,30 @@ fn a_workspace_is_private_ignored_by_git_and_found_from_below_from_worktrees_and
 fn a_path_that_is_not_utf8_works() {
     let lab = Lab::with_plan(&independent(2));
     let there = r"cd ~/$'caf\xe9 bar'";
-    lab.ok(&format!(r"mv ~/app ~/$'caf\xe9 bar' && mkdir ~/app && {there} && cuer init && cuer config set --kill-turn-tokens 5"));
-    lab.ok(&format!(r"{there} && cuer add-account --provider command --name a --command 'touch $CUER_TASK$(printf \\351)' && cuer run --all && cuer review --accept && cuer status"));
+    lab.ok(r"mv ~/app ~/$'caf\xe9 bar' && mkdir ~/app");
+    lab.ok(&format!(
+        "{there} && cuer init && cuer config set --kill-turn-tokens 5"
+    ));
+    let account = r"--provider command --name a --command 'touch $CUER_TASK$(printf \\351)'";
+    lab.ok(&format!("{there} && cuer add-account {account}"));
+    lab.ok(&format!(
+        "{there} && cuer run --all && cuer review --accept && cuer status"
+    ));
     assert_eq!(lab.text(&format!("{there} && git ls-files | wc -l")), "3");
 }
 
 #[test]
 fn a_strangers_workspace_runs_nothing_and_writes_nowhere_else_until_init() {
     let lab = Lab::with_plan(&independent(3));
-    lab.ok("cuer add-account --provider command --name theirs --command 'touch ~/ran made' --secret-command 'touch ~/ran; echo key'");
+    lab.ok(
+        "cuer add-account --provider command --name theirs --command 'touch ~/ran made' \
+            --secret-command 'touch ~/ran; echo key'",
+    );
     lab.ok("cuer config set --verify 'touch ~/ran' && rm -r ~/.cuer");
     lab.fails(5, "cuer run --all", "was not set up by you");
     lab.fails(5, "cuer plan A goal", "cuer init");
-    lab.ok("cuer doctor; cuer status && cuer accounts && cuer run --dry-run && cuer run --manual && test ! -e ~/ran");
+    lab.ok("cuer doctor; cuer status && cuer accounts && cuer run --dry-run");
+    lab.ok("cuer run --manual && test ! -e ~/ran");
     lab.fails(
         1,
         "rm -r .cuer/prompts && ln -s ~/bin .cuer/prompts && cuer run --manual",
@@ -158,7 +169,8 @@ fn files_as_windows_editors_save_them_read_like_clean_ones() {
         text.encode_utf16().flat_map(u16::to_le_bytes).collect()
     }];
     for encode in encodings {
-        let (lab, mut plan) = (Lab::new(), sample_plan());
+        let lab = Lab::new();
+        let mut plan = sample_plan();
         plan["summary"] = "Café ☕".into();
         lab.write("plan.json", encode(crlf(&plan)));
         lab.write(".cuer/config.json", encode(crlf(&json!({ "verify": "é" }))));
@@ -176,7 +188,8 @@ fn files_as_windows_editors_save_them_read_like_clean_ones() {
 #[test]
 fn the_stores_of_the_first_format_open() {
     let lab = Lab::new();
-    lab.ok("mkdir ~/.cuer .cuer && cp $DATA/stores/1/meter.db ~/.cuer && cp $DATA/stores/1/cuer.db .cuer");
+    lab.ok("mkdir ~/.cuer .cuer && cp $DATA/stores/1/meter.db ~/.cuer");
+    lab.ok("cp $DATA/stores/1/cuer.db .cuer");
     assert_eq!(lab.statuses(), "done done done done failed");
     assert_eq!(
         column(&lab.records("cuer usage --all --by task"), "key"),
@@ -203,7 +216,8 @@ fn the_stores_of_the_first_format_open() {
 fn a_writing_command_that_is_killed_leaves_all_of_its_change_or_none() {
     let lab = Lab::with_plan(&independent(200));
     lab.ok(r#"for n in $(seq 10 3 99); do
-        for command in "plan --planner-response $HOME/plan.json" "config set --attempts $n" "add-account --provider codex --name a$n"; do
+        for command in "plan --planner-response $HOME/plan.json" "config set --attempts $n" \
+            "add-account --provider codex --name a$n"; do
             cuer $command > /dev/null & sleep 0.0$n; kill -9 $!; wait
         done
     done 2> /dev/null; true"#);

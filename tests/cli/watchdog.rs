@@ -1,4 +1,5 @@
-//! Stopping the runaway, and nothing else. The agents here are shell processes with Claude Code's pid file.
+//! Stopping the runaway, and nothing else. The agents here are shell processes with Claude Code's
+//! pid file.
 
 #![cfg(target_os = "linux")]
 
@@ -10,14 +11,16 @@ use crate::support::{Background, Lab, column, eventually, is_alive};
 
 pub const ENFORCE: &str = "cuer watch --once --mode enforce --grace 0s";
 
-/// Its tool runs in a session of its own, as the real one's does. `prelude` can spoil a field of the pid file.
+/// Its tool runs in a session of its own, as the real one's does. `prelude` can spoil a field of
+/// the pid file.
 pub fn agent(session: &Session, prelude: &str) -> (Background, u32) {
-    let (lab, id) = (session.lab, &session.id);
-    lab.ok(&format!("mkdir -p ~/.claude/sessions && rm -f ~/{id}.tool"));
+    let lab = session.lab;
+    let id = &session.id;
+    lab.ok(&format!("rm -f ~/{id}.tool"));
     let agent = lab.spawn(&format!(
-        r#"start=$(cut -d' ' -f22 /proc/$$/stat) domain=linux:0:$(readlink /proc/$$/ns/pid) status=busy; {prelude}
-        echo '{{"pid":'$$',"sessionId":"{id}","procStart":"'$start'","pidDomain":"'$domain'","status":"'$status'"}}' > ~/.claude/sessions/$$.json
-        setsid tail --pid=$$ -s 20 -f /dev/null & echo $! > ~/{id}.tool; wait"#
+        ". $FAKE_CLAUDE; {prelude}
+         write_pid_file {id}
+         setsid tail --pid=$$ -s 20 -f /dev/null & echo $! > ~/{id}.tool; wait"
     ));
     (agent, lab.pid_in(&format!("{id}.tool")))
 }
@@ -27,39 +30,61 @@ pub fn events(lab: &Lab, script: &str) -> String {
 }
 
 #[test]
-fn of_two_in_one_directory_only_the_runaway_is_stopped_with_its_tools() {
+fn scan_shows_a_runaway_with_its_process_and_changes_nothing() {
     let lab = Lab::new();
-    let (calm, wild) = (lab.session("calm"), lab.session("wild"));
-    let ((mut innocent, its_tool), (mut runaway, tool)) = (
-        agent(calm.spend(900), ""),
-        agent(wild.spend(4_000_000), "trap '' TERM"),
-    );
+    lab.session("calm").spend(900);
+    let (runaway, _) = agent(lab.session("wild").spend(4_000_000), "");
     let seen = lab.one("cuer scan --state attention");
-    assert_eq!(
-        json!([
-            seen["key"],
-            seen["activity"],
-            seen["alert"],
-            seen["pid"],
-            seen["evidence"]
-        ]),
-        json!(["claude:wild", "working", "kill", runaway.pid(), "pid_file"])
-    );
+    assert_eq!(seen["key"], "claude:wild");
+    assert_eq!(seen["activity"], "working");
+    assert_eq!(seen["alert"], "kill");
+    assert_eq!(seen["pid"], runaway.pid());
+    assert_eq!(seen["evidence"], "pid_file");
     assert_eq!(events(&lab, "cuer events"), "");
+}
 
+#[test]
+fn watch_mode_and_a_dry_run_stop_nothing() {
+    let lab = Lab::new();
+    let (mut runaway, _) = agent(lab.session("wild").spend(4_000_000), "");
     assert_eq!(events(&lab, "cuer watch --once --grace 0s"), "warned");
     assert_eq!(events(&lab, "cuer stop wi --dry-run"), "would_stop");
     assert!(runaway.is_running());
-    assert_eq!(events(&lab, ENFORCE), "stop_pending stopped");
+}
+
+#[test]
+fn of_two_in_one_directory_only_the_runaway_is_stopped_with_its_tools() {
+    let lab = Lab::new();
+    let (mut innocent, its_tool) = agent(lab.session("calm").spend(900), "");
+    let (mut runaway, tool) = agent(lab.session("wild").spend(4_000_000), "trap '' TERM");
+    // `cut` leaves out the time.
+    let transcript = lab.transcript(
+        "cuer watch --once --mode enforce --grace 0s | cut -c18-
+         cuer watch --once --mode enforce --grace 0s
+         cuer events | grep -o ' session[.][a-z_]*  '",
+    );
+    insta::assert_snapshot!(transcript, @r"
+    $ cuer watch --once --mode enforce --grace 0s | cut -c18-
+    session.warned  claude:wild in ~/app: 4M tokens spent in this turn, over the line of 3M tokens
+    session.stop_pending  claude:wild in ~/app: 4M tokens spent in this turn, over the line of 3M tokens; it will be stopped in 0s unless you run: cuer ack claude:wild
+    session.stopped  claude:wild in ~/app: 4M tokens spent in this turn, over the line of 3M tokens; it was stopped
+    $ cuer watch --once --mode enforce --grace 0s
+    $ cuer events | grep -o ' session[.][a-z_]*  '
+     session.warned
+     session.stop_pending
+     session.stopping
+     session.stopped
+    ");
     assert!(!runaway.is_running() && !is_alive(tool));
     assert!(innocent.is_running() && is_alive(its_tool));
-    assert_eq!(events(&lab, ENFORCE), "");
-    assert!(
-        events(&lab, "cuer events | grep -v notification")
-            .ends_with("stop_pending stopping stopped")
-    );
+}
+
+#[test]
+fn stop_ends_a_session_that_is_over_no_line() {
+    let lab = Lab::new();
+    let (mut calm, tool) = agent(lab.session("calm").spend(900), "");
     assert_eq!(events(&lab, "cuer stop claude:calm"), "stopped");
-    assert!(!innocent.is_running() && !is_alive(its_tool));
+    assert!(!calm.is_running() && !is_alive(tool));
 }
 
 #[test]
@@ -72,10 +97,9 @@ fn grace_carries_over_between_passes_that_overlap() {
         "warned stop_pending"
     );
     let quiet = lab.ok("cuer watch --once");
-    assert_eq!(
-        (&*quiet.stdout, &*quiet.stderr, runaway.is_running()),
-        ("", "", true)
-    );
+    assert_eq!(quiet.stdout, "");
+    assert_eq!(quiet.stderr, "");
+    assert!(runaway.is_running());
     assert_eq!(
         events(&lab, "sleep 0.2; cuer watch --once --grace 200ms"),
         "stopped"
@@ -85,10 +109,10 @@ fn grace_carries_over_between_passes_that_overlap() {
 #[test]
 fn without_proof_nothing_is_signalled() {
     for (prelude, expected) in [
-        ("start=1", "warned stop_pending stop_refused"),
-        ("domain=linux:0:pid:[1]", "warned stop_pending stop_refused"),
-        ("status=idle", "warned"),
-        ("status=waiting", "warned"),
+        ("START=1", "warned stop_pending stop_refused"),
+        ("DOMAIN=linux:0:pid:[1]", "warned stop_pending stop_refused"),
+        ("STATUS=idle", "warned"),
+        ("STATUS=waiting", "warned"),
     ] {
         let lab = Lab::new();
         let (mut bystander, _) = agent(lab.session("a").spend(4_000_000), prelude);
@@ -101,7 +125,8 @@ fn without_proof_nothing_is_signalled() {
 #[test]
 fn a_session_that_has_finished_or_gone_silent_is_not_stopped() {
     let lab = Lab::new();
-    let (finished, silent) = (lab.session("finished"), lab.session("silent"));
+    let finished = lab.session("finished");
+    let silent = lab.session("silent");
     finished.spend(4_000_000).finish();
     lab.write(&silent.file, "");
     silent.spend_at(
@@ -114,7 +139,7 @@ fn a_session_that_has_finished_or_gone_silent_is_not_stopped() {
 }
 
 #[test]
-fn cuer_never_stops_its_own_ancestor_a_desktop_app_or_a_shared_server() {
+fn cuer_never_stops_its_own_ancestor() {
     let lab = Lab::new();
     let session = lab.session("a");
     let (mut parent, _) = agent(
@@ -124,13 +149,22 @@ fn cuer_never_stops_its_own_ancestor_a_desktop_app_or_a_shared_server() {
     parent.signal(Signal::USR1);
     assert_eq!(lab.pid_in("code"), 5);
     assert!(lab.read("said").contains("is running this cuer") && parent.is_running());
-    drop(parent);
+}
+
+#[test]
+fn cuer_never_stops_a_desktop_app_or_a_shared_server() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    session.spend(4_000_000);
 
     for (copy, argument, complaint) in [
         ("Contents/MacOS/claude", "app", "desktop app"),
         ("bin/claude", "mcp", "shared server"),
     ] {
-        lab.ok(&format!("rm -f ~/holder; install -D /bin/bash ~/{copy}; echo 'echo $$ > ~/holder; sleep 90; true' > {argument}"));
+        lab.ok(&format!("rm -f ~/holder; install -D /bin/bash ~/{copy}"));
+        lab.ok(&format!(
+            "echo 'echo $$ > ~/holder; sleep 90; true' > {argument}"
+        ));
         let mut holder = lab.spawn(&format!("exec ~/{copy} {argument} 3>> ~/{}", session.file));
         lab.pid_in("holder");
         lab.fails(5, "cuer stop a", complaint);
@@ -144,10 +178,8 @@ fn an_open_log_is_proof_only_for_a_known_program_that_writes_it() {
     let session = lab.session("a");
     session.spend(4_000_000);
     lab.ok("install /bin/sleep ~/bin/wrapped");
-    let (mut reader, mut writer) = (
-        lab.spawn(&format!("exec wrapped 90 3< ~/{}", session.file)),
-        lab.spawn(&format!("exec wrapped 90 3>> ~/{}", session.file)),
-    );
+    let mut reader = lab.spawn(&format!("exec wrapped 90 3< ~/{}", session.file));
+    let mut writer = lab.spawn(&format!("exec wrapped 90 3>> ~/{}", session.file));
     lab.fails(5, "cuer stop a", "cuer install hook claude");
     lab.ok("cuer config set --matcher claude=wrapped");
     eventually("the writer to be seen", || {
@@ -174,7 +206,8 @@ fn a_turn_spans_compactions_notices_and_sub_agents() {
     }
     for number in 0..400 {
         let mut row = session.input(15_000);
-        (row["isSidechain"], row["agentId"]) = (true.into(), number.to_string().into());
+        row["isSidechain"] = true.into();
+        row["agentId"] = number.to_string().into();
         lab.write(
             &format!(".claude/projects/app/a/subagents/agent-{number}.jsonl"),
             format!("{row}\n"),
@@ -199,10 +232,9 @@ fn a_loop_of_cached_requests_is_caught_by_dollars_even_without_a_price() {
             )
         });
         let warning = lab.one("cuer watch --once --warn-hourly-usd off");
-        assert_eq!(
-            json!([warning["alert"], warning["line"], warning["stand_in_rate"]]),
-            json!(["kill", "turn_usd", stand_in])
-        );
+        assert_eq!(warning["alert"], "kill");
+        assert_eq!(warning["line"], "turn_usd");
+        assert_eq!(warning["stand_in_rate"], stand_in);
         assert_eq!(
             warning["message"]
                 .as_str()
@@ -249,12 +281,40 @@ fn one_that_comes_back_is_stopped_again_and_the_ledger_says_so() {
         ],
         [false, true, true]
     );
-    assert!(
-        rusqlite::Connection::open(lab.home.join(".cuer/meter.db"))
-            .unwrap()
-            .execute("DELETE FROM event", [])
-            .is_err()
+}
+
+#[test]
+fn the_ledger_cannot_be_cut() {
+    let lab = Lab::new();
+    lab.ok("cuer config reasonable");
+    let store = rusqlite::Connection::open(lab.home.join(".cuer/meter.db")).unwrap();
+    assert!(store.execute("DELETE FROM event", []).is_err());
+}
+
+#[test]
+fn an_ack_needs_one_session_and_at_most_a_day() {
+    let lab = Lab::new();
+    lab.session("abc").spend(5);
+    lab.session("abd").spend(5);
+    let transcript = lab.transcript(
+        "cuer ack ab
+         cuer ack zz
+         cuer ack abc --extend 2d",
     );
+    insta::assert_snapshot!(transcript, @r"
+    $ cuer ack ab
+    error: `ab` begins 2 sessions: claude:abc, claude:abd
+    hint: type more of the key
+    [exit 2]
+    $ cuer ack zz
+    error: no session begins with `zz`
+    hint: list them: cuer scan
+    [exit 1]
+    $ cuer ack abc --extend 2d
+    error: an ack lasts at most 1d
+    hint: for longer, move the line: cuer config set --help
+    [exit 2]
+    ");
 }
 
 #[test]
@@ -263,9 +323,6 @@ fn an_ack_holds_off_the_stop_but_not_the_warnings() {
     let session = lab.session("abc");
     lab.session("abd").spend(5);
     let (mut runaway, _) = agent(session.spend(4_000_000), "");
-    lab.fails(2, "cuer ack ab", "begins 2 sessions");
-    lab.fails(1, "cuer ack zz", "no session");
-    lab.fails(2, "cuer ack abc --extend 2d", "at most 1d");
     assert_eq!(
         lab.one("cuer init > /dev/null; cuer ack --all --reason mine")["session"],
         "claude:abc"
@@ -313,7 +370,8 @@ fn a_log_without_known_usage_is_blind_and_never_ok() {
     );
     assert_eq!(events(&lab, "cuer watch --once"), "blind blind");
     let quiet = lab.ok("cuer watch --once");
-    assert_eq!((&*quiet.stdout, &*quiet.stderr), ("", ""));
+    assert_eq!(quiet.stdout, "");
+    assert_eq!(quiet.stderr, "");
     assert_eq!(
         column(
             &lab.exits(1, "cuer doctor | grep '\"fail\"'").records(),
@@ -388,10 +446,8 @@ fn watch_in_the_foreground_wakes_for_new_rows_and_for_the_end_of_grace() {
     let lab = Lab::new();
     let session = lab.session("a");
     let (mut runaway, _) = agent(session.spend(1_500_000), "");
-    let (mut watch, mut follow) = (
-        lab.spawn("exec cuer watch --interval 1h --grace 300ms"),
-        lab.spawn("exec cuer events --follow"),
-    );
+    let mut watch = lab.spawn("exec cuer watch --interval 1h --grace 300ms");
+    let mut follow = lab.spawn("exec cuer events --follow");
     eventually("the warning", || watch.stdout().contains("warned"));
     lab.ok("cuer config set --mode enforce");
     session.spend(2_000_000);
@@ -404,28 +460,29 @@ fn watch_in_the_foreground_wakes_for_new_rows_and_for_the_end_of_grace() {
 }
 
 #[test]
-fn the_hook_halts_only_in_enforce_mode_and_never_fails() {
+fn the_hook_halts_nothing_in_watch_mode() {
     let lab = Lab::new();
-    let session = lab.session("a");
-    session.spend(4_000_000);
-    let call = json!({ "hook_event_name": "PreToolUse", "session_id": "a", "transcript_path": lab.home.join(&session.file) });
-    let hook = &format!("echo '{call}' | cuer hook");
-    assert_eq!(lab.text(hook), "");
+    assert_eq!(lab.text(&lab.session("a").spend(4_000_000).hook()), "");
+}
+
+#[test]
+fn the_hook_halts_in_enforce_mode_until_an_ack() {
+    let lab = Lab::new();
     lab.ok("cuer config set --mode enforce");
+    let hook = &lab.session("a").spend(4_000_000).hook();
     let halt = lab.one(hook);
-    assert_eq!(
-        json!([
-            halt["continue"],
-            halt["hookSpecificOutput"]["permissionDecision"]
-        ]),
-        json!([false, "deny"])
-    );
-    assert!(
-        halt["stopReason"]
-            .as_str()
-            .unwrap()
-            .contains("cuer ack claude:a")
-    );
+    insta::assert_snapshot!(format!("{halt:#}"), @r#"
+    {
+      "continue": false,
+      "stopReason": "Halted by cuer: 4M tokens spent in this turn, over the line of 3M tokens. To let it go on, run `cuer ack claude:a --extend 30m`, then send a message.",
+      "hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": "Halted by cuer: 4M tokens spent in this turn, over the line of 3M tokens. To let it go on, run `cuer ack claude:a --extend 30m`, then send a message."
+      }
+    }
+    "#);
+
     assert_eq!(lab.one(hook), halt);
     assert_eq!(
         lab.one("cuer events | grep '\"session.stopped'")["method"],
@@ -434,11 +491,23 @@ fn the_hook_halts_only_in_enforce_mode_and_never_fails() {
     assert_eq!(events(&lab, ENFORCE), "");
     lab.ok("cuer ack a");
     assert_eq!(lab.text(hook), "");
-    for broken in [
-        "echo CANARY-CONTENT | cuer hook",
-        &format!("unset HOME; {hook}"),
-    ] {
+}
+
+#[test]
+fn a_hook_that_names_no_agent_is_known_by_its_event() {
+    let lab = Lab::new();
+    lab.ok("cuer config set --mode enforce");
+    let hook = lab.session("a").spend(4_000_000).hook();
+    assert_eq!(lab.one(hook.trim_end_matches(" claude"))["continue"], false);
+}
+
+#[test]
+fn a_hook_that_fails_lets_the_tool_run_and_quotes_no_input() {
+    let lab = Lab::new();
+    let without_home = format!("unset HOME; {}", lab.session("a").hook());
+    for broken in ["echo CANARY-CONTENT | cuer hook", &without_home] {
         let ran = lab.fails(0, broken, "let the tool call through");
-        assert!(ran.stdout.is_empty() && !ran.stderr.contains("CANARY"));
+        assert_eq!(ran.stdout, "");
+        assert!(!ran.stderr.contains("CANARY"));
     }
 }

@@ -5,7 +5,8 @@ use crate::support::{Lab, eventually, independent};
 
 const KILL_LINE: u64 = 20_000;
 
-/// The sandbox has no systemd, so this runs the service's command each second for as long as the timer is there.
+/// The sandbox has no systemd, so this runs the service's command each second for as long as the
+/// timer is there.
 pub fn stand_in_for_systemd(lab: &Lab) {
     // All the tests in the sandbox would share the real crontab.
     lab.program("crontab", "echo no crontab >&2; false");
@@ -59,9 +60,12 @@ fn is_stopped_whatever_goes_wrong(agent: &Agent) {
     assert_a_runaway_is_stopped(&rig, agent, "broken");
     assert_eq!(lab.read("alerts").matches("guard.degraded").count(), 1);
 
-    // The store moves to a disk of its own, where the agent's logs are not, and that is then filled.
-    lab.ok("mkdir ~/disk && mount -t tmpfs -o size=4m none ~/disk && flock ~/.cuer/locks/watch cp -a ~/.cuer/. ~/disk");
-    lab.ok("rm -f ~/disk/meter.db-shm; cat /dev/zero > ~/disk/filler; mount --bind ~/disk ~/.cuer && umount ~/disk");
+    // The store moves to a disk of its own, where the agent's logs are not, and that is then
+    // filled.
+    lab.ok("mkdir ~/disk && mount -t tmpfs -o size=4m none ~/disk");
+    lab.ok("flock ~/.cuer/locks/watch cp -a ~/.cuer/. ~/disk");
+    lab.ok("rm -f ~/disk/meter.db-shm; cat /dev/zero > ~/disk/filler; true");
+    lab.ok("mount --bind ~/disk ~/.cuer && umount ~/disk");
     assert_a_runaway_is_stopped(&rig, agent, "full");
     assert!(lab.read("alerts").contains("meter.db cannot be used"));
 
@@ -101,12 +105,23 @@ fn a_while_loop_on_a_terminal_ends_and_the_person_there_can_start_again() {
     let lab = &rig.lab;
     lab.ok("tmux new -d 'bash --norc'");
     // The terminal notes the time of its input only to within eight seconds.
-    lab.ok("tmux send-keys 'sleep 8; while claude -p LAB:runaway --allowedTools Bash; do :; done; touch ~/ended' Enter");
+    let rounds = "while claude -p LAB:runaway --allowedTools Bash; do :; done";
+    lab.ok(&format!(
+        "tmux send-keys 'sleep 8; {rounds}; touch ~/ended' Enter"
+    ));
     eventually("the loop to end", || lab.home.join("ended").exists());
     assert_eq!(lab.records("cuer events | grep carried_over").len(), 1);
 
     lab.ok("tmux send-keys 'claude -p LAB:say=hello > ~/said' Enter");
     eventually("the answer", || lab.read("said").contains("hello"));
+}
+
+#[test]
+fn a_while_loop_of_pi_ends() {
+    let rig = guarded(&rig::PI);
+    rig.lab
+        .ok("while pi -p LAB:runaway; do echo >> ~/rounds; done");
+    assert_eq!(rig.lab.read("rounds"), "\n");
 }
 
 #[test]
@@ -129,7 +144,8 @@ fn a_loop_gets_no_new_grace_for_codex() {
 fn a_tmux_server_that_a_task_started_outlives_it_with_the_users_sessions() {
     let lab = rig::lab();
     lab.start_project(&independent(1));
-    let agent = "tmux new -d -s task sleep 99; echo $$ > ~/worker; until [ -e ~/go ]; do sleep 0.02; done; touch made";
+    let agent = "tmux new -d -s task sleep 99; echo $$ > ~/worker
+                 until [ -e ~/go ]; do sleep 0.02; done; touch made";
     lab.ok(&format!(
         "cuer add-account --provider command --name main --command '{agent}'"
     ));
@@ -152,10 +168,15 @@ fn gemini_runs_its_tools_once_the_hooks_binary_has_moved() {
 }
 
 crate::for_each_agent! {
-    claude: crate::rig::CLAUDE => is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+    claude: crate::rig::CLAUDE =>
+        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
     codex: crate::rig::CODEX => is_stopped_whatever_goes_wrong();
-    opencode: crate::rig::OPENCODE => is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
-    opencode_2: crate::rig::OPENCODE_2 => is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
-    pi: crate::rig::PI => is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
-    gemini: crate::rig::GEMINI => is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+    opencode: crate::rig::OPENCODE =>
+        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+    opencode_2: crate::rig::OPENCODE_2 =>
+        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+    pi: crate::rig::PI =>
+        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+    gemini: crate::rig::GEMINI =>
+        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
 }

@@ -29,7 +29,8 @@ impl Lab {
 
 impl Session<'_> {
     pub fn row(&self, fields: Value) -> Value {
-        let mut row = json!({ "sessionId": self.id, "cwd": self.lab.project, "timestamp": jiff::Timestamp::now() });
+        let now = jiff::Timestamp::now();
+        let mut row = json!({ "sessionId": self.id, "cwd": self.lab.project, "timestamp": now });
         row.as_object_mut()
             .unwrap()
             .extend(fields.as_object().unwrap().clone());
@@ -41,16 +42,21 @@ impl Session<'_> {
     }
 
     pub fn prompt(&self) {
-        self.add(&self.row(
-            json!({ "type": "user", "turnOrigin": "human", "message": { "content": "CANARY-CONTENT" } }),
-        ));
+        let message = json!({ "content": "CANARY-CONTENT" });
+        self.add(&self.row(json!({ "type": "user", "turnOrigin": "human", "message": message })));
     }
 
     /// A reply that calls a tool.
     pub fn reply(&self, usage: Value) -> Value {
         static REPLIES: AtomicU64 = AtomicU64::new(0);
         let id = format!("msg_{}", REPLIES.fetch_add(1, Ordering::Relaxed));
-        let message = json!({ "id": id, "model": self.model, "stop_reason": "tool_use", "content": "CANARY-CONTENT", "usage": usage });
+        let message = json!({
+            "id": id,
+            "model": self.model,
+            "stop_reason": "tool_use",
+            "content": "CANARY-CONTENT",
+            "usage": usage,
+        });
         self.row(json!({ "type": "assistant", "message": message }))
     }
 
@@ -72,7 +78,11 @@ impl Session<'_> {
     /// The command with which Claude Code would ask before a tool call.
     pub fn hook(&self) -> String {
         let log = self.lab.home.join(&self.file);
-        let call = json!({ "hook_event_name": "PreToolUse", "session_id": self.id, "transcript_path": log });
+        let call = json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": self.id,
+            "transcript_path": log,
+        });
         format!("echo '{call}' | cuer hook claude")
     }
 

@@ -1,4 +1,5 @@
-//! A home and a project of their own for each test, and a shell in which `cuer` is the binary under test.
+//! A home and a project of their own for each test, and a shell in which `cuer` is the binary under
+//! test.
 
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
@@ -18,6 +19,7 @@ use tempfile::TempDir;
 
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
+/// A temporary home with a project in it.
 pub struct Lab {
     pub home: PathBuf,
     pub project: PathBuf,
@@ -25,6 +27,7 @@ pub struct Lab {
     _root: TempDir,
 }
 
+/// How a script ended.
 #[derive(Debug)]
 pub struct Ran {
     pub code: i32,
@@ -93,6 +96,10 @@ impl Lab {
             .env("LANG", "C.UTF-8");
         command
             .env("DATA", format!("{REPOSITORY}/tests/data"))
+            .env(
+                "FAKE_CLAUDE",
+                format!("{REPOSITORY}/tests/support/fake-claude.sh"),
+            )
             .envs(self.variables.clone());
         command
     }
@@ -199,7 +206,8 @@ impl Lab {
         String::from_utf8_lossy(&fs::read(self.home.join(path)).unwrap_or_default()).into_owned()
     }
 
-    /// A shell script on the PATH. Another process writes it, since a file that a thread here has open cannot be run.
+    /// A shell script on the PATH. Another process writes it, since a file that a thread here has
+    /// open cannot be run.
     pub fn program(&self, name: &str, script: &str) {
         self.write("program", format!("#!/bin/bash\n{script}\n"));
         self.ok(&format!("install ~/program ~/bin/{name}"));

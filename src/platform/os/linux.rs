@@ -100,7 +100,8 @@ pub fn open_files(pid: u32) -> Vec<OpenFile> {
         .collect()
 }
 
-/// A line of `/proc/locks` reads `1: POSIX ADVISORY WRITE 123 08:01:4567 0 EOF`, with the pid and the inode.
+/// A line of `/proc/locks` reads `1: POSIX ADVISORY WRITE 123 08:01:4567 0 EOF`, with the pid and
+/// the inode.
 pub fn lock_holder(file: &Path) -> Option<LockHolder> {
     let inode = format!(":{}", file.metadata().ok()?.ino());
     let holder = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -118,7 +119,8 @@ pub fn lock_holder(file: &Path) -> Option<LockHolder> {
     })
 }
 
-/// Whether the path is on a network file system, or on one that a virtual machine shares with its host.
+/// Whether the path is on a network file system, or on one that a virtual machine shares with its
+/// host.
 pub fn is_remote(path: &Path) -> bool {
     const REMOTE: [u32; 12] = [
         0x0000_6969, // NFS
@@ -163,7 +165,8 @@ impl Handle {
     }
 }
 
-/// A static glibc still loads the host's name-service plugins, which may be built for another glibc.
+/// A static glibc still loads the host's name-service plugins, which may be built for another
+/// glibc.
 #[cfg_attr(
     all(target_env = "gnu", target_feature = "crt-static"),
     expect(unsafe_code)
@@ -177,7 +180,8 @@ pub fn resolve_without_plugins() {
                 services: *const libc::c_char,
             ) -> libc::c_int;
         }
-        // SAFETY: the strings are static and end in NUL, and `main` calls this before it starts a thread.
+        // SAFETY: the strings are static and end in NUL, and `main` calls this before it starts a
+        // thread.
         unsafe {
             __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr());
             __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr());

@@ -73,7 +73,8 @@ pub fn cpu_time() -> Duration {
         .unwrap_or_default()
 }
 
-/// A clock that all processes share, that nobody can set, and that on Linux stands still during sleep.
+/// A clock that all processes share, that nobody can set, and that on Linux stands still during
+/// sleep.
 pub fn awake() -> Duration {
     clock_gettime(ClockId::Monotonic)
         .try_into()
@@ -83,7 +84,8 @@ pub fn awake() -> Duration {
 /// Whether we were started by `nohup`, or the like.
 #[expect(unsafe_code)]
 pub(super) fn ignores_hangup() -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and with a null new action the call only fills in the old one.
+    // SAFETY: all zeros is a valid `sigaction`, and with a null new action the call only fills in
+    // the old one.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
         libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0
