@@ -1,101 +1,129 @@
 //! The contract, questions and answers, and what a planner is told.
 
+use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::support::{Lab, column, data, dice, independent, sample_plan};
 
-const IMPORT: &str = "cuer plan --planner-response ~/reply";
+const TAKE_REPLY: &str = "cuer plan --planner-response ~/reply";
 const ASK: &str =
     "cuer plan Export orders --planner-response $DATA/plans/order-export.ask-user.json";
 
 #[test]
 fn a_plan_is_found_in_a_fence_after_prose_and_its_summary_is_the_goal() {
-    let (lab, mut plan) = (Lab::new(), sample_plan());
-    (
-        plan["questions"],
-        plan["tasks"][0]["type"],
-        plan["tasks"][0]["title"],
-    ) = (json!([]), json!("Analysis"), json!(" Two\n words "));
-    lab.write(
-        "reply",
-        format!(
-            "\u{feff}Use {{x}} and {{\"a\": 1}}:\r\n```json\r\n{plan:#}\r\n```\r\nAgain: {plan}"
-        ),
-    );
-    let records = lab.records(IMPORT);
+    let lab = Lab::new();
+    let plan = sample_plan();
+    let prose = r#"Use {x} and {"a": 1}:"#;
+    let reply = format!("\u{feff}{prose}\r\n```json\r\n{plan:#}\r\n```\r\nAgain: {plan}");
+    lab.write("reply", reply);
+    let records = lab.records(TAKE_REPLY);
     assert_eq!(
         column(&records, "type"),
         "plan task task task task task task task task"
     );
-    assert_eq!(
-        (&records[0]["goal"], &records[1]["title"]),
-        (&plan["summary"], &json!("Two words"))
-    );
-    assert!(
-        lab.read(&format!(
-            "app/.cuer/plans/{}.json",
-            records[0]["id"].as_str().unwrap()
-        ))
-        .contains("Two words")
-    );
+    assert_eq!(records[0]["goal"], plan["summary"]);
+}
+
+#[test]
+fn harmless_untidiness_is_put_right() {
+    let lab = Lab::new();
+    let mut plan = sample_plan();
+    plan["questions"] = json!([]);
+    plan["tasks"][0]["type"] = "Analysis".into();
+    plan["tasks"][0]["title"] = " Two\n words ".into();
+    lab.write("reply", plan.to_string());
+    let records = lab.records(TAKE_REPLY);
+    assert_eq!(records[1]["title"], "Two words");
+    let id = records[0]["id"].as_str().unwrap();
+    let snapshot = lab.read(&format!("app/.cuer/plans/{id}.json"));
+    assert!(snapshot.contains("Two words"));
+}
+
+/// What the user is told of a reply, which must leave the plan that was there as the only one.
+fn refusal_of(reply: &str) -> String {
+    let lab = Lab::with_plan(&independent(1));
+    lab.write("reply", reply);
+    let complaint = lab.exits(1, TAKE_REPLY).stderr;
+    lab.one("cuer plans");
+    complaint
 }
 
 #[test]
 fn every_fault_is_named_by_its_path_and_nothing_is_stored() {
-    let (lab, mut plan) = (Lab::with_plan(&independent(1)), sample_plan());
+    let mut plan = sample_plan();
     plan["tasks"][0]["dependsOn"] = json!(["T2", "T99"]);
     plan["tasks"][1]["type"] = "magic".into();
     plan["tasks"][2]["title"] = 7.into();
-    plan["tasks"][3]["verify"] = "rm -rf /".into();
+    plan["tasks"][3]["verify"] = "make".into();
     plan["tasks"][4]["id"] = "T9".into();
     plan["tasks"][5]["taskSearch"] = json!({ "keywords": [" "], "domains": [] });
-    (plan["qualityChecks"]["allAtomic"], plan["blockingUnknowns"]) = (false.into(), json!(["x"]));
-    lab.write("reply", plan.to_string());
-    let complaint = lab.fails(1, IMPORT, "10 faults").stderr;
-    for path in [
-        "[0].dependsOn[0]",
-        "[0].dependsOn[1]",
-        "[1].type",
-        "[2].title",
-        "[3].verify",
-        "[4].id",
-        "[5].taskSearch.keywords[0]",
-        "[5].taskSearch.intent",
-    ] {
-        assert!(
-            complaint.contains(&format!("response.tasks{path}: ")),
-            "{path} in {complaint}"
-        );
-    }
+    plan["qualityChecks"]["allAtomic"] = false.into();
+    plan["blockingUnknowns"] = json!(["x"]);
+    assert_snapshot!(refusal_of(&plan.to_string()), @r#"
+    error: the planner's response has 10 faults, so nothing was stored:
+      response.blockingUnknowns: belongs to the other mode, so it must be empty
+      response.tasks[1].type: "magic" is not one of "clarification", "analysis", "implementation", "test", "documentation", "deployment"
+      response.tasks[2].title: must be of type string
+      response.tasks[3].verify: is not in the contract
+      response.tasks[5].taskSearch.keywords[0]: is empty
+      response.tasks[5].taskSearch.intent: is missing
+      response.qualityChecks.allAtomic: must be true
+      response.tasks[0].dependsOn[0]: T2 is not an earlier task, and so could make a cycle
+      response.tasks[0].dependsOn[1]: T99 is an unknown task
+      response.tasks[4].id: must be T5
+    hint: `cuer plan --print-prompt GOAL` shows the contract
+    "#);
+}
+
+#[test]
+fn a_reply_without_one_whole_plan_is_refused() {
     let whole = sample_plan().to_string();
-    for (reply, complaint) in [
-        (
-            format!("{whole}\n{}", independent(2)),
-            "two different plans",
-        ),
-        (whole[..whole.len() / 2].into(), "cut off"),
-        (whole.replace("]}", "],}"), "broken on line 1"),
-        ("Sorry.".into(), "no JSON object"),
-        (
-            json!({ "tasks": vec![0; 50_001] }).to_string(),
-            "limit of 50000 tasks",
-        ),
-    ] {
-        lab.write("reply", reply);
-        lab.fails(1, IMPORT, complaint);
-    }
-    lab.fails(
-        1,
-        "cuer plan --planner-response /dev/zero",
-        "limit of 64 MB",
-    );
+    let replies = [
+        format!("{whole}\n{}", independent(2)),
+        whole[..whole.len() / 2].into(),
+        whole.replace("]}", "],}"),
+        "Sorry.".into(),
+        json!({ "tasks": vec![0; 50_001] }).to_string(),
+    ];
+    let faults = replies.map(|reply| refusal_of(&reply).lines().nth(1).unwrap().trim().to_owned());
+    assert_snapshot!(faults.join("\n"), @r"
+    response: it holds two different plans; give only one
+    response: it is cut off before its JSON ends, perhaps at the model's token limit
+    response: its JSON is broken on line 1: trailing comma
+    response: it holds no JSON object with a `mode`
+    response: it has more than the limit of 50000 tasks
+    ");
+}
+
+#[test]
+fn an_endless_reply_is_refused() {
+    let lab = Lab::with_plan(&independent(1));
+    let endless = "cuer plan --planner-response /dev/zero";
+    lab.fails(1, endless, "limit of 64 MB");
     lab.one("cuer plans");
 }
 
-/// A small fuzzer.
+/// A small fuzzer. `FUZZ_ROUNDS` multiplies its length.
 #[test]
 fn a_mangled_reply_is_stored_whole_or_refused() {
-    let (lab, mut throw) = (Lab::new(), dice(7));
+    let lab = Lab::new();
+    let mut throw = dice(7);
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    for _ in 0..60 * rounds {
+        let reply = mangled_reply(&mut throw);
+        lab.write("reply", &reply);
+        let ran = lab.run(TAKE_REPLY);
+        let records = match ran.code {
+            0 => 9,
+            1 => 0,
+            3 => 3,
+            _ => panic!("{reply}\n{ran:?}"),
+        };
+        assert_eq!(ran.records().len(), records, "{reply}\n{ran:?}");
+    }
+}
+
+fn mangled_reply(throw: &mut impl FnMut(usize) -> usize) -> String {
     let splices = [
         "{",
         "}",
@@ -112,112 +140,137 @@ fn a_mangled_reply_is_stored_whole_or_refused() {
         "\\ud800",
         "",
     ];
-    for _ in 0..60 * std::env::var("FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap()) {
-        let mut reply = plan_text(&mut throw);
-        for _ in 0..=throw(3) {
-            let start = reply.floor_char_boundary(throw(reply.len()));
-            reply.replace_range(
-                start..reply.floor_char_boundary(start + throw(6)),
-                splices[throw(splices.len())],
-            );
-        }
-        lab.write("reply", &reply);
-        let ran = lab.run(IMPORT);
-        assert!(
-            matches!((ran.code, ran.records().len()), (0, 9) | (1, 0) | (3, 3)),
-            "{reply}\n{ran:?}"
-        );
+    let mut reply = match throw(4) {
+        0 => data("plans/order-export.ask-user.json").to_string(),
+        _ => sample_plan().to_string(),
+    };
+    for _ in 0..=throw(3) {
+        let start = reply.floor_char_boundary(throw(reply.len()));
+        let end = reply.floor_char_boundary(start + throw(6));
+        reply.replace_range(start..end, splices[throw(splices.len())]);
     }
+    reply
 }
 
-fn plan_text(throw: &mut impl FnMut(usize) -> usize) -> String {
-    if throw(4) == 0 {
-        data("plans/order-export.ask-user.json")
-    } else {
-        sample_plan()
-    }
-    .to_string()
+#[test]
+fn questions_are_listed_until_each_has_an_answer() {
+    let lab = Lab::new();
+    assert_eq!(column(&lab.exits(3, ASK).records(), "id"), "Q1 Q2 Q3");
+    assert_snapshot!(lab.transcript("cuer resume --answer q2=Staff"), @r"
+    $ cuer resume --answer q2=Staff
+    Q1: Which file format should the export use?
+        The format decides the encoder and whether a new dependency is needed.
+    Q3: How many orders can one export hold?
+        The size decides between a direct download and a background job.
+    error: the planner needs an answer to Q1, Q3
+    hint: cuer resume --answer Q1=TEXT --answer Q3=TEXT
+    [exit 3]
+    ");
 }
 
 #[test]
 fn answers_of_every_round_are_kept_and_a_bad_reply_loses_none() {
-    for answers in ["answers", "answers-array"] {
+    for form in ["answers", "answers-array"] {
         let lab = Lab::new();
-        assert_eq!(column(&lab.exits(3, ASK).records(), "id"), "Q1 Q2 Q3");
-        assert_eq!(
-            column(
-                &lab.exits(3, "cuer resume --answer q2=Staff").records(),
-                "id"
-            ),
-            "Q1 Q3"
-        );
+        let resume = "cuer resume --planner-response ~/reply";
+        lab.exits(3, ASK);
+        lab.exits(3, "cuer resume --answer q2=Staff");
+
         lab.write("reply", "nonsense");
-        lab.fails(1, &format!("cuer resume --answers-file - --planner-response ~/reply < $DATA/plans/order-export.{answers}.json"), "no JSON");
+        let answer = format!("{resume} --answers-file - < $DATA/plans/order-export.{form}.json");
+        lab.fails(1, &answer, "no JSON");
 
         let mut more = data("plans/order-export.ask-user.json");
         more["questions"] =
             json!([{ "id": "Q1", "question": "Which delimiter?", "why": "Locales differ." }]);
         lab.write("reply", more.to_string());
-        assert_eq!(
-            column(
-                &lab.exits(3, "cuer resume --planner-response ~/reply")
-                    .records(),
-                "question"
-            ),
-            "Which delimiter?"
-        );
+        let questions = lab.exits(3, resume).records();
+        assert_eq!(column(&questions, "question"), "Which delimiter?");
+
         lab.program(
             "wrapper",
             "cat > ~/sent; cat $DATA/plans/order-export.create-plan.json",
         );
         let plan = lab.records(
-            "cuer resume --answer 'Q1=a=b' --print-prompt | wrapper | cuer resume --planner-response -",
+            "cuer resume --answer 'Q1=a=b' --print-prompt | wrapper |
+             cuer resume --planner-response -",
         );
         assert_eq!(plan[0]["goal"], "Export orders");
+        let first_round = data("plans/order-export.answers.json");
         for told in [lab.read("sent"), lab.text("cuer run --print-prompt")] {
-            assert!(
-                told.contains("a=b")
-                    && told.contains(
-                        data("plans/order-export.answers.json")["Q1"]
-                            .as_str()
-                            .unwrap()
-                    ),
-                "{told}"
-            );
+            assert!(told.contains(first_round["Q1"].as_str().unwrap()), "{told}");
+            assert!(told.contains("a=b"), "{told}");
         }
         lab.fails(1, "cuer resume", "no questions are waiting");
     }
 }
 
 #[test]
-fn the_prompt_has_the_instructions_and_file_names_and_its_examples_are_valid() {
+fn the_prompt_has_the_instructions_and_the_names_of_tracked_files() {
     let lab = Lab::with_plan(&independent(1));
-    lab.ok("echo Use tabs. > AGENTS.md && echo CANARY > tracked && touch untracked && mkdir deep && (cd deep && seq -f 'file-%020g' 3000 | xargs touch) && git add tracked deep");
+    lab.ok("echo Use tabs. > AGENTS.md && echo CANARY > tracked && touch untracked");
+    lab.ok("mkdir deep && cd deep && seq -f 'file-%020g' 3000 | xargs touch");
+    lab.ok("git add tracked deep");
     let prompt = lab.text("cuer plan --print-prompt Add an export");
-    assert!(
-        ["Add an export", "Use tabs.", "\"tracked\""]
-            .iter()
-            .all(|part| prompt.contains(part))
-            && prompt.len() < 50_000
-    );
-    assert!(!prompt.contains("CANARY") && !prompt.contains("untracked"));
-    let examples: Vec<_> = prompt
-        .split("\n\n")
-        .filter(|block| block.starts_with("{\n") && block.contains("\"mode\""))
-        .collect();
-    assert_eq!(
-        examples
-            .iter()
-            .map(|example| (lab.write("reply", example), lab.run(IMPORT).code).1)
-            .collect::<Vec<_>>(),
-        [0, 3]
-    );
+    for part in ["Add an export", "Use tabs.", "\"tracked\""] {
+        assert!(prompt.contains(part), "{part}");
+    }
+    for part in ["CANARY", "untracked"] {
+        assert!(!prompt.contains(part), "{part}");
+    }
+    assert!(prompt.len() < 50_000);
+}
 
+#[test]
+fn the_prompts_examples_pass_the_contract() {
+    let lab = Lab::new();
+    let prompt = lab.text("cuer plan --print-prompt Add an export");
+    let mut exit_codes = Vec::new();
+    for block in prompt.split("\n\n") {
+        if block.starts_with("{\n") && block.contains("\"mode\"") {
+            lab.write("reply", block);
+            exit_codes.push(lab.run(TAKE_REPLY).code);
+        }
+    }
+    assert_eq!(exit_codes, [0, 3]);
+}
+
+#[test]
+fn a_workspace_can_have_its_own_prompt() {
+    let lab = Lab::with_plan(&independent(1));
     lab.write("app/.cuer/prompts/planner.md", "Be brief.");
+    let transcript = lab.transcript("cuer plan --print-prompt --goal-file - <<< Go");
+    assert_snapshot!(transcript, @r#"
+    $ cuer plan --print-prompt --goal-file - <<< Go
+    Be brief.
+
+    ## The request
+
+    {
+      "projectId": "app",
+      "projectName": "app",
+      "goal": "Go",
+      "clarificationAnswers": [],
+      "repositoryInstructions": null,
+      "trackedFiles": [
+        "README"
+      ],
+      "trackedFilesLeftOut": 0
+    }
+    "#);
+}
+
+#[test]
+fn instructions_that_link_out_of_the_project_are_not_sent() {
+    let lab = Lab::with_plan(&independent(1));
     lab.write("private", "CANARY");
-    let prompt =
-        lab.text("ln -sf ~/private AGENTS.md && cuer plan --print-prompt --goal-file - <<< Go");
-    assert!(prompt.starts_with("Be brief.") && !prompt.contains("CANARY"));
+    lab.ok("ln -s ~/private AGENTS.md");
+    assert!(!lab.text("cuer plan --print-prompt Go").contains("CANARY"));
+}
+
+#[test]
+fn planning_needs_a_goal_and_an_account() {
+    let lab = Lab::with_plan(&independent(1));
     lab.fails(2, "cuer plan", "the goal is missing");
     lab.fails(1, "cuer plan Go", "no account to plan with");
 }
@@ -228,19 +281,35 @@ fn a_command_plans_and_is_shown_its_faults() {
     lab.program(
         "model",
         r#"echo '{"model":"gpt-5","input":100}' >> $CUER_USAGE_FILE
-        grep -q 'response.summary: is missing' && cat $DATA/plans/order-export.create-plan.json || echo '{"mode":"create_plan"}'"#,
+        if grep -q 'response.summary: is missing'
+        then cat $DATA/plans/order-export.create-plan.json
+        else echo '{"mode":"create_plan"}'
+        fi"#,
     );
     lab.ok("cuer add-account --provider command --name own --command model");
-    assert_eq!(
-        lab.fails(0, "cuer plan Go", "repair its reply")
-            .records()
-            .len(),
-        9
-    );
+    let ran = lab.ok("cuer plan Go");
+    assert_snapshot!(ran.stderr, @r"
+    note: asking the model to repair its reply:
+      response.projectId: is missing
+      response.summary: is missing
+      response.assumptions: is missing
+      response.unknowns: is missing
+      response.projectSearch: is missing
+      response.tasks: is missing
+      response.qualityChecks: is missing
+    ");
+    assert_eq!(ran.records().len(), 9);
     assert_eq!(lab.one("cuer usage --by account")["fresh"], 200);
-    lab.fails(
-        1,
-        "cuer update-account own --command 'sleep 60' && cuer plan Go --timeout 100ms",
-        "timed out",
-    );
+}
+
+#[test]
+fn a_command_that_takes_too_long_to_plan_is_stopped() {
+    let lab = Lab::new();
+    lab.ok("cuer add-account --provider command --name own --command 'sleep 60'");
+    assert_snapshot!(lab.transcript("cuer plan Go --timeout 100ms"), @r"
+    $ cuer plan Go --timeout 100ms
+    error: the planner timed out after 0.1s
+    hint: allow more with --timeout
+    [exit 1]
+    ");
 }
