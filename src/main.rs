@@ -33,21 +33,7 @@ mod web;
 
 use std::process::ExitCode;
 
-use error::{Exit, Failure};
-
 fn main() -> ExitCode {
     platform::resolve_without_plugins();
-    match cli::run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<cli::ReaderLeft>() => ExitCode::SUCCESS,
-        Err(error) => {
-            text::tell("error", Failure::describe(&error));
-            Failure::hint_for(&error).inspect(|hint| text::tell("hint", hint));
-            ExitCode::from(
-                error
-                    .downcast_ref()
-                    .map_or(Exit::Failed, |failure: &Failure| failure.exit) as u8,
-            )
-        }
-    }
+    cli::main()
 }

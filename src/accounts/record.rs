@@ -49,6 +49,17 @@ pub struct AccountRecord {
 }
 
 impl Accounts<'_> {
+    /// A record for every account, with its spend up to now.
+    pub fn records(&self) -> Result<Vec<AccountRecord>> {
+        self.list(self.all()?, &Meter::current(self.machine)?)
+    }
+
+    /// The record of an account that was just changed. No log is read for it.
+    pub fn record(&self, account: Account) -> Result<AccountRecord> {
+        let mut records = self.list(vec![account], &Meter::open(self.machine)?)?;
+        Ok(records.remove(0))
+    }
+
     /// A record for each of these accounts.
     pub fn list(&self, accounts: Vec<Account>, meter: &Meter) -> Result<Vec<AccountRecord>> {
         let mut gateways = Vec::new();

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::stderr;
 use crate::accounts::Accounts;
 use crate::settings::Config;
 use crate::store::{Env, Machine, Workspace};
-use crate::text::tell;
-use crate::warnings::{Warning, Warnings};
+use crate::warnings::Warnings;
 
+/// The environment and the stores of this process, each opened at most once.
 pub struct App {
     pub env: Env,
     machine: OnceCell<Machine>,
@@ -20,14 +21,8 @@ pub struct App {
 
 impl App {
     pub fn new() -> Self {
-        let print = |warning: Warning| {
-            tell(
-                if warning.is_note { "note" } else { "warning" },
-                warning.message,
-            )
-        };
         Self {
-            env: Env::read(Warnings::to(print)),
+            env: Env::read(Warnings::to(stderr::print_warning)),
             machine: OnceCell::new(),
             guards_machine: OnceCell::new(),
             workspace: OnceCell::new(),
@@ -52,9 +47,10 @@ impl App {
     }
 
     pub fn workspace_if_any(&self) -> Result<Option<&Workspace>> {
-        Workspace::locate(&self.cwd()?)
-            .map(|_| self.workspace())
-            .transpose()
+        match Workspace::locate(&self.cwd()?) {
+            Some(_) => Ok(Some(self.workspace()?)),
+            None => Ok(None),
+        }
     }
 
     pub fn workspace_or_new(&self) -> Result<&Workspace> {
@@ -63,7 +59,7 @@ impl App {
         })
     }
 
-    /// The user's, under the workspace's.
+    /// The user's settings, under the workspace's.
     pub fn config(&self) -> Result<Config> {
         Config::at(&self.cwd()?, self.machine_for_guard()?)
     }
@@ -77,8 +73,9 @@ impl App {
 }
 
 fn cached<T>(cell: &OnceCell<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(opened) => Ok(opened),
-        None => open().map(|opened| cell.get_or_init(|| opened)),
+    if let Some(opened) = cell.get() {
+        return Ok(opened);
     }
+    let opened = open()?;
+    Ok(cell.get_or_init(|| opened))
 }

@@ -1,33 +1,31 @@
-//! The command line.
+//! The command line. Only this module parses flags, asks questions and prints.
 
-mod account_flags;
 mod commands;
 mod context;
 mod edit_flags;
 mod flags;
 mod output;
-mod setting_flags;
 mod stderr;
 mod terminal;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Parser;
 
-pub use output::ReaderLeft;
-
+use crate::error::{Exit, Failure};
 use commands::Command;
 use context::App;
-use output::{Format, Output};
+use output::{Format, Output, ReaderLeft};
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the planner needs \
+                          answers, 4 nothing to run, 5 a limit or policy said no";
 
 /// Plan work for coding agents, run it, meter every agent on the machine, and stop runaways
 #[derive(Parser)]
-#[command(name = "cuer", version, max_term_width = 100)]
-#[command(
-    after_help = "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the planner needs answers, 4 nothing to run, 5 a limit or policy said no"
-)]
-pub struct Cli {
+#[command(name = "cuer", version, max_term_width = 100, after_help = EXIT_CODES)]
+struct Cli {
     /// Run as if started in this directory
     #[arg(
         short = 'C',
@@ -43,21 +41,31 @@ pub struct Cli {
     command: Command,
 }
 
-pub fn run() -> Result<()> {
-    let Cli {
-        directory,
-        format,
-        command,
-    } = Cli::parse();
-    if let Some(directory) = directory {
+/// Runs the command that the process was given, and reports how it ended.
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) => {
+            stderr::print_error(&error);
+            let failure = error.downcast_ref::<Failure>();
+            let exit = failure.map_or(Exit::Failed, |failure| failure.exit);
+            ExitCode::from(exit as u8)
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    if let Some(directory) = cli.directory {
         std::env::set_current_dir(&directory)
             .with_context(|| format!("cannot change to {}", directory.display()))?;
     }
-    if format == Some(Format::Prometheus) && !matches!(command, Command::Usage(_)) {
-        return Err(crate::error::Failure::usage("only `usage` has the prometheus format").into());
+    if cli.format == Some(Format::Prometheus) && !matches!(cli.command, Command::Usage(_)) {
+        bail!(Failure::usage("only `usage` has the prometheus format"));
     }
-    let mut out = Output::new(format);
-    let outcome = command.run(&App::new(), &mut out);
+    let mut out = Output::new(cli.format);
+    let outcome = cli.command.run(&App::new(), &mut out);
+    // What a command printed before it failed is still output.
     let flushed = out.flush();
     outcome.and(flushed)
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::Write;
 
+use crate::error::Failure;
 use crate::text::printable;
 use crate::warnings::Warning;
 
@@ -19,4 +20,11 @@ pub fn note(message: impl Display) {
 pub fn print_warning(warning: Warning) {
     let label = if warning.is_note { "note" } else { "warning" };
     tell(label, warning.message);
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    tell("error", Failure::describe(error));
+    if let Some(hint) = Failure::hint_for(error) {
+        tell("hint", hint);
+    }
 }

@@ -1,13 +1,15 @@
-//! Read-only summaries that span the rooms, for the terminal and the page alike.
+//! Read-only summaries that span several modules, for the terminal and the page alike.
 
 mod changes;
 mod dashboard;
 mod doctor;
 mod plan;
 mod status;
+mod usage;
 
 pub use changes::ChangeWatcher;
 pub use dashboard::DashboardData;
-pub use doctor::{Health, doctor};
+pub use doctor::{CheckRecord, CheckStatus, doctor};
 pub use plan::{Node, TaskDetail, nodes};
 pub use status::Overview;
+pub use usage::UsageOptions;

@@ -6,6 +6,7 @@ mod copy;
 mod database;
 mod env;
 pub mod files;
+mod integrity;
 mod lock;
 mod machine;
 mod patience;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::Watchdog;
 use super::assessment::DAY;
 use super::policy::TurnNotes;
 use super::store::{Subject, remember, set_ack};
+use super::{Alert, Watchdog};
 use crate::error::Failure;
 use crate::events::{Event, EventKind};
 use crate::ids::SessionKey;
@@ -49,6 +49,14 @@ impl Watchdog<'_> {
         }
         let message = format!("no session begins with `{prefix}`");
         bail!(Failure::new(message).hint("list them: cuer scan"))
+    }
+
+    /// The sessions of the last hour that are over a threshold.
+    pub fn over_a_threshold(&self) -> Result<Vec<SessionKey>> {
+        self.meter.refresh(&RefreshScope::Urgent)?;
+        let mut recent = self.statuses(Time::now() - Duration::from_hours(1), None)?;
+        recent.retain(|status| status.alert >= Alert::Warn);
+        Ok(recent.into_iter().map(|status| status.key).collect())
     }
 
     /// Keeps the sessions from being stopped for that long from now. Warnings go on.

@@ -1,16 +1,31 @@
 //! The append-only record of what the watchdog saw and did.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::Watchdog;
 use super::store::{Subject, remember};
 use crate::events::{Event, EventKind, Journal};
-use crate::settings::Settings;
-use crate::store::Statement;
+use crate::settings::{Layer, Settings};
+use crate::store::{Machine, Statement};
 use crate::text::join;
 
-impl Watchdog<'_> {
+impl<'a> Watchdog<'a> {
+    /// Saves the changes as `Layer::save` does, and records what they do to the policy. Returns a
+    /// watchdog that has the new settings.
+    pub fn save_settings(
+        machine: &'a Machine,
+        changes: &Layer,
+        root: Option<&Path>,
+    ) -> Result<Self> {
+        changes.save(machine, root)?;
+        let watchdog = Self::open(machine)?;
+        watchdog.note_policies()?;
+        Ok(watchdog)
+    }
+
     pub fn record(&self, event: Event) -> Result<Event> {
         self.record_with(event, &[])
     }

@@ -2,7 +2,6 @@ use anyhow::Result;
 
 use crate::cli::output::views;
 use crate::cli::{App, Output};
-use crate::meter::Meter;
 
 /// List the accounts, which is used for what, and what each has spent
 #[derive(clap::Args)]
@@ -10,9 +9,5 @@ use crate::meter::Meter;
 pub struct Args {}
 
 pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
-    let accounts = app.accounts()?;
-    out.list(
-        &accounts.list(accounts.all()?, &Meter::current(app.machine()?)?)?,
-        views::accounts,
-    )
+    out.list(&app.accounts()?.records()?, views::accounts)
 }

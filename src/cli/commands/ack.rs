@@ -1,13 +1,10 @@
-use std::time::Duration;
-
 use anyhow::Result;
 
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::events::EventRecord;
-use crate::meter::RefreshScope;
-use crate::units::{Period, Time};
-use crate::watchdog::{Alert, Watchdog};
+use crate::units::Period;
+use crate::watchdog::Watchdog;
 
 /// Let a session run on for a while
 ///
@@ -35,15 +32,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let watchdog = Watchdog::open(app.machine_for_guard()?)?;
     let keys = match args.key {
         Some(key) => vec![watchdog.find(&key)?.key],
-        None => {
-            watchdog.meter.refresh(&RefreshScope::Urgent)?;
-            let recent = watchdog.statuses(Time::now() - Duration::from_hours(1), None)?;
-            recent
-                .into_iter()
-                .filter(|session| session.alert >= Alert::Warn)
-                .map(|session| session.key)
-                .collect()
-        }
+        None => watchdog.over_a_threshold()?,
     };
     let events = watchdog.ack(&keys, args.extend, args.reason.as_deref())?;
     out.each(&EventRecord::all(events, watchdog.machine)?, views::event)

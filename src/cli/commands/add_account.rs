@@ -2,11 +2,9 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 
 use crate::accounts::{Account, AccountEdit, Accounts, NewSecret, provider_names};
-use crate::cli::account_flags::AccountFlags;
-use crate::cli::flags::Secret;
+use crate::cli::flags::{AccountFlags, SecretFlags};
 use crate::cli::output::views;
 use crate::cli::{App, Output, terminal};
-use crate::meter::Meter;
 
 /// Say who does the work: an agent, a command, or a model API
 ///
@@ -28,46 +26,50 @@ pub struct Args {
     #[command(flatten)]
     changes: AccountFlags,
     #[command(flatten)]
-    secret: Secret,
+    secret: SecretFlags,
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let provider = terminal::given_or_asked(
-        args.provider,
-        &format!("Provider ({})", provider_names().join(", ")),
-        "--provider",
-    )?;
+    let question = format!("Provider ({})", provider_names().join(", "));
+    let provider = terminal::given_or_asked(args.provider, &question, "--provider")?;
     let name = terminal::given_or_asked(args.name, "Name", "--name")?;
-    let (account, mut changes) = (
-        Account {
-            global: args.global,
-            ..Account::new(&name, provider.trim())
-        },
-        AccountEdit::from(args.changes),
-    );
+    let mut account = Account::new(&name, provider.trim());
+    account.global = args.global;
+    let mut edit = AccountEdit::from(args.changes);
     let mut secret = args.secret.read()?;
     if terminal::is_attended() {
-        let needs = account.needs(changes.auth);
-        for (is_needed, value, question) in [
-            (needs.command, &mut changes.command, "Command"),
-            (needs.base_url, &mut changes.base_url, "Base URL"),
-            (needs.model, &mut changes.model, "Model"),
-        ] {
-            if is_needed && value.is_none() {
-                *value = Some(terminal::ask(question)?);
-            }
-        }
-        if needs.secret && secret.is_none() {
-            secret = Some(NewSecret::Value(terminal::ask_secret()?));
+        ask_for_the_rest(&account, &mut edit, &mut secret)?;
+    }
+
+    let machine = app.machine()?;
+    let workspace = if args.global {
+        None
+    } else {
+        Some(app.workspace_or_new()?)
+    };
+    let accounts = Accounts { machine, workspace };
+    let saved = accounts.save(&account, &edit, secret)?;
+    out.list(&[accounts.record(saved)?], views::accounts)
+}
+
+/// Asks for what the provider needs and no flag gave.
+fn ask_for_the_rest(
+    account: &Account,
+    edit: &mut AccountEdit,
+    secret: &mut Option<NewSecret>,
+) -> Result<()> {
+    let needs = account.needs(edit.auth);
+    for (is_needed, value, question) in [
+        (needs.command, &mut edit.command, "Command"),
+        (needs.base_url, &mut edit.base_url, "Base URL"),
+        (needs.model, &mut edit.model, "Model"),
+    ] {
+        if is_needed && value.is_none() {
+            *value = Some(terminal::ask(question)?);
         }
     }
-    let book = Accounts {
-        machine: app.machine()?,
-        workspace: (!args.global).then(|| app.workspace_or_new()).transpose()?,
-    };
-    let saved = book.save(&account, &changes, secret)?;
-    out.list(
-        &book.list(vec![saved], &Meter::open(book.machine)?)?,
-        views::accounts,
-    )
+    if needs.secret && secret.is_none() {
+        *secret = Some(NewSecret::Value(terminal::ask_secret()?));
+    }
+    Ok(())
 }

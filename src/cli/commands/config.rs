@@ -1,15 +1,18 @@
-use anyhow::Result;
-use serde_json::{Value, json};
+use std::path::Path;
 
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::agents;
 use crate::cli::flags::{NotificationFlags, PolicyFlags, RunningFlags, pair};
-use crate::cli::output::Table;
+use crate::cli::output::{Table, views};
 use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::install::coverage;
 use crate::meter::Meter;
-use crate::settings::{Config, Layer, Mode, Origin, Preset, Price, SettingRecord, Settings};
+use crate::settings::{Config, Layer, Mode, Origin, Preset, Price, SettingRecord};
 use crate::store::Workspace;
-use crate::text::warn;
 use crate::watchdog::Watchdog;
 
 /// Show the settings in force and where each comes from, or change them
@@ -80,29 +83,36 @@ struct Set {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (changes, global) = match args.action {
-        None => return show(app, None, out),
-        Some(Action::Validate) => return validate(app, out),
-        Some(Action::Set(set)) => (set.layer(app)?, set.global),
-        Some(Action::Unset { keys, global }) => (Layer::unsetting(&keys)?, global),
-        Some(Action::Observe) => (Preset::Observe.layer()?, true),
-        Some(Action::Reasonable) => (Preset::Reasonable.layer()?, true),
-        Some(Action::Aggressive) => (Preset::Aggressive.layer()?, true),
-    };
-    // The mode and the lines can be changed even while the store cannot.
-    let machine = app.machine_for_guard()?;
-    changes.save(
-        machine,
-        Workspace::locate(&app.cwd()?)
-            .filter(|_| !global)
-            .as_deref(),
-    )?;
-    let watchdog = Watchdog::open(machine)?;
-    watchdog.note_policies()?;
-    if changes.values.get("mode") == Some(&json!(Mode::Enforce)) {
-        coverage::unguarded(&watchdog).iter().for_each(warn);
+    let global = true;
+    match args.action {
+        None => out.list(&app.config()?.explain()?, table),
+        Some(Action::Validate) => validate(app, out),
+        Some(Action::Set(set)) => save(&set.layer(app)?, set.global, app, out),
+        Some(Action::Unset { keys, global }) => save(&Layer::unsetting(&keys)?, global, app, out),
+        Some(Action::Observe) => save(&Preset::Observe.layer()?, global, app, out),
+        Some(Action::Reasonable) => save(&Preset::Reasonable.layer()?, global, app, out),
+        Some(Action::Aggressive) => save(&Preset::Aggressive.layer()?, global, app, out),
     }
-    show(app, Some(&changes), out)
+}
+
+/// Saves the changes, and shows those settings as they now stand.
+fn save(changes: &Layer, global: bool, app: &App, out: &mut Output) -> Result<()> {
+    // The mode and the thresholds can be changed even while the store cannot.
+    let machine = app.machine_for_guard()?;
+    let root = if global {
+        None
+    } else {
+        Workspace::locate(&app.cwd()?)
+    };
+    let watchdog = Watchdog::save_settings(machine, changes, root.as_deref())?;
+    if changes.values.get("mode") == Some(&json!(Mode::Enforce)) {
+        for unguarded in coverage::unguarded(&watchdog) {
+            app.env.warnings.warn(unguarded);
+        }
+    }
+    let mut settings = app.config()?.explain()?;
+    settings.retain(|setting| changes.values.contains_key(&setting.key));
+    out.list(&settings, table)
 }
 
 impl Set {
@@ -111,92 +121,81 @@ impl Set {
         let mut layer = Layer::of_flags(&self.policy)?
             .and(&self.notifications)?
             .and(&self.budgets)?;
-        if self.price.len() + self.root.len() + self.matcher.len() == 0 {
-            return Ok(layer);
+        let of_user = || Config::of_user(app.machine()?)?.settings();
+        if !self.price.is_empty() {
+            let mut prices = of_user()?.prices;
+            for (model, rates) in &self.price {
+                let price: Price = rates.parse().map_err(Failure::usage)?;
+                prices.insert(model.clone(), price);
+            }
+            layer = layer.and(&json!({ "prices": prices }))?;
         }
-        let Settings {
-            mut prices,
-            mut roots,
-            mut matchers,
-            ..
-        } = Config::of_user(app.machine()?)?.settings()?;
-        for (model, rates) in &self.price {
-            prices.insert(
-                model.clone(),
-                rates.parse::<Price>().map_err(Failure::usage)?,
-            );
+        if !self.root.is_empty() {
+            let mut roots = of_user()?.roots;
+            for (name, root) in &self.root {
+                let agent = agents::parse(name).map_err(Failure::usage)?;
+                let root = app.env.expand(root.as_ref()).unwrap_or(root.into());
+                add_once(roots.entry(agent.id.to_string()).or_default(), root);
+            }
+            layer = layer.and(&json!({ "roots": roots }))?;
         }
-        for (name, root) in &self.root {
-            let agent = crate::agents::parse(name).map_err(Failure::usage)?;
-            add(
-                roots.entry(agent.id.to_string()).or_default(),
-                app.env.expand(root.as_ref()).unwrap_or(root.into()),
-            );
-        }
-        self.matcher.iter().for_each(|(agent, program)| {
-            add(matchers.entry(agent.clone()).or_default(), program.clone())
-        });
-        for (key, given, value) in [
-            ("prices", &self.price, json!(prices)),
-            ("roots", &self.root, json!(roots)),
-            ("matchers", &self.matcher, json!(matchers)),
-        ] {
-            layer = layer.and(&json!({ key: (!given.is_empty()).then_some(value) }))?;
+        if !self.matcher.is_empty() {
+            let mut matchers = of_user()?.matchers;
+            for (agent, program) in &self.matcher {
+                add_once(matchers.entry(agent.clone()).or_default(), program.clone());
+            }
+            layer = layer.and(&json!({ "matchers": matchers }))?;
         }
         Ok(layer)
     }
 }
 
-fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
+fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }
 }
 
-fn show(app: &App, only: Option<&Layer>, out: &mut Output) -> Result<()> {
-    let mut settings = app.config()?.explain()?;
-    settings.retain(|setting| only.is_none_or(|layer| layer.values.contains_key(&setting.key)));
-    let row = |SettingRecord { key, value, source }: &SettingRecord| {
+fn table(settings: &[SettingRecord]) -> String {
+    let row = |setting: &SettingRecord| {
         [
-            key.clone(),
-            source.to_string(),
-            value
-                .as_str()
-                .map_or_else(|| Value::to_string(value), str::to_owned),
+            setting.key.clone(),
+            setting.source.to_string(),
+            views::unquoted(&setting.value),
         ]
     };
-    out.list(&settings, |settings| {
-        Table::new(["SETTING", "FROM", "VALUE"])
-            .rows(settings.iter().map(row))
-            .render()
-    })
+    Table::new(["SETTING", "FROM", "VALUE"])
+        .rows(settings.iter().map(row))
+        .render()
+}
+
+/// A configuration file that was found to be valid. One that is not is an error.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "config")]
+struct ConfigRecord {
+    path: String,
+    valid: bool,
 }
 
 fn validate(app: &App, out: &mut Output) -> Result<()> {
-    let mut files = vec![Meter::open(app.machine()?)?.machine.config_file()];
-    if let Some(file) = Workspace::locate(&app.cwd()?).map(|root| Workspace::config_file(&root)) {
-        for key in Layer::read(Origin::Workspace, &file)?
-            .user_only()
-            .values
-            .keys()
-        {
-            warn(format_args!(
+    let valid = |file: &Path| ConfigRecord {
+        path: file.display().to_string(),
+        valid: true,
+    };
+    let machine = app.machine()?;
+    // The meter reads the user's file, and checks its roots and prices too.
+    Meter::open(machine)?;
+    let mut records = vec![valid(&machine.config_file())];
+    if let Some(root) = Workspace::locate(&app.cwd()?) {
+        let file = Workspace::config_file(&root);
+        let ignored = Layer::read(Origin::Workspace, &file)?.user_only();
+        for key in ignored.values.keys() {
+            app.env.warnings.warn(format_args!(
                 "{}: `{key}` is ignored there; only the user's configuration can set it",
                 file.display()
             ));
         }
-        files.push(file);
+        records.push(valid(&file));
     }
-    let records: Vec<_> = files
-        .iter()
-        .map(|file| json!({ "type": "config", "path": file.to_string_lossy(), "valid": true }))
-        .collect();
-    out.list(&records, |_| {
-        crate::text::join(
-            files
-                .iter()
-                .map(|file| format!("{} is valid", file.display())),
-            "\n",
-        )
-    })
+    out.each(&records, |record| format!("{} is valid", record.path))
 }

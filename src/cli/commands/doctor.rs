@@ -2,7 +2,7 @@ use anyhow::{Result, bail};
 
 use crate::cli::{App, Output};
 use crate::error::Failure;
-use crate::overview::{Health, doctor};
+use crate::overview::{CheckRecord, CheckStatus, doctor};
 use crate::text::plural;
 
 /// Check the stores, the configuration, the logs, the keychain, notifications, hooks and the timer
@@ -12,22 +12,20 @@ pub struct Args {}
 
 pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
     let checks = doctor(&app.env, &app.cwd()?);
-    out.each(&checks, |check| {
-        let fix = check.fix.as_ref().map(|fix| format!("\n      fix: {fix}"));
-        format!(
-            "{:4}  {}: {}{}",
-            check.status,
-            check.name,
-            check.detail,
-            fix.unwrap_or_default()
-        )
-    })?;
-    match checks
+    out.each(&checks, view)?;
+    let failed = checks
         .iter()
-        .filter(|check| check.status == Health::Fail)
-        .count()
-    {
+        .filter(|check| check.status == CheckStatus::Fail);
+    match failed.count() {
         0 => Ok(()),
-        failed => bail!(Failure::new(format!("{} failed", plural(failed, "check")))),
+        count => bail!(Failure::new(format!("{} failed", plural(count, "check")))),
+    }
+}
+
+fn view(check: &CheckRecord) -> String {
+    let finding = format!("{:4}  {}: {}", check.status, check.name, check.detail);
+    match &check.fix {
+        Some(fix) => format!("{finding}\n      fix: {fix}"),
+        None => finding,
     }
 }

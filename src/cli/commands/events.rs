@@ -20,22 +20,24 @@ pub struct Args {
     follow: bool,
 }
 
-const POLL: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let since = When::or_ever(args.since)?;
-    let (machine, workspace, mut cursor) = (
-        app.machine()?,
-        app.workspace_if_any()?,
-        JournalCursor::default(),
-    );
-    let _catcher = args.follow.then(|| SignalCatcher::new(|| ())).transpose()?;
+    let machine = app.machine()?;
+    let workspace = app.workspace_if_any()?;
+    let mut cursor = JournalCursor::default();
+    let _catcher = if args.follow {
+        Some(SignalCatcher::new(|| ())?)
+    } else {
+        None
+    };
     loop {
         out.each(&cursor.next(machine, workspace, since, None)?, views::event)?;
         if !args.follow || shutting_down() {
             return Ok(());
         }
         out.flush()?;
-        std::thread::sleep(POLL);
+        std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -20,10 +20,8 @@ pub struct Args {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     std::fs::create_dir_all(&args.dir)?;
     let workspace = Workspace::init(&args.dir, app.machine()?)?;
+    let directory = workspace.dir.display();
     out.emit(&Workspace::record(&workspace.root), |_| {
-        format!(
-            "{} is ready. Next: cuer add-account, then cuer plan GOAL",
-            workspace.dir.display()
-        )
+        format!("{directory} is ready. Next: cuer add-account, then cuer plan GOAL")
     })
 }

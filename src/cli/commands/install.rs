@@ -1,15 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use crate::agents::Agent;
 use crate::cli::output::manual;
-use crate::cli::{App, Output};
+use crate::cli::{App, Output, stderr};
 use crate::error::Failure;
 use crate::install::timer::Manager;
 use crate::install::{Installed, Wanted, cron, git_hook, guard, hook};
 use crate::settings::Mode;
-use crate::text::{join, note, warn};
+use crate::text::join;
 use crate::units::Period;
 use crate::watchdog::Watchdog;
 
@@ -69,110 +69,142 @@ enum What {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (env, present) = (&app.env, !args.remove);
-    let files = match &args.what {
-        What::Guard if args.print => guard::wanted(&Watchdog::open(app.machine_for_guard()?)?)?,
-        What::Guard => return install_guard(args.remove, app, out),
-        What::Hook { agent } => vec![hook::wanted(agent, env, present)?],
-        What::Timer { every, manager } => manager
-            .unwrap_or_else(Manager::native)
-            .wanted(env, present.then_some(every.0.as_secs().max(1)))?,
-        What::Cron if args.print => return out.raw(&cron::line(env)?),
-        What::Cron => {
-            return out.emit(
-                &cron::set(Some(&*cron::line(env)?).filter(|_| present))?,
-                view,
+    match &args.what {
+        What::Guard => args.guard(app, out),
+        What::Hook { agent } => {
+            let file = hook::wanted(agent, &app.env, !args.remove)?;
+            args.apply_or_print(&[file], out)
+        }
+        What::Timer { every, manager } => {
+            args.timer(manager.unwrap_or_else(Manager::native), *every, app, out)
+        }
+        What::Cron => args.cron(app, out),
+        What::GitHook => args.git_hook(app, out),
+        What::Binary { prefix } => args.binary(prefix.as_deref(), app, out),
+    }
+}
+
+impl Args {
+    fn guard(&self, app: &App, out: &mut Output) -> Result<()> {
+        let watchdog = Watchdog::open(app.machine_for_guard()?)?;
+        if self.print {
+            return print(&guard::wanted(&watchdog)?, out);
+        }
+        let setup = if self.remove {
+            guard::remove(&watchdog)
+        } else {
+            guard::install(&watchdog)
+        };
+        out.each(&setup.changes, view)?;
+        out.flush()?;
+        for note in &setup.notes {
+            stderr::note(note);
+        }
+        if !self.remove && watchdog.settings.mode == Mode::Watch {
+            stderr::note(
+                "the mode is watch, so runaways are only warned about; to stop them: \
+                 cuer config set --mode enforce",
             );
         }
-        What::GitHook => {
-            let root = &app.workspace()?.root;
-            git_hook::wanted(root, Some(&*git_hook::line(root, env)?).filter(|_| present))?
+        if !setup.failures.is_empty() {
+            let failures = join(setup.failures.iter().map(Failure::describe), "\n");
+            let hint = "mend that and run this again; `cuer watch` guards for as long as you \
+                        keep it open";
+            bail!(Failure::new(failures).hint(hint));
         }
-        What::Binary { prefix } => binary(
-            env.expand(prefix.as_deref().unwrap_or("~/.local".as_ref()))
-                .context("HOME is not set")?,
-            present,
-        )?,
-    };
-    if args.print {
-        return files
-            .iter()
-            .try_for_each(|file| print(file, matches!(args.what, What::Binary { .. }), out));
+        Ok(())
     }
-    let timer = if let What::Timer { manager, .. } = args.what {
-        Some(manager.unwrap_or_else(Manager::native))
-    } else {
-        None
-    };
-    // One that never ran cannot be switched off, and need not be.
-    timer
-        .filter(|_| !present)
-        .map(|manager| manager.switch(env, false));
-    out.each(
-        &files
-            .iter()
-            .map(Wanted::apply)
-            .collect::<Result<Vec<_>>>()?,
-        view,
-    )?;
-    if let Some(Err(error)) = timer
-        .filter(|_| present)
-        .map(|manager| manager.switch(env, true))
-    {
-        warn(format_args!(
-            "the timer is written but NOT running: {error:#}; try again in a login session, or use `cuer install cron`"
-        ));
+
+    fn timer(&self, manager: Manager, every: Period, app: &App, out: &mut Output) -> Result<()> {
+        let seconds = every.0.as_secs().max(1);
+        let files = manager.wanted(&app.env, self.unless_removing(seconds))?;
+        if self.print {
+            return print(&files, out);
+        }
+        if self.remove {
+            // One that never ran cannot be switched off, and need not be.
+            let _ = manager.switch(&app.env, false);
+            return apply(&files, out);
+        }
+        apply(&files, out)?;
+        if let Err(error) = manager.switch(&app.env, true) {
+            app.env.warnings.warn(format_args!(
+                "the timer is written but NOT running: {error:#}; try again in a login session, \
+                 or use `cuer install cron`"
+            ));
+        }
+        Ok(())
+    }
+
+    fn cron(&self, app: &App, out: &mut Output) -> Result<()> {
+        let line = cron::line(&app.env)?;
+        if self.print {
+            return out.raw(&line);
+        }
+        let installed = cron::set(self.unless_removing(&line))?;
+        out.emit(&installed, view)
+    }
+
+    fn git_hook(&self, app: &App, out: &mut Output) -> Result<()> {
+        let root = &app.workspace()?.root;
+        let line = git_hook::line(root, &app.env)?;
+        let files = git_hook::wanted(root, self.unless_removing(&line))?;
+        self.apply_or_print(&files, out)
+    }
+
+    fn binary(&self, prefix: Option<&Path>, app: &App, out: &mut Output) -> Result<()> {
+        let prefix = prefix.unwrap_or(Path::new("~/.local"));
+        let prefix = app.env.expand(prefix).context("HOME is not set")?;
+        let wanted = |path: &str, contents, mode| Wanted {
+            path: prefix.join(path),
+            contents: self.unless_removing(contents),
+            mode: Some(mode),
+        };
+        let program = std::fs::read(std::env::current_exe()?)?;
+        let mut files = vec![wanted("bin/cuer", program, 0o755)];
+        for file in manual::files()? {
+            files.push(wanted(&file.path, file.contents, 0o644));
+        }
+        if !self.print {
+            return apply(&files, out);
+        }
+        // Nobody wants to read these.
+        for file in files {
+            out.raw(&format!("{}\n", file.path.display()))?;
+        }
+        Ok(())
+    }
+
+    fn unless_removing<T>(&self, contents: T) -> Option<T> {
+        (!self.remove).then_some(contents)
+    }
+
+    fn apply_or_print(&self, files: &[Wanted], out: &mut Output) -> Result<()> {
+        if self.print {
+            print(files, out)
+        } else {
+            apply(files, out)
+        }
+    }
+}
+
+fn apply(files: &[Wanted], out: &mut Output) -> Result<()> {
+    let mut installed = Vec::new();
+    for file in files {
+        installed.push(file.apply()?);
+    }
+    out.each(&installed, view)
+}
+
+/// The paths go to stderr, so that stdout holds only what the files would.
+fn print(files: &[Wanted], out: &mut Output) -> Result<()> {
+    for file in files {
+        stderr::note(file.path.display());
+        let contents = file.contents.as_deref().unwrap_or_default();
+        out.raw(&String::from_utf8_lossy(contents))?;
+        out.flush()?;
     }
     Ok(())
-}
-
-fn install_guard(remove: bool, app: &App, out: &mut Output) -> Result<()> {
-    let watchdog = Watchdog::open(app.machine_for_guard()?)?;
-    let outcome = if remove {
-        guard::remove(&watchdog)
-    } else {
-        guard::install(&watchdog)
-    };
-    out.each(&outcome.changes, view)?;
-    out.flush()?;
-    outcome.notes.iter().for_each(note);
-    if !remove && watchdog.settings.mode == Mode::Watch {
-        note(
-            "the mode is watch, so runaways are only warned about; to stop them: cuer config set --mode enforce",
-        );
-    }
-    if !outcome.failures.is_empty() {
-        let failures = join(outcome.failures.iter().map(Failure::describe), "\n");
-        bail!(Failure::new(failures).hint(
-            "mend that and run this again; `cuer watch` guards for as long as you keep it open"
-        ));
-    }
-    Ok(())
-}
-
-fn binary(prefix: PathBuf, present: bool) -> Result<Vec<Wanted>> {
-    let wanted = |path: &str, contents, mode| Wanted {
-        path: prefix.join(path),
-        contents: present.then_some(contents),
-        mode: Some(mode),
-    };
-    let program = std::fs::read(std::env::current_exe()?)?;
-    let mut files = vec![wanted("bin/cuer", program, 0o755)];
-    for file in manual::files()? {
-        files.push(wanted(&file.path, file.contents, 0o644));
-    }
-    Ok(files)
-}
-
-fn print(file: &Wanted, only_its_path: bool, out: &mut Output) -> Result<()> {
-    if only_its_path {
-        return out.raw(&format!("{}\n", file.path.display()));
-    }
-    note(file.path.display());
-    out.raw(&String::from_utf8_lossy(
-        file.contents.as_deref().unwrap_or_default(),
-    ))
-    .and_then(|()| out.flush())
 }
 
 fn view(installed: &Installed) -> String {

@@ -26,7 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let watchdog = Watchdog::with_flags(app.machine_for_guard()?, Layer::of_flags(&args.policy)?)?;
+    let flags = Layer::of_flags(&args.policy)?;
+    let watchdog = Watchdog::with_flags(app.machine_for_guard()?, flags)?;
     let sessions = watchdog.scan(args.all, args.state)?;
     out.list(&sessions, |sessions| {
         if sessions.is_empty() {

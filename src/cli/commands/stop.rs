@@ -1,6 +1,6 @@
 use anyhow::{Result, bail};
 
-use crate::cli::output::views;
+use crate::cli::output::{Format, views};
 use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::events::{EventKind, EventRecord};
@@ -21,20 +21,17 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let watchdog = Watchdog::current(app.machine_for_guard()?)?;
-    let events = watchdog.stop(&watchdog.find(&args.key)?, args.dry_run)?;
+    let session = watchdog.find(&args.key)?;
+    let events = watchdog.stop(&session, args.dry_run)?;
     let events = EventRecord::all(events, watchdog.machine)?;
     out.each(&events, views::event)?;
-    if let Some(refusal) = events
+    match events
         .iter()
         .find(|event| event.kind == EventKind::SessionStopRefused)
     {
-        bail!(Failure::refused(
-            if out.format == crate::cli::Format::Table {
-                "it was not stopped"
-            } else {
-                &refusal.message
-            }
-        ));
+        None => Ok(()),
+        // A person has just read the reason.
+        Some(_) if out.format == Format::Table => bail!(Failure::refused("it was not stopped")),
+        Some(refusal) => bail!(Failure::refused(&refusal.message)),
     }
-    Ok(())
 }

@@ -1,7 +1,6 @@
 use anyhow::Result;
 
-use crate::cli::output::clip;
-use crate::cli::output::views;
+use crate::cli::output::{clip, views};
 use crate::cli::{App, Output};
 use crate::meter::{Follower, Meter, RefreshScope, RequestFeed, RequestRecord};
 use crate::platform::{SignalCatcher, shutting_down};
@@ -23,35 +22,36 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (meter, mut tail) = (
-        Meter::open(app.machine()?)?,
-        RequestFeed::new(args.since.start(&Zone::System)?),
-    );
-    meter.refresh(&if tail.is_recent() {
+    let meter = Meter::open(app.machine()?)?;
+    let mut feed = RequestFeed::new(args.since.start(&Zone::System)?);
+    let scope = if feed.is_recent() {
         RefreshScope::Recent
     } else {
         RefreshScope::All
-    })?;
+    };
+    meter.refresh(&scope)?;
     if args.once {
-        return out.each(&tail.next(&meter)?, view);
+        return out.each(&feed.next(&meter)?, view);
     }
     let mut follower = Follower::new(args.interval.0);
     let _catcher = SignalCatcher::new(follower.waker())?;
     while !shutting_down() {
         follower.follow(&meter, args.interval.0)?;
-        out.each(&tail.next(&meter)?, view)?;
+        out.each(&feed.next(&meter)?, view)?;
         out.flush()?;
     }
     Ok(())
 }
 
+/// Requests come one at a time, so the columns cannot be fitted to them.
 fn view(request: &RequestRecord) -> String {
-    let [fresh, turn] =
-        [request.tokens.fresh(), request.turn_tokens].map(|count| Count(count).to_string());
-    let (when, cost) = (views::clock(request.at), views::or_dash(request.cost_usd));
-    format!(
-        "{when}  {:18}  {:15}  {fresh:>5} {cost:>7}  turn {turn}",
-        clip(request.session.as_str(), 18),
-        clip(&request.model, 15)
-    )
+    const SESSION: usize = 18;
+    const MODEL: usize = 15;
+    let when = views::clock(request.at);
+    let session = clip(request.session.as_str(), SESSION);
+    let model = clip(&request.model, MODEL);
+    let fresh = Count(request.tokens.fresh()).to_string();
+    let cost = views::or_dash(request.cost_usd);
+    let turn = Count(request.turn_tokens);
+    format!("{when}  {session:SESSION$}  {model:MODEL$}  {fresh:>5} {cost:>7}  turn {turn}")
 }

@@ -1,8 +1,6 @@
 use anyhow::Result;
 
-use crate::accounts::Account;
-use crate::cli::account_flags::AccountFlags;
-use crate::cli::flags::Secret;
+use crate::cli::flags::{AccountFlags, SecretFlags};
 use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::meter::Meter;
@@ -31,21 +29,24 @@ pub struct Args {
     #[command(flatten)]
     changes: AccountFlags,
     #[command(flatten)]
-    secret: Secret,
+    secret: SecretFlags,
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let (accounts, meter) = (app.accounts()?, Meter::open(app.machine()?)?);
-    let account = accounts.named(&args.name.or(args.word).unwrap_or_default())?;
-    let account = Account {
-        enabled: (account.enabled || args.enable) && !args.disable && !args.remove,
-        ..account
-    };
+    let accounts = app.accounts()?;
+    // Opened first, so that a broken configuration fails the command before it changes anything.
+    let meter = Meter::open(app.machine()?)?;
+    let name = args.name.or(args.word).unwrap_or_default();
+    let mut account = accounts.named(&name)?;
+    if args.disable || args.remove {
+        account.enabled = false;
+    } else if args.enable {
+        account.enabled = true;
+    }
     if args.remove {
         accounts.remove(&account)?;
-        return out.each(&accounts.list(vec![account], &meter)?, |removed| {
-            format!("Removed {}.", removed.name)
-        });
+        let removed = accounts.list(vec![account], &meter)?;
+        return out.each(&removed, |account| format!("Removed {}.", account.name));
     }
     let saved = accounts.save(&account, &args.changes.into(), args.secret.read()?)?;
     out.list(&accounts.list(vec![saved], &meter)?, views::accounts)

@@ -1,13 +1,12 @@
 use anyhow::Result;
 
 use crate::cli::flags::{NotificationFlags, PolicyFlags};
-use crate::cli::output::views;
-use crate::cli::{App, Output, ReaderLeft};
+use crate::cli::output::{ReaderLeft, views};
+use crate::cli::{App, Output, stderr};
 use crate::events::{Event, EventRecord};
 use crate::install::coverage;
 use crate::platform::{SignalCatcher, shutting_down};
 use crate::settings::{Layer, Mode};
-use crate::text::{note, warn};
 use crate::units::Period;
 use crate::watchdog::{Watchdog, Watcher};
 
@@ -34,12 +33,14 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let flags = Layer::of_flags(&args.policy)?.and(&args.notifications)?;
     let mut watchdog = Watchdog::with_flags(app.machine_for_guard()?, flags)?;
     if args.once {
-        let events = EventRecord::all(watchdog.watch_once()?, watchdog.machine)?;
-        return out.each(&events, views::event);
+        let events = watchdog.watch_once()?;
+        return print(events, &watchdog, out);
     }
     if watchdog.settings.mode == Mode::Enforce {
         // This process makes the passes, so only the hooks can be missing.
-        coverage::lacking_hooks(&watchdog).iter().for_each(note);
+        for unguarded in coverage::lacking_hooks(&watchdog) {
+            stderr::note(unguarded);
+        }
     }
     let mut watcher = Watcher::new(args.interval.0);
     let _catcher = SignalCatcher::new(watcher.waker())?;
@@ -48,7 +49,7 @@ pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
         match print(events, &watchdog, out) {
             Err(error) if error.is::<ReaderLeft>() => return Err(error),
             // The ledger has it all, and a full disk is no reason to stop guarding.
-            Err(error) => warn(format_args!("{error:#}")),
+            Err(error) => app.env.warnings.warn(format_args!("{error:#}")),
             Ok(()) => {}
         }
     }

@@ -7,6 +7,7 @@ pub mod manual;
 pub mod prometheus;
 pub mod statusline;
 mod table;
+pub mod usage;
 pub mod views;
 
 use std::fmt;

@@ -11,8 +11,9 @@ use crate::ids::SessionKey;
 use crate::meter::{Spend, session_paths};
 use crate::store::files;
 use crate::units::{Count, Time};
-use crate::watchdog::{Alert, Watchdog};
+use crate::watchdog::{Alert, SessionStatus, Watchdog};
 
+/// What Claude Code writes to its status-line command.
 #[derive(Deserialize)]
 struct Input {
     session_id: String,
@@ -20,47 +21,41 @@ struct Input {
 }
 
 pub fn line(app: &App) -> Result<String> {
-    let input: Input = serde_json::from_str(&files::read_input(Path::new("-"))?)
+    let text = files::read_input(Path::new("-"))?;
+    let input: Input = serde_json::from_str(&text)
         .ok()
         .context("stdin is not Claude Code's status-line JSON")?;
     let watchdog = Watchdog::open(app.machine_for_guard()?)?;
     let meter = &watchdog.meter;
-    meter.refresh_often(
-        input
-            .transcript_path
-            .map(|log| session_paths(log, &input.session_id))
-            .unwrap_or_default(),
-    )?;
-    let today = format!(
-        "today {}",
-        brief(&meter.spend_since(Time::now().start_of_day())?)
-    );
-    let Some(session) = meter.session(&SessionKey::new(agents::CLAUDE.id, &input.session_id))?
-    else {
-        return Ok(format!("turn 0 · session 0 · {today}\n"));
+    let own_logs = input
+        .transcript_path
+        .map(|log| session_paths(log, &input.session_id));
+    meter.refresh_often(own_logs.unwrap_or_default())?;
+
+    let today = brief(&meter.spend_since(Time::now().start_of_day())?);
+    let key = SessionKey::new(agents::CLAUDE.id, &input.session_id);
+    let Some(session) = meter.session(&key)? else {
+        return Ok(format!("turn 0 · session 0 · today {today}\n"));
     };
-    let seen = watchdog.status_of(&session, watchdog.hour()?, None)?;
-    let alert = if seen.alert == Alert::Ok {
-        String::new()
-    } else {
-        format!("{} ", seen.alert.name().to_uppercase())
-    };
-    let turn = format!(
-        "{} (warn {}, kill {})",
-        Count(seen.turn_tokens),
-        seen.warn_turn_tokens,
-        seen.kill_turn_tokens
-    );
-    Ok(format!(
-        "{alert}turn {turn} · session {} · {today}\n",
-        brief(&meter.session_spend(&session)?)
-    ))
+    let turn = turn(&watchdog.status_of(&session, watchdog.hour()?, None)?);
+    let session = brief(&meter.session_spend(&session)?);
+    Ok(format!("{turn} · session {session} · today {today}\n"))
+}
+
+fn turn(status: &SessionStatus) -> String {
+    let tokens = Count(status.turn_tokens);
+    let warn = status.warn_turn_tokens;
+    let kill = status.kill_turn_tokens;
+    let turn = format!("turn {tokens} (warn {warn}, kill {kill})");
+    match status.alert {
+        Alert::Ok => turn,
+        alert => format!("{} {turn}", alert.name().to_uppercase()),
+    }
 }
 
 fn brief(spend: &Spend) -> String {
     if spend.requests == 0 {
-        "0".into()
-    } else {
-        format!("{} {}", Count(spend.tokens.fresh()), spend.price_tag())
+        return "0".into();
     }
+    format!("{} {}", Count(spend.tokens.fresh()), spend.price_tag())
 }

@@ -1,21 +1,44 @@
 //! Accounts, less whatever would make cuer run a command or give away a key that it holds.
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Call, Records};
 use crate::accounts::{
     Account, AccountEdit, AccountRecord, Accounts, Auth, Engine, NewSecret, provider_names,
 };
 use crate::error::Failure;
-use crate::meter::Meter;
 use crate::units::{Limit, Usd};
+
+const MASK: &str = "••••";
+
+pub fn list(call: &Call) -> Result<Records> {
+    let workspace = call.workspace_if_any()?;
+    let accounts = Accounts {
+        machine: &call.machine,
+        workspace: workspace.as_ref(),
+    };
+    masked(accounts.records()?)
+}
+
+/// People write keys into commands and arguments.
+pub fn masked(mut accounts: Vec<AccountRecord>) -> Result<Records> {
+    for account in &mut accounts {
+        if let Some(command) = &mut account.command {
+            *command = MASK.into();
+        }
+        if let Some(command) = &mut account.secret_command {
+            *command = MASK.into();
+        }
+        account.agent_args.fill(MASK.into());
+    }
+    Records::of(accounts)
+}
 
 /// All that the page may say about an account.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Form {
+struct AccountInput {
     name: String,
     provider: String,
     auth: Option<Auth>,
@@ -29,31 +52,72 @@ struct Form {
     global: bool,
 }
 
-impl Form {
-    fn require_harmless(&self, account: &Account) -> Result<()> {
-        let fault = match (account.engine(), &self.secret_env) {
-            (Engine::Command, _) => "an account that runs a command cannot be added from here",
+pub fn add(call: &Call) -> Result<Records> {
+    let input: AccountInput = call.input()?;
+    let mut account = Account::new(&input.name, &input.provider);
+    account.global = input.global;
+    if let Some(danger) = input.danger(&account) {
+        bail!(Failure::refused(danger).hint("use `cuer add-account` in a terminal"));
+    }
+    let secret = match (input.secret, input.secret_env) {
+        (Some(_), Some(_)) => bail!(Failure::usage("give a key or a variable, not both")),
+        (Some(value), None) => Some(NewSecret::Value(value)),
+        (None, Some(name)) => Some(NewSecret::Variable {
+            name,
+            keychain: None,
+        }),
+        (None, None) => None,
+    };
+    let edit = AccountEdit {
+        auth: input.auth,
+        model: input.model,
+        base_url: input.base_url,
+        daily_usd: input.daily_usd,
+        monthly_usd: input.monthly_usd,
+        ..AccountEdit::default()
+    };
+    let workspace = if input.global {
+        None
+    } else {
+        Some(call.workspace()?)
+    };
+    let accounts = Accounts {
+        machine: &call.machine,
+        workspace: workspace.as_ref(),
+    };
+    let saved = accounts.save(&account, &edit, secret)?;
+    masked(vec![accounts.record(saved)?])
+}
+
+impl AccountInput {
+    /// Why such an account may only be added in a terminal.
+    fn danger(&self, account: &Account) -> Option<&'static str> {
+        match account.engine() {
+            Engine::Command => {
+                return Some("an account that runs a command cannot be added from here");
+            }
             // Whoever answered there would get the agent's login, and choose its tool calls.
-            (Engine::Agent(..), _) if self.base_url.is_some() => {
-                "an agent's address cannot be set from here"
+            Engine::Agent(..) if self.base_url.is_some() => {
+                return Some("an agent's address cannot be set from here");
             }
-            // It becomes an argument of the agent.
-            _ if self
-                .model
-                .as_ref()
-                .is_some_and(|model| model.starts_with('-')) =>
-            {
-                "a model's name cannot begin with -"
-            }
-            (_, Some(_)) if self.base_url.is_some() || !takes_variable(account) => {
-                "from here, a variable's value can go only to the provider's own address"
-            }
-            (_, Some(name)) if !name.ends_with("_API_KEY") => {
-                "from here, the variable's name must end in _API_KEY"
-            }
-            _ => return Ok(()),
-        };
-        bail!(Failure::refused(fault).hint("use `cuer add-account` in a terminal"))
+            _ => {}
+        }
+        // It becomes an argument of the agent.
+        if self
+            .model
+            .as_ref()
+            .is_some_and(|model| model.starts_with('-'))
+        {
+            return Some("a model's name cannot begin with -");
+        }
+        let variable = self.secret_env.as_ref()?;
+        if self.base_url.is_some() || !takes_variable(account) {
+            return Some("from here, a variable's value can go only to the provider's own address");
+        }
+        if !variable.ends_with("_API_KEY") {
+            return Some("from here, the variable's name must end in _API_KEY");
+        }
+        None
     }
 }
 
@@ -63,85 +127,31 @@ fn takes_variable(account: &Account) -> bool {
         || account.url().is_some_and(|url| url.starts_with("https:"))
 }
 
-/// People write keys into commands and arguments.
-pub fn masked(mut accounts: Vec<AccountRecord>) -> Result<Records> {
-    for account in &mut accounts {
-        let commands = account
-            .command
-            .iter_mut()
-            .chain(&mut account.secret_command);
-        commands
-            .chain(&mut account.agent_args)
-            .for_each(|text| *text = "••••".into());
-    }
-    Records::of(accounts)
+/// What the page's form must ask for one provider.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "provider")]
+struct ProviderRecord {
+    name: &'static str,
+    is_agent: bool,
+    base_url: Option<String>,
+    needs_secret: bool,
+    takes_variable: bool,
 }
 
-pub fn list(call: &Call) -> Result<Records> {
-    let workspace = call.workspace_if_any()?;
-    let book = Accounts {
-        machine: &call.machine,
-        workspace: workspace.as_ref(),
-    };
-    masked(book.list(book.all()?, &Meter::current(&call.machine)?)?)
-}
-
-pub fn add(call: &Call) -> Result<Records> {
-    let form: Form = call.input()?;
-    let account = Account {
-        global: form.global,
-        ..Account::new(&form.name, &form.provider)
-    };
-    form.require_harmless(&account)?;
-    let Form {
-        auth,
-        model,
-        base_url,
-        secret,
-        secret_env,
-        daily_usd,
-        monthly_usd,
-        global,
-        ..
-    } = form;
-    let secret = match (secret, secret_env) {
-        (Some(_), Some(_)) => bail!(Failure::usage("give a key or a variable, not both")),
-        (value, name) => value
-            .map(NewSecret::Value)
-            .or(name.map(|name| NewSecret::Variable {
-                name,
-                keychain: None,
-            })),
-    };
-    let workspace = (!global).then(|| call.workspace()).transpose()?;
-    let book = Accounts {
-        machine: &call.machine,
-        workspace: workspace.as_ref(),
-    };
-    let changes = AccountEdit {
-        auth,
-        model,
-        base_url,
-        daily_usd,
-        monthly_usd,
-        ..AccountEdit::default()
-    };
-    masked(book.list(
-        vec![book.save(&account, &changes, secret)?],
-        &Meter::open(&call.machine)?,
-    )?)
-}
-
-/// What the form must ask for each provider.
 pub fn providers(_: &Call) -> Result<Records> {
-    let describe = |name| {
+    let mut records = Vec::new();
+    for name in provider_names() {
         let account = Account::new(name, name);
-        (!matches!(account.engine(), Engine::Command)).then(|| {
-            json!({
-                "type": "provider", "name": name, "is_agent": account.can_work(), "base_url": account.url(),
-                "needs_secret": account.needs(None).secret, "takes_variable": takes_variable(&account),
-            })
-        })
-    };
-    Records::of(provider_names().into_iter().filter_map(describe))
+        if matches!(account.engine(), Engine::Command) {
+            continue;
+        }
+        records.push(ProviderRecord {
+            name,
+            is_agent: account.can_work(),
+            base_url: account.url().map(str::to_owned),
+            needs_secret: account.needs(None).secret,
+            takes_variable: takes_variable(&account),
+        });
+    }
+    Records::of(records)
 }

@@ -58,7 +58,7 @@ fn about_agents(lab: &Lab, server: &Server) -> Vec<Value> {
     unpriced.model = "no-such-model";
     unpriced.spend(10).finish();
     let mut nowhere = lab.session("nowhere").input(10);
-    nowhere["cwd"].take();
+    nowhere.as_object_mut().unwrap().remove("cwd");
     lab.write(".claude/projects/app/nowhere.jsonl", format!("{nowhere}\n"));
     records.extend(only_status(server));
 
