@@ -31,7 +31,7 @@ pub use jobs::{Binding, Charged, JobId, JobInfo, JobStart, Unclaimed};
 pub use query::{Filter, Group, Query};
 pub use report::UsageRecord;
 pub use reported::Writer;
-pub use sessions::Session;
+pub use sessions::{BlindLog, Session};
 pub use spend::Spend;
 pub use tail::{RequestFeed, RequestRecord};
 
