@@ -19,6 +19,7 @@ mod models;
 mod overview;
 mod planner;
 mod platform;
+mod progress;
 mod project_file;
 mod queue;
 mod random;

@@ -137,6 +137,8 @@ pub struct Router<'a> {
 pub struct Routing {
     /// These must not take effect.
     pub overruled: Vec<&'static str>,
+    /// Those of them that the user has set to choose an address or a cloud.
+    pub ignored_addresses: Vec<&'static str>,
     /// Where the routes that stay expect the account's secret.
     pub secret_variables: Vec<&'static str>,
     /// The secret is for a cloud that is switched on, and not for the agent's usual provider.
@@ -161,7 +163,12 @@ impl Router<'_> {
         for route in &ROUTES {
             let owner = self.owner(route);
             match owner {
-                RouteOwner::Other => routing.overruled.extend(route.variables()),
+                RouteOwner::Other => {
+                    routing.overruled.extend(route.variables());
+                    let choices = route.switches.iter().chain(route.addresses);
+                    let chosen = choices.filter(|name| self.is_on(name));
+                    routing.ignored_addresses.extend(chosen);
+                }
                 // An agent sends every credential that it has, not only the one that counts.
                 _ if self.must_pay => routing.overruled.extend(self.rival_credentials(route)),
                 _ => {}

@@ -101,6 +101,9 @@ impl Worker {
             ..self.router(&configured)
         };
         let routing = router.routing();
+        if router.base_url.is_none() {
+            self.warn_of_ignored_addresses(&routing);
+        }
         self.set_environment(&mut command, assignment, &routing);
         if let Some((variable, url)) = router.base_url {
             command.env(variable, url);
@@ -128,6 +131,17 @@ impl Worker {
             command,
             files: scratch.into_directory(),
         })
+    }
+
+    /// The user may be counting on their gateway, and the work will not go through it.
+    fn warn_of_ignored_addresses(&self, routing: &Routing) {
+        for variable in &routing.ignored_addresses {
+            self.env.warnings.warn(format_args!(
+                "account `{}` ignores {variable}, which goes with another credential; to use that \
+                 address, make its credential the account's secret, or give --base-url",
+                self.account.name
+            ));
+        }
     }
 
     fn shell_command(&self, assignment: &Assignment) -> Command {

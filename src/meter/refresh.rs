@@ -19,9 +19,10 @@ use super::lines::Splitter;
 use super::read::{self, End, Stretch};
 use super::stale::Stale;
 use super::{Meter, RefreshScope};
+use crate::progress::Progress;
 use crate::store::files::{self, Lock};
 use crate::store::{Sql, Turn};
-use crate::text::{Progress, warn};
+use crate::text::warn;
 use crate::units::Time;
 
 /// Covers today in any time zone.

@@ -14,8 +14,9 @@ use crate::error::Failure;
 use crate::events::{Event, EventKind, Journal};
 use crate::meter::JobInfo;
 use crate::models::{self, AskOutcome, Asker, Completion, JsonSchema, Prompt};
+use crate::progress::Progress;
 use crate::store::{Workspace, files};
-use crate::text::{Progress, beginning, printable};
+use crate::text::{beginning, printable};
 use crate::watchdog::Watchdog;
 
 /// In `.cuer/`, for whoever wants to see what the model really said.

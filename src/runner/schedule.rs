@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::attempt::{self, AttemptInput, AttemptResult, Workplace};
+use super::attempt::{self, AttemptInput, AttemptResult, Unmetered, Workplace};
 use super::{Observer, Run, RunSummary, Scope};
-use crate::accounts::{Account, AccountUse, Availability, AvailabilityTracker, Engine};
+use crate::accounts::{Account, AccountUse, Availability, AvailabilityTracker};
 use crate::error::Exit;
 use crate::events::{Event, EventKind, Journal};
 use crate::ids::TaskId;
@@ -203,8 +203,8 @@ impl<'a> Scheduler<'a> {
     /// Takes an attempt that has ended into the summary, and into what is known of its account.
     fn record(&mut self, worker: usize, result: AttemptResult) -> Result<()> {
         let AttemptResult { task, attempt, .. } = &result;
-        if result.is_spend_unknown {
-            self.record_unknown_spend(worker, task.id)?;
+        if let Some(unmetered) = result.unmetered {
+            self.record_unknown_spend(worker, task.id, unmetered)?;
         }
         self.summary.attempts += 1;
         self.summary.spend += result.spend;
@@ -231,10 +231,15 @@ impl<'a> Scheduler<'a> {
     }
 
     /// A command need not report its spend. For an agent, silence means that no budget can be kept.
-    fn record_unknown_spend(&mut self, worker: usize, task: TaskId) -> Result<()> {
+    fn record_unknown_spend(
+        &mut self,
+        worker: usize,
+        task: TaskId,
+        unmetered: Unmetered,
+    ) -> Result<()> {
         self.summary.unknown_spend += 1;
         let account = self.account(worker);
-        if let Engine::Agent(agent, _) = account.engine()
+        if let Unmetered::Agent(agent) = unmetered
             && self.run.task_budget(account, task)?.limits_spend()
         {
             self.is_blind = true;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::files::create_private_dir;
 use crate::platform::LockHolder;
-use crate::text::note;
+use crate::progress::waiting_for;
 
 /// A wait that lasts this long is explained to the user.
 pub(super) const LONG_WAIT: Duration = Duration::from_secs(1);
@@ -35,11 +35,7 @@ impl Lock {
     pub fn wait(path: &Path) -> Result<Self> {
         let file = Self::open(path)?;
         if !try_for(&file, LONG_WAIT)? {
-            note(format_args!(
-                "waiting for {}, which {}",
-                path.display(),
-                held_by(LockHolder::of(path))
-            ));
+            explain_wait(path);
             file.lock()?;
         }
         Ok(Self(file))
@@ -63,11 +59,7 @@ impl Lock {
                 return Turn::Busy;
             }
             if began.elapsed() >= 3 * LONG_WAIT && !has_explained {
-                note(format_args!(
-                    "waiting for {}, which {}",
-                    path.display(),
-                    held_by(LockHolder::of(path))
-                ));
+                explain_wait(path);
                 has_explained = true;
             }
         }
@@ -97,6 +89,11 @@ pub(super) fn try_for(file: &File, patience: Duration) -> std::io::Result<bool> 
             Err(TryLockError::WouldBlock) => std::thread::sleep(POLL),
         }
     }
+}
+
+fn explain_wait(path: &Path) {
+    let held = held_by(LockHolder::of(path));
+    waiting_for(format_args!("{}, which {held}", path.display()));
 }
 
 /// Such as "is held by process 12, which is suspended".

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 
 use super::lock::LONG_WAIT;
 use crate::platform::LockHolder;
-use crate::text::note;
+use crate::progress::waiting_for;
 
 /// SQLite's own handler backs off to 100 ms, and so misses the gaps between another writer's
 /// batches.
@@ -52,7 +52,7 @@ impl Patience {
     fn wait(self, polls: i32) -> bool {
         let waited = POLL * polls.unsigned_abs();
         if waited == LONG_WAIT {
-            note(format_args!("waiting for {}", describe_busy_store()));
+            waiting_for(describe_busy_store());
         }
         std::thread::sleep(POLL);
         waited < self.limit()

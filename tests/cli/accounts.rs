@@ -235,3 +235,15 @@ fn a_key_that_lies_beside_a_gateways_token_does_not_go_to_the_gateway() {
         "ANTHROPIC_API_KEY=k"
     );
 }
+
+#[test]
+fn the_user_is_told_that_their_gateway_is_not_used() {
+    let lab = Lab::with_plan(&crate::support::independent(1));
+    lab.program("claude", "true");
+    lab.ok("cuer add-account --name a --provider claude-code");
+    lab.fails(
+        1,
+        "ANTHROPIC_BASE_URL=g ANTHROPIC_API_KEY=t cuer run --attempts 1",
+        "account `a` ignores ANTHROPIC_BASE_URL",
+    );
+}

@@ -284,3 +284,15 @@ fn the_users_own_session_of_an_agent_without_proof_is_not_charged_to_a_task() {
     assert_eq!(run.finish().code, 0);
     assert_eq!(fresh_by_task(&lab), "(none): 9");
 }
+
+#[test]
+fn after_a_checks_agent_spends_unseen_no_more_tasks_start() {
+    let lab = staffed(&independent(2), "touch $CUER_TASK");
+    lab.ok("install /bin/bash ~/bin/claude");
+    lab.fails(
+        5,
+        r#"cuer run --all --verify 'claude -c "sleep 2; true"'"#,
+        "no log showed what Claude Code spent on T1",
+    );
+    assert_eq!(lab.statuses(), "done ready");
+}

@@ -23,8 +23,8 @@ use anyhow::Result;
 
 use super::stamp;
 use super::worktree::Worktree;
-use crate::accounts::{AccountOutcome, Worker};
-use crate::agents::AgentReport;
+use crate::accounts::{AccountOutcome, Engine, Worker};
+use crate::agents::{Agent, AgentReport};
 use crate::jobs::{Job, LogFollower};
 use crate::meter::{JobInfo, Spend};
 use crate::queue::{Attempt, Claim, Outcome, Queue, Settlement, Task};
@@ -66,10 +66,19 @@ pub struct AttemptResult {
     pub attempt: Attempt,
     pub account_outcome: AccountOutcome,
     pub spend: Spend,
-    /// Its agent or command did its work, and nothing showed what that cost.
-    pub is_spend_unknown: bool,
+    /// Who did work in it, though nothing showed what that cost.
+    pub unmetered: Option<Unmetered>,
     /// A fault of cuer's own, or of the machine, after which no other task would fare better.
     pub fault: Option<anyhow::Error>,
+}
+
+/// Something that ran in an attempt, and whose spend is unknown.
+#[derive(Clone, Copy)]
+pub enum Unmetered {
+    /// The account's own command, which need not report its spend.
+    Command,
+    /// The account's agent, or one that a setup or a check started.
+    Agent(&'static Agent),
 }
 
 /// An attempt that is under way: what its steps share, and what they have found out so far.
@@ -212,11 +221,24 @@ impl<'a> ActiveAttempt<'a> {
         };
         Ok(AttemptResult {
             task,
-            attempt: self.attempt,
             account_outcome,
             spend: self.job.spend()?,
-            is_spend_unknown: account_outcome == AccountOutcome::Worked && !self.is_metered,
+            unmetered: self.unmetered(),
+            attempt: self.attempt,
             fault,
+        })
+    }
+
+    fn unmetered(&self) -> Option<Unmetered> {
+        if let Some(agent) = self.job.unseen_agent {
+            return Some(Unmetered::Agent(agent));
+        }
+        if self.is_metered || self.account_outcome != AccountOutcome::Worked {
+            return None;
+        }
+        Some(match self.input.worker.account.engine() {
+            Engine::Agent(agent, _) => Unmetered::Agent(agent),
+            _ => Unmetered::Command,
         })
     }
 
