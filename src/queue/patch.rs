@@ -308,3 +308,88 @@ impl Queue<'_> {
         self.sync_status(id)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queue::{NewPlan, PlanBody};
+    use crate::store::Workspace;
+
+    fn task(id: u32, needs: &[u32]) -> NewTask {
+        let spec = Spec::titled("Step", TaskKind::Implementation);
+        NewTask::new(TaskId(id), spec, ids(needs))
+    }
+
+    fn waiting_for(needs: &[u32]) -> Edit {
+        Edit {
+            depends_on: Some(ids(needs)),
+            ..Edit::default()
+        }
+    }
+
+    fn ids(numbers: &[u32]) -> Vec<TaskId> {
+        numbers.iter().copied().map(TaskId).collect()
+    }
+
+    /// Applies the patch to a plan in which T2 needs T1, and describes its error and the tasks.
+    fn after(patch: &Patch) -> String {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::create_dir(root.path().join(".cuer")).unwrap();
+        let workspace = Workspace::open(root.path()).unwrap();
+        let plan = NewPlan {
+            body: PlanBody::default(),
+            patch: Patch::adding(vec![task(1, &[]), task(2, &[1])]),
+        };
+        let queue = Queue::create(&workspace, &plan).unwrap();
+
+        let mut lines = Vec::new();
+        if let Err(error) = queue.apply(patch) {
+            lines.push(error.to_string());
+        }
+        for task in queue.tasks().unwrap() {
+            let needs = join(&task.depends_on, " ");
+            lines.push(format!("{} {} [{needs}]", task.id, task.status));
+        }
+        lines.join("; ")
+    }
+
+    #[test]
+    fn one_patch_splits_a_task() {
+        let patch = Patch {
+            add: vec![task(3, &[]), task(4, &[3])],
+            change: vec![(TaskId(2), waiting_for(&[4]))],
+            drop: ids(&[1]),
+        };
+        assert_eq!(after(&patch), "T2 blocked [T4]; T3 ready []; T4 blocked [T3]");
+    }
+
+    #[test]
+    fn one_patch_turns_a_dependency_round() {
+        let patch = Patch {
+            change: vec![(TaskId(1), waiting_for(&[2])), (TaskId(2), waiting_for(&[]))],
+            ..Patch::default()
+        };
+        assert_eq!(after(&patch), "T1 blocked [T2]; T2 ready []");
+    }
+
+    #[test]
+    fn a_patch_with_a_cycle_adds_nothing_either() {
+        let patch = Patch {
+            add: vec![task(3, &[1])],
+            change: vec![(TaskId(1), waiting_for(&[3]))],
+            ..Patch::default()
+        };
+        assert_eq!(
+            after(&patch),
+            "that would make a cycle: T1 → T3 → T1; T1 ready []; T2 blocked [T1]"
+        );
+    }
+
+    #[test]
+    fn a_patch_whose_ids_have_been_taken_is_refused() {
+        assert_eq!(
+            after(&Patch::adding(vec![task(2, &[])])),
+            "the plan changed meanwhile; try again; T1 ready []; T2 blocked [T1]"
+        );
+    }
+}

@@ -35,7 +35,7 @@ impl Queue<'_> {
             attempt.ended = Some(Time::now());
             self.save_attempt(&attempt)?;
 
-            // What a person has decided meanwhile stands, unless it would have finished work redone.
+            // What a person decided meanwhile stands, but finished work is not done again.
             let is_done_anyway = task.status == Status::Ready && status == Status::Done;
             if self.is_wanted(&attempt)? || is_done_anyway {
                 let report = StatusReport {

@@ -2,7 +2,7 @@
 //!
 //! An attempt in a worktree is five steps, each in a file of its name: `prepare`, `work`, `commit`,
 //! `check` and `land`. A step takes what the one before it gave, so none can be skipped, and gives
-//! either what the next one needs or an [`EarlyEnd`]. However the attempt ends, its task is settled.
+//! either what the next one needs or an [`EarlyEnd`]. Either way, the task is settled.
 //!
 //! An attempt in place has nothing to commit or to land. It sets up, works and checks.
 
