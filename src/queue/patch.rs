@@ -360,13 +360,19 @@ mod tests {
             change: vec![(TaskId(2), waiting_for(&[4]))],
             drop: ids(&[1]),
         };
-        assert_eq!(after(&patch), "T2 blocked [T4]; T3 ready []; T4 blocked [T3]");
+        assert_eq!(
+            after(&patch),
+            "T2 blocked [T4]; T3 ready []; T4 blocked [T3]"
+        );
     }
 
     #[test]
     fn one_patch_turns_a_dependency_round() {
         let patch = Patch {
-            change: vec![(TaskId(1), waiting_for(&[2])), (TaskId(2), waiting_for(&[]))],
+            change: vec![
+                (TaskId(1), waiting_for(&[2])),
+                (TaskId(2), waiting_for(&[])),
+            ],
             ..Patch::default()
         };
         assert_eq!(after(&patch), "T1 blocked [T2]; T2 ready []");
