@@ -1,4 +1,5 @@
-//! cuer plans work for coding agents, runs it, meters every agent on the machine, and stops runaways.
+//! cuer plans work for coding agents, runs it, meters every agent on the machine, and stops
+//! runaways.
 //!
 //! Each module imports only from those below it in `docs/architecture.md`.
 

@@ -37,7 +37,8 @@ impl App {
         cached(&self.machine, || Machine::open(&self.env))
     }
 
-    /// For a guard, or a view of what guards see: it works even if the store is locked, full or damaged.
+    /// For a guard, or a view of what guards see: it works even if the store is locked, full or
+    /// damaged.
     pub fn machine_for_guard(&self) -> Result<&Machine> {
         cached(&self.guards_machine, || Machine::open_for_guard(&self.env))
     }

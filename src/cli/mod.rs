@@ -2,7 +2,6 @@
 
 mod commands;
 mod context;
-mod edit_flags;
 mod flags;
 mod output;
 mod stderr;

@@ -10,6 +10,6 @@ mod usage;
 pub use changes::ChangeWatcher;
 pub use dashboard::DashboardData;
 pub use doctor::{CheckRecord, CheckStatus, doctor};
-pub use plan::{Node, TaskDetail, nodes};
+pub use plan::{TaskDetail, TaskFilter, TaskResultRecord, plans};
 pub use status::Overview;
 pub use usage::UsageOptions;

@@ -1,4 +1,4 @@
-//! Tasks, with what they have spent and produced.
+//! Plans and tasks, with what they have spent and produced.
 
 use std::collections::HashMap;
 
@@ -6,79 +6,99 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::meter::{Charged, Meter, Spend};
-use crate::queue::{Artifact, Attempt, Queue, Task, TaskId};
+use crate::queue::graph::Graph;
+use crate::queue::{Artifact, Attempt, PlanRecord, Queue, Status, Task, TaskId, TaskKind};
+use crate::store::Workspace;
+use crate::units::Usd;
 
+/// Every plan of the workspace.
+pub fn plans(workspace: &Workspace) -> Result<Vec<PlanRecord>> {
+    Queue::all(workspace)?.iter().map(Queue::plan).collect()
+}
+
+/// Which of a plan's tasks to list. An empty list lets every task through.
+#[derive(Default)]
+pub struct TaskFilter {
+    pub statuses: Vec<Status>,
+    pub kinds: Vec<TaskKind>,
+}
+
+impl TaskFilter {
+    /// Those of that plan, or of the current one. Without any plan, there are none.
+    pub fn tasks(&self, workspace: &Workspace, plan: Option<&str>) -> Result<Vec<Task>> {
+        let Some(queue) = Queue::find(workspace, plan)? else {
+            return Ok(Vec::new());
+        };
+        let mut tasks = queue.tasks()?;
+        tasks.retain(|task| self.statuses.is_empty() || self.statuses.contains(&task.status));
+        tasks.retain(|task| self.kinds.is_empty() || self.kinds.contains(&task.spec.kind));
+        Ok(tasks)
+    }
+}
+
+/// A task's record, with its spend and its latest artifact.
 #[derive(Serialize)]
-pub struct Node {
+pub struct TaskResultRecord {
     #[serde(flatten)]
     pub task: Task,
-    #[serde(flatten)]
-    pub spend: Cost,
+    /// A task has an `input` and an `output` of its own, so only the sums of this are printed.
+    #[serde(skip)]
+    pub spend: Spend,
+    fresh: u64,
+    cost_usd: Option<Usd>,
+    unpriced_tokens: u64,
     /// The id of its latest artifact.
     pub artifact: Option<String>,
     pub summary: Option<String>,
 }
 
-/// A task has an `input` and an `output` of its own, so of its tokens only the sums are given.
-pub struct Cost(pub Spend);
-
-impl Serialize for Cost {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeMap;
-        let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry("fresh", &self.0.tokens.fresh())?;
-        fields.serialize_entry("cost_usd", &self.0.cost())?;
-        fields.serialize_entry("unpriced_tokens", &self.0.unpriced_tokens())?;
-        fields.end()
-    }
-}
-
-impl Node {
-    fn new(task: Task, spend: Spend, latest: Option<Artifact>) -> Self {
-        let (artifact, summary) = latest
-            .map(|artifact| (artifact.id, artifact.summary))
-            .unzip();
+impl TaskResultRecord {
+    fn new(task: Task, spend: Spend, latest: Option<&Artifact>) -> Self {
         Self {
             task,
-            spend: Cost(spend),
-            artifact,
-            summary,
+            spend,
+            fresh: spend.tokens.fresh(),
+            cost_usd: spend.cost(),
+            unpriced_tokens: spend.unpriced_tokens(),
+            artifact: latest.map(|artifact| artifact.id.clone()),
+            summary: latest.map(|artifact| artifact.summary.clone()),
         }
+    }
+
+    /// One for each task of the plan, each after those that it needs.
+    pub fn all(queue: &Queue, meter: &Meter) -> Result<Vec<Self>> {
+        let (tasks, artifacts) = queue.tasks_and_latest_artifacts()?;
+        let spends = meter.spend_by_task(&queue.id)?;
+        let latest: HashMap<_, _> = artifacts
+            .iter()
+            .map(|artifact| (artifact.task, artifact))
+            .collect();
+        let record = |task: Task| {
+            let spend = spends.get(&task.id).copied().unwrap_or_default();
+            let latest = latest.get(&task.id).copied();
+            Self::new(task, spend, latest)
+        };
+        Ok(in_dependency_order(tasks).into_iter().map(record).collect())
     }
 }
 
-/// Each after those that it needs.
-pub fn nodes(queue: &Queue, meter: &Meter) -> Result<Vec<Node>> {
-    let (tasks, artifacts) = queue.tasks_and_latest_artifacts()?;
-    let order = crate::queue::graph::Graph(
-        tasks
-            .iter()
-            .map(|task| (task.id, task.depends_on.clone()))
-            .collect(),
-    )
-    .order();
-    let mut tasks: HashMap<_, _> = tasks.into_iter().map(|task| (task.id, task)).collect();
-    let mut artifacts: HashMap<_, _> = artifacts
-        .into_iter()
-        .map(|artifact| (artifact.task, artifact))
-        .collect();
-    let spends = meter.spend_by_task(&queue.id)?;
-    let node = |id: TaskId| {
-        Some(Node::new(
-            tasks.remove(&id)?,
-            spends.get(&id).copied().unwrap_or_default(),
-            artifacts.remove(&id),
-        ))
-    };
-    Ok(order
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(node)
-        .collect())
+fn in_dependency_order(tasks: Vec<Task>) -> Vec<Task> {
+    let needs = tasks.iter().map(|task| (task.id, task.depends_on.clone()));
+    // The queue stores no cycle.
+    let order = Graph(needs.collect()).order().unwrap_or_default();
+    let mut by_id: HashMap<_, _> = tasks.into_iter().map(|task| (task.id, task)).collect();
+    let mut ordered = Vec::new();
+    for id in order {
+        if let Some(task) = by_id.remove(&id) {
+            ordered.push(task);
+        }
+    }
+    ordered
 }
 
+/// All that is known of one task.
 pub struct TaskDetail {
-    pub node: Node,
+    pub result: TaskResultRecord,
     pub attempts: Vec<Attempt>,
     /// Newest first.
     pub artifacts: Vec<Artifact>,
@@ -92,7 +112,7 @@ impl TaskDetail {
         })?;
         let artifacts = queue.artifacts(Some(id), u32::MAX)?;
         Ok(Self {
-            node: Node::new(queue.task(id)?, spend, artifacts.first().cloned()),
+            result: TaskResultRecord::new(queue.task(id)?, spend, artifacts.first()),
             attempts: queue.attempts(id)?,
             artifacts,
         })

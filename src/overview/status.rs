@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::accounts::{AccountRecord, Accounts, Capability};
-use crate::events::EventRecord;
-use crate::events::JournalCursor;
+use crate::events::{EventRecord, JournalCursor};
 use crate::install::coverage::{self, Unguarded};
 use crate::meter::{Charged, Spend};
 use crate::planner::{Inquiry, QuestionRecord};
@@ -18,21 +17,25 @@ use crate::text::join;
 use crate::units::{Time, Usd};
 use crate::watchdog::{Activity, LastPass, SessionStatus, Watchdog};
 
+/// How far back sessions are looked at for alerts.
 const RECENT: Duration = Duration::from_hours(1);
-const EVENTS: u32 = 8;
+const EVENTS_SHOWN: u32 = 8;
 
+/// All that `cuer status` prints.
 pub struct Overview {
-    pub status: Status,
+    pub status: StatusRecord,
     pub accounts: Vec<AccountRecord>,
     pub plan: Option<PlanRecord>,
     pub questions: Vec<QuestionRecord>,
+    /// The recent sessions that need attention.
     pub alerts: Vec<SessionStatus>,
     pub events: Vec<EventRecord>,
 }
 
+/// The figures of an overview.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "status")]
-pub struct Status {
+pub struct StatusRecord {
     pub workspace: Option<String>,
     /// The accounts that would be used; null if none may be.
     pub planning: Option<String>,
@@ -56,7 +59,7 @@ pub struct Status {
     pub plan: Spend,
 }
 
-impl Status {
+impl StatusRecord {
     /// The names of the agents that nothing would stop.
     pub fn unguarded_titles(&self) -> String {
         join(
@@ -81,49 +84,44 @@ impl Status {
 
 impl Overview {
     pub fn read(watchdog: &Watchdog, workspace: Option<&Workspace>) -> Result<Self> {
-        let (meter, book) = (
-            &watchdog.meter,
-            Accounts {
-                machine: watchdog.machine,
-                workspace,
-            },
-        );
+        let machine = watchdog.machine;
+        let meter = &watchdog.meter;
+        let accounts = Accounts { machine, workspace };
         let gateway = |capability| {
-            book.resolve(capability, None)
-                .ok()
-                .map(|account| account.name)
+            let account = accounts.resolve(capability, None).ok()?;
+            Some(account.name)
         };
-        let plan = workspace
-            .map(Queue::current)
-            .transpose()?
-            .flatten()
-            .map(|queue| queue.plan())
-            .transpose()?;
-        let questions = workspace
-            .map(Inquiry::pending)
-            .transpose()?
-            .flatten()
-            .map(|inquiry| inquiry.questions())
-            .unwrap_or_default();
-        let mut alerts = watchdog.statuses(Time::now() - RECENT, None)?;
-        watchdog.machine.require_history()?;
-        let working = alerts
-            .iter()
-            .filter(|session| session.activity == Activity::Working)
-            .count();
-        alerts.retain(SessionStatus::needs_attention);
+        let mut plan = None;
+        let mut questions = Vec::new();
+        if let Some(workspace) = workspace {
+            if let Some(queue) = Queue::current(workspace)? {
+                plan = Some(queue.plan()?);
+            }
+            if let Some(inquiry) = Inquiry::pending(workspace)? {
+                questions = inquiry.questions();
+            }
+        }
+
+        let recent = watchdog.statuses(Time::now() - RECENT, None)?;
+        machine.require_history()?;
+        let is_working = |session: &&SessionStatus| session.activity == Activity::Working;
+        let working = recent.iter().filter(is_working).count();
+        let alerts: Vec<_> = recent
+            .into_iter()
+            .filter(SessionStatus::needs_attention)
+            .collect();
         let today = meter.spend_since(Time::now().start_of_day())?;
-        let spend = plan
-            .as_ref()
-            .map(|plan| meter.charged(&Charged::Plan(&plan.id)))
-            .transpose()?
-            .unwrap_or_default();
-        let status = Status {
+        let plan_spend = match &plan {
+            Some(plan) => meter.charged(&Charged::Plan(&plan.id))?,
+            None => Spend::default(),
+        };
+
+        let status = StatusRecord {
             workspace: workspace.map(|workspace| workspace.root.to_string_lossy().into_owned()),
             planning: gateway(Capability::Planning),
             execution: gateway(Capability::Execution),
             mode: watchdog.settings.mode,
-            watched_at: LastPass::read(watchdog.machine).at,
+            watched_at: LastPass::read(machine).at,
             unguarded: coverage::unguarded(watchdog),
             working,
             alerts: alerts.len(),
@@ -131,17 +129,17 @@ impl Overview {
             today_usd: today.cost(),
             today_tokens: today.tokens.fresh(),
             today_unpriced_tokens: today.unpriced_tokens(),
-            plan_usd: spend.cost(),
-            plan_tokens: spend.tokens.fresh(),
-            plan_unpriced_tokens: spend.unpriced_tokens(),
+            plan_usd: plan_spend.cost(),
+            plan_tokens: plan_spend.tokens.fresh(),
+            plan_unpriced_tokens: plan_spend.unpriced_tokens(),
             today,
-            plan: spend,
+            plan: plan_spend,
         };
         let events =
-            JournalCursor::default().next(watchdog.machine, workspace, Time::MIN, Some(EVENTS))?;
+            JournalCursor::default().next(machine, workspace, Time::MIN, Some(EVENTS_SHOWN))?;
         Ok(Self {
             status,
-            accounts: book.list(book.all()?, meter)?,
+            accounts: accounts.list(accounts.all()?, meter)?,
             plan,
             questions,
             alerts,

@@ -6,12 +6,18 @@ use crate::cli::flags::{AccountFlags, SecretFlags};
 use crate::cli::output::views;
 use crate::cli::{App, Output, terminal};
 
+const EXAMPLES: &str = "\
+Examples:
+  cuer add-account --provider claude-code --name main
+  cuer add-account --provider openai --name api --model gpt-5 --secret-env OPENAI_API_KEY";
+
 /// Say who does the work: an agent, a command, or a model API
 ///
-/// Agents and commands plan and work on tasks. A model API only plans. On a terminal, what is missing is asked for.
+/// Agents and commands plan and work on tasks. A model API only plans. On a terminal, what is
+/// missing is asked for.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  cuer add-account --provider claude-code --name main\n  cuer add-account --provider openai --name api --model gpt-5 --secret-env OPENAI_API_KEY"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     /// The agent or API behind it

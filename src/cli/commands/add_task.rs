@@ -1,14 +1,17 @@
 use anyhow::Result;
 
-use crate::cli::edit_flags::EditFlags;
-use crate::cli::flags::InPlan;
+use crate::cli::flags::{EditFlags, InPlan, sentence};
 use crate::cli::output::views;
 use crate::cli::{App, Output, terminal};
+
+const EXAMPLES: &str = "\
+Example:
+  cuer add-task --title 'Document the export' --kind documentation --depends-on T4";
 
 /// Add a task to a plan
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  cuer add-task --title 'Document the export' --kind documentation --depends-on T4"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     /// The title, if not given by --title
@@ -22,10 +25,8 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let edit = args.edit.to_edit();
-    let title = edit
-        .title
-        .clone()
-        .or(Some(args.words.join(" ")).filter(|words| !words.is_empty()));
-    let title = terminal::given_or_asked(title, "Title", "--title")?;
-    out.emit(&args.within.queue(app)?.add(&title, &edit)?, views::task)
+    let words = sentence(&args.words).filter(|words| !words.is_empty());
+    let title = terminal::given_or_asked(edit.title.clone().or(words), "Title", "--title")?;
+    let task = args.within.queue(app)?.add(&title, &edit)?;
+    out.emit(&task, views::task)
 }

@@ -8,8 +8,8 @@ use crate::web::{self, Server, Serves};
 
 /// Open the page for agents, usage, plans and accounts in your browser
 ///
-/// If the page is already being served, that one is opened and this command ends. Otherwise it is served until Ctrl-C.
-/// The browser is the program in BROWSER, or else the system's.
+/// If the page is already being served, that one is opened and this command ends. Otherwise it is
+/// served until Ctrl-C. The browser is the program in BROWSER, or else the system's.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cuer app")]
 pub struct Args {

@@ -15,13 +15,20 @@ use crate::settings::{Config, Layer, Mode, Origin, Preset, Price, SettingRecord}
 use crate::store::Workspace;
 use crate::watchdog::Watchdog;
 
+const EXAMPLES: &str = "\
+Examples:
+  cuer config
+  cuer config set --verify 'cargo test'
+  cuer config reasonable";
+
 /// Show the settings in force and where each comes from, or change them
 ///
-/// Inside a workspace, `set` writes to its `.cuer/config.json`; elsewhere, or with --global, to `~/.cuer/config.json`.
-/// The mode, the hourly lines, notifications, prices, roots and matchers are always the user's own.
+/// Inside a workspace, `set` writes to its `.cuer/config.json`; elsewhere, or with --global, to
+/// `~/.cuer/config.json`. The mode, the hourly lines, notifications, prices, roots and matchers are
+/// always the user's own.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  cuer config\n  cuer config set --verify 'cargo test'\n  cuer config reasonable"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -65,7 +72,8 @@ struct Set {
     /// In the user's configuration, even inside a workspace
     #[arg(long)]
     global: bool,
-    /// Dollars per million tokens: input, output, and then if they differ cache read, cache write, one-hour cache write
+    /// Dollars per million tokens: input, output, and then if they differ cache read, cache write,
+    /// one-hour cache write
     #[arg(long, value_name = "MODEL=IN,OUT", value_parser = pair)]
     price: Vec<(String, String)>,
     /// A further directory of an agent's, such as claude=~/.claude-work

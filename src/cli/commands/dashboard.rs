@@ -9,8 +9,9 @@ use crate::watchdog::Watchdog;
 
 /// Watch every agent's spend, the plan and the alerts, full screen
 ///
-/// Up and down, or j and k, pick a session; a lets it run on for 30 minutes; s stops it, after showing the evidence and
-/// asking; q quits. It stops nothing by itself: that is the job of `watch`. It prints no records: `status` does.
+/// Up and down, or j and k, pick a session; a lets it run on for 30 minutes; s stops it, after
+/// showing the evidence and asking; q quits. It stops nothing by itself: that is the job of
+/// `watch`. It prints no records: `status` does.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  cuer dashboard\n  cuer dashboard --once")]
 pub struct Args {

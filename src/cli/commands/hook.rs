@@ -13,8 +13,8 @@ use crate::watchdog::{HookCall, Watchdog};
 
 /// Answer an agent that asks before a tool call or a prompt; `install guard` sets this up
 ///
-/// In enforce mode, a session that is over a kill line is halted and told how to go on. Whatever goes wrong in cuer,
-/// the exit code is 0 and the agent is not held up.
+/// In enforce mode, a session that is over a kill line is halted and told how to go on. Whatever
+/// goes wrong in cuer, the exit code is 0 and the agent is not held up.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cuer install hook claude")]
 pub struct Args {

@@ -7,8 +7,8 @@ use crate::store::Workspace;
 
 /// Make a workspace here, or trust the one that is here
 ///
-/// The workspace, `.cuer/`, holds this project's accounts, plans and tasks, and ignores itself in git. One that came
-/// with somebody else's repository runs none of its commands until you do this.
+/// The workspace, `.cuer/`, holds this project's accounts, plans and tasks, and ignores itself in
+/// git. One that came with somebody else's repository runs none of its commands until you do this.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cuer init")]
 pub struct Args {

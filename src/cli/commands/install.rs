@@ -15,7 +15,8 @@ use crate::watchdog::Watchdog;
 
 /// Set cuer up to be called by an agent, a timer or git
 ///
-/// Your other settings are kept, the variables that locate logs are carried over, and doing it twice changes nothing.
+/// Your other settings are kept, the variables that locate logs are carried over, and doing it
+/// twice changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  cuer install guard\n  cuer install timer --print")]
 pub struct Args {
@@ -33,7 +34,8 @@ pub struct Args {
 enum What {
     /// Set up all that stops runaways: the hook of each agent found, and a timer or else cron
     ///
-    /// It runs each part once, and fails if one does not work. Whether they stop agents or only warn is up to the mode.
+    /// It runs each part once, and fails if one does not work. Whether they stop agents or only
+    /// warn is up to the mode.
     #[command(after_help = "Example:\n  cuer install guard")]
     Guard,
     /// Have an agent ask cuer before each tool call

@@ -1,6 +1,7 @@
 //! One file per subcommand: its flags, its help, and a short `run`.
-
-mod planning;
+//!
+//! The comments on an `Args` and its fields are its help. `man/` and `completions/` are made from
+//! them, by `UPDATE=1 cargo test manual`.
 
 mod accounts;
 mod ack;
@@ -15,6 +16,7 @@ mod hook;
 mod init;
 mod install;
 mod plan;
+mod planning;
 mod plans;
 mod resume;
 mod review;
@@ -38,6 +40,7 @@ use anyhow::Result;
 
 use super::{App, Output};
 
+// `--help` lists them in this order.
 #[derive(clap::Subcommand)]
 pub enum Command {
     Init(init::Args),

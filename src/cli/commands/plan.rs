@@ -2,18 +2,26 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::planning::Planning;
+use super::planning::PlanningFlags;
+use crate::cli::flags::sentence;
 use crate::cli::{App, Output, terminal};
-use crate::planner::{self, Inquiry};
+use crate::planner::{self, ExternalResponse, Inquiry};
 use crate::store::files;
+
+const EXAMPLES: &str = "\
+Examples:
+  cuer plan Add a CSV export of orders
+  cuer plan --print-prompt GOAL | provider-wrapper | cuer plan --planner-response -
+  cuer plan --import .taskmaster/tasks/tasks.json";
 
 /// Turn a goal into a graph of tasks
 ///
-/// The planner is sent the goal, AGENTS.md and the names of the tracked files, and nothing else. If it has questions
-/// and there is no terminal to ask on, they are printed and the exit code is 3: go on with `cuer resume`.
+/// The planner is sent the goal, AGENTS.md and the names of the tracked files, and nothing else. If
+/// it has questions and there is no terminal to ask on, they are printed and the exit code is 3: go
+/// on with `cuer resume`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  cuer plan Add a CSV export of orders\n  cuer plan --print-prompt GOAL | provider-wrapper | cuer plan --planner-response -\n  cuer plan --import .taskmaster/tasks/tasks.json"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     /// The goal
@@ -31,30 +39,38 @@ pub struct Args {
     #[arg(long, requires = "import")]
     tag: Option<String>,
     #[command(flatten)]
-    planning: Planning,
+    planning: PlanningFlags,
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let mut goal = args
-        .goal_file
-        .as_deref()
-        .map(files::read_input)
-        .transpose()?
-        .or(args.goal);
-    goal = goal.or(Some(args.words.join(" ")).filter(|_| !args.words.is_empty()));
-    let mut external = args.planning.external()?;
-    if let Some(file) = &args.import {
-        let imported = planner::import(
-            &files::read_input(file)?,
-            args.tag.as_deref(),
-            &app.env.warnings,
-        );
-        external = Some(imported.with_context(|| format!("cannot import {}", file.display()))?);
-    }
+    let mut goal = args.goal()?;
+    let external = args.external(app)?;
+    // A response from outside needs no goal.
     if external.is_none() {
         goal = Some(terminal::given_or_asked(goal, "Goal", "the goal")?);
     }
     let mut inquiry = Inquiry::default();
-    goal.map_or(Ok(()), |goal| inquiry.set_goal(&goal))?;
-    args.planning.go_on(inquiry, external, app, out)
+    if let Some(goal) = goal {
+        inquiry.set_goal(&goal)?;
+    }
+    args.planning.run_rounds(inquiry, external, app, out)
+}
+
+impl Args {
+    fn goal(&self) -> Result<Option<String>> {
+        match &self.goal_file {
+            Some(file) => Ok(Some(files::read_input(file)?)),
+            None => Ok(self.goal.clone().or(sentence(&self.words))),
+        }
+    }
+
+    fn external(&self, app: &App) -> Result<Option<ExternalResponse>> {
+        let Some(file) = &self.import else {
+            return self.planning.external();
+        };
+        let text = files::read_input(file)?;
+        let imported = planner::import(&text, self.tag.as_deref(), &app.env.warnings)
+            .with_context(|| format!("cannot import {}", file.display()))?;
+        Ok(Some(imported))
+    }
 }

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use crate::cli::output::views;
-use crate::cli::{App, Output, terminal};
+use crate::cli::{App, Output, stderr, terminal};
 use crate::error::{Exit, Failure};
 use crate::planner::{self, ExternalResponse, Inquiry, Planned, Round};
+use crate::queue::Queue;
 use crate::store::{Workspace, files};
-use crate::text::{join, note, tell};
+use crate::text::join;
 use crate::units::Period;
 
 #[derive(clap::Args)]
-pub struct Planning {
+pub struct PlanningFlags {
     /// Take this reply instead of asking a model; `-` for stdin
     #[arg(long, alias = "planner-json", value_name = "FILE")]
     pub planner_response: Option<PathBuf>,
@@ -34,15 +35,17 @@ pub struct Planning {
     yes: bool,
 }
 
-impl Planning {
+impl PlanningFlags {
     pub fn external(&self) -> Result<Option<ExternalResponse>> {
-        self.planner_response
-            .as_deref()
-            .map(|file| ExternalResponse::parse(&files::read_input(file)?))
-            .transpose()
+        let Some(file) = &self.planner_response else {
+            return Ok(None);
+        };
+        let text = files::read_input(file)?;
+        Ok(Some(ExternalResponse::parse(&text)?))
     }
 
-    pub fn go_on(
+    /// Goes on until there is a plan, or a question that nobody is there to answer.
+    pub fn run_rounds(
         &self,
         mut inquiry: Inquiry,
         mut external: Option<ExternalResponse>,
@@ -50,9 +53,8 @@ impl Planning {
         out: &mut Output,
     ) -> Result<()> {
         if self.print_prompt {
-            let root = app
-                .cwd()
-                .map(|cwd| Workspace::locate(&cwd).unwrap_or(cwd))?;
+            let cwd = app.cwd()?;
+            let root = Workspace::locate(&cwd).unwrap_or(cwd);
             return out.raw(&planner::prompt(&root, &inquiry)?.to_string());
         }
         let workspace = app.workspace_or_new()?;
@@ -66,52 +68,52 @@ impl Planning {
         };
         loop {
             inquiry = match round.run(inquiry, external.take())? {
+                Planned::Plan(queue) => return print_plan(&queue, out),
                 Planned::Questions(inquiry) => inquiry,
-                Planned::Plan(queue) => {
-                    out.emit(&queue.plan()?, views::plan)?;
-                    return out.list(&queue.tasks()?, |tasks| {
-                        format!("\n{}", views::tasks(tasks))
-                    });
-                }
             };
+            // The answers are for that planner, which only the user can reach.
             if self.planner_response.is_some() {
-                return list(&inquiry, out);
+                return fail_with_questions(&inquiry, out);
             }
-            ask_or_list(&mut inquiry, workspace, out)?;
+            require_answers(&mut inquiry, workspace, out)?;
         }
     }
 }
 
-/// Returns only once every question has its answer.
-pub fn ask_or_list(inquiry: &mut Inquiry, workspace: &Workspace, out: &mut Output) -> Result<()> {
+fn print_plan(queue: &Queue, out: &mut Output) -> Result<()> {
+    out.emit(&queue.plan()?, views::plan)?;
+    out.list(&queue.tasks()?, |tasks| {
+        views::after_blank_line(views::tasks(tasks))
+    })
+}
+
+/// Asks the user each question that has no answer yet. Off a terminal, it prints them and fails.
+pub fn require_answers(
+    inquiry: &mut Inquiry,
+    workspace: &Workspace,
+    out: &mut Output,
+) -> Result<()> {
     let questions = inquiry.unanswered();
     if questions.is_empty() {
         return Ok(());
     }
     if !terminal::is_attended() {
-        return list(inquiry, out);
+        return fail_with_questions(inquiry, out);
     }
-    note(&inquiry.summary);
+    stderr::note(&inquiry.summary);
     for question in questions {
-        tell("why", &question.why);
+        stderr::tell("why", &question.why);
         let answer = terminal::ask(&question.question)?;
         inquiry.answer(workspace, &[(question.id, answer)])?;
     }
     Ok(())
 }
 
-fn list(inquiry: &Inquiry, out: &mut Output) -> Result<()> {
+fn fail_with_questions(inquiry: &Inquiry, out: &mut Output) -> Result<()> {
     let questions = inquiry.unanswered();
     out.each(&questions, views::question)?;
-    let flags = join(
-        questions
-            .iter()
-            .map(|question| format!("--answer {}=TEXT", question.id)),
-        " ",
-    );
-    let message = format!(
-        "the planner needs an answer to {}",
-        join(questions.iter().map(|question| &question.id), ", ")
-    );
+    let ids = || questions.iter().map(|question| &question.id);
+    let message = format!("the planner needs an answer to {}", join(ids(), ", "));
+    let flags = join(ids().map(|id| format!("--answer {id}=TEXT")), " ");
     bail!(Failure::with(Exit::NeedsAnswers, message).hint(format!("cuer resume {flags}")))
 }

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use crate::cli::output::Table;
-use crate::cli::output::views;
+use crate::cli::output::{Table, views};
 use crate::cli::{App, Output};
+use crate::overview;
 use crate::queue::{PlanRecord, Queue};
 
 /// List the plans, or switch to another
@@ -18,29 +18,23 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let workspace = app.workspace()?;
-    args.switch.map_or(Ok(()), |id| {
-        Queue::open(workspace, Some(&id))?.make_current()
-    })?;
-    let plans = Queue::all(workspace)?
-        .iter()
-        .map(Queue::plan)
-        .collect::<Result<Vec<_>>>()?;
+    if let Some(id) = &args.switch {
+        Queue::open(workspace, Some(id))?.make_current()?;
+    }
+    out.list(&overview::plans(workspace)?, table)
+}
+
+fn table(plans: &[PlanRecord]) -> String {
     let row = |plan: &PlanRecord| {
-        let (id, done) = (
-            format!("{} {}", if plan.current { '*' } else { ' ' }, plan.id),
-            format!("{}/{}", plan.progress.done, plan.progress.tasks),
-        );
+        let mark = if plan.current { '*' } else { ' ' };
         [
-            id,
+            format!("{mark} {}", plan.id),
             views::clock(plan.created),
             plan.status.to_string(),
-            done,
+            format!("{}/{}", plan.progress.done, plan.progress.tasks),
             plan.goal.clone(),
         ]
     };
-    out.list(&plans, |plans| {
-        Table::new(["  ID", "MADE", "STATUS", ">DONE", "~GOAL"])
-            .rows(plans.iter().map(row))
-            .render()
-    })
+    let headings = ["  ID", "MADE", "STATUS", ">DONE", "~GOAL"];
+    Table::new(headings).rows(plans.iter().map(row)).render()
 }

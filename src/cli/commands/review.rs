@@ -1,18 +1,23 @@
 use anyhow::Result;
 
 use crate::cli::flags::OnTask;
-use crate::cli::output::Table;
-use crate::cli::output::views;
+use crate::cli::output::{Table, views};
 use crate::cli::{App, Output};
 use crate::meter::Meter;
 use crate::queue::{Status, TaskId};
 use crate::runner::{self, ReviewRecord};
 use crate::text::{ending, join};
 
+const EXAMPLES: &str = "\
+Examples:
+  cuer review --task T3
+  cuer review --reject T3 --reason 'Stream the rows'
+  cuer review --accept";
+
 /// See what a run did, then take it or send it back
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  cuer review --task T3\n  cuer review --reject T3 --reason 'Stream the rows'\n  cuer review --accept"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     #[command(flatten)]
@@ -28,84 +33,71 @@ pub struct Args {
     reason: Option<String>,
 }
 
+/// How much of a check's output is shown, unless the task is shown with its diff.
+const CHECK_OUTPUT_BYTES: usize = 600;
+
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (queue, task) = args.on.open(app)?;
+    let machine = app.machine()?;
     if args.accept {
-        return out.emit(&runner::accept(&queue, app.machine()?)?, |event| {
-            event.message.clone()
-        });
+        let event = runner::accept(&queue, machine)?;
+        return out.emit(&event, |event| event.message.clone());
     }
-    if let Some((id, reason)) = args.reject.zip(args.reason) {
-        return out.each(
-            &runner::reject(&queue, app.machine()?, id, &reason)?,
-            views::task,
-        );
+    if let Some(id) = args.reject
+        && let Some(reason) = &args.reason
+    {
+        let reopened = runner::reject(&queue, machine, id, reason)?;
+        return out.each(&reopened, views::task);
     }
-    out.list(
-        &runner::review(&queue, &Meter::current(app.machine()?)?, task)?,
-        |reviews| {
-            let table = Table::new([
-                "ID", "OUTCOME", ">TRIES", ">FILES", ">LINES", ">COST", "~TITLE",
-            ])
-            .rows(reviews.iter().map(row))
-            .render();
-            let is_notable = |review: &&ReviewRecord| {
-                task.is_some() || review.status != Status::Done && review.outcome.is_some()
-            };
-            format!(
-                "{table}\n{}",
-                join(reviews.iter().filter(is_notable).map(details), "\n")
-            )
-        },
-    )
+    let reviews = runner::review(&queue, &Meter::current(machine)?, task)?;
+    out.list(&reviews, |reviews| view(reviews, task))
+}
+
+/// A table, then the details of the task that was asked for, or else of each that went wrong.
+fn view(reviews: &[ReviewRecord], asked_for: Option<TaskId>) -> String {
+    let headings = [
+        "ID", "OUTCOME", ">TRIES", ">FILES", ">LINES", ">COST", "~TITLE",
+    ];
+    let mut text = Table::new(headings).rows(reviews.iter().map(row)).render();
+    for review in reviews {
+        let went_wrong = review.status != Status::Done && review.outcome.is_some();
+        if went_wrong || asked_for.is_some() {
+            text += &format!("\n\n{}", details(review));
+        }
+    }
+    text
 }
 
 fn row(review: &ReviewRecord) -> [String; 7] {
-    let outcome = if review.status == Status::Done && !review.verified {
-        "done, unverified"
-    } else {
-        review.status.name()
+    let outcome = match review.status {
+        Status::Done if !review.verified => "done, unverified",
+        status => status.name(),
     };
-    let lines = format!(
-        "+{} -{}",
-        review.changes.insertions, review.changes.deletions
-    );
+    let changes = review.changes;
     [
         review.id.to_string(),
         outcome.into(),
         review.attempts.to_string(),
-        review.changes.files.to_string(),
-        lines,
+        changes.files.to_string(),
+        format!("+{} -{}", changes.insertions, changes.deletions),
         review.spend.price_tag(),
         review.title.clone(),
     ]
 }
 
 fn details(review: &ReviewRecord) -> String {
-    let output = review.check_output.as_deref().map(|output| {
-        ending(
-            output,
-            if review.diff.is_some() {
-                usize::MAX
-            } else {
-                600
-            },
-        )
-    });
+    let mut check_output = views::or_empty(&review.check_output);
+    if review.diff.is_none() {
+        check_output = ending(&check_output, CHECK_OUTPUT_BYTES).into_owned();
+    }
     let fields = views::fields([
-        (
-            &review.id.to_string(),
-            review.reason.clone().unwrap_or_default(),
-        ),
-        ("kept on", review.branch.clone().unwrap_or_default()),
-        ("check", output.unwrap_or_default().into_owned()),
+        (&review.id.to_string(), views::or_empty(&review.reason)),
+        ("kept on", views::or_empty(&review.branch)),
+        ("check", check_output),
     ]);
-    format!(
-        "\n{fields}{}",
-        review
-            .diff
-            .as_ref()
-            .map(|diff| format!("\n\n{}", join(diff.lines(), "\n")))
-            .unwrap_or_default()
-    )
+    match &review.diff {
+        // Line by line, which drops the carriage returns of a file from Windows.
+        Some(diff) => format!("{fields}\n\n{}", join(diff.lines(), "\n")),
+        None => fields,
+    }
 }

@@ -8,7 +8,8 @@ use crate::watchdog::{StatusFilter, Watchdog};
 
 /// Show each recent session: its turn, its alert, and its process
 ///
-/// This changes nothing: it neither warns nor stops. A process is shown only with the evidence that it is the session's.
+/// This changes nothing: it neither warns nor stops. A process is shown only with the evidence that
+/// it is the session's.
 #[derive(clap::Args)]
 #[command(
     visible_alias = "runs",

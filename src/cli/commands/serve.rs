@@ -5,7 +5,8 @@ use crate::web::{self, ListeningRecord, Server, Serves};
 
 /// Serve the page and its JSON API on this machine, without opening a browser
 ///
-/// It listens on 127.0.0.1 only. The printed link carries your token, which the API under /v1/ takes as a bearer token.
+/// It listens on 127.0.0.1 only. The printed link carries your token, which the API under /v1/
+/// takes as a bearer token.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  cuer serve\n  cuer serve --headless --port 9000")]
 pub struct Args {

@@ -1,4 +1,4 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::cli::flags::OnTask;
 use crate::cli::output::views;
@@ -25,39 +25,31 @@ pub struct Args {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let artifact = match args.artifact {
         Some(id) => Artifact::find(app.workspace()?, &id)?,
-        None => {
-            let (queue, task) = args.on.open(app)?;
-            let nothing = || {
-                Failure::new(format!(
-                    "nothing has been reported on {}",
-                    task.map_or(queue.id.to_string(), |id| id.to_string())
-                ))
-            };
-            queue.artifacts(task, 1)?.pop().ok_or_else(nothing)?
-        }
+        None => latest(&args.on, app)?,
     };
-    out.emit(&artifact, |artifact| {
-        views::fields([
-            (
-                "artifact",
-                format!("{}, {}", artifact.id, views::clock(artifact.at)),
-            ),
-            ("task", format!("{}: {}", artifact.task, artifact.title)),
-            (
-                "change",
-                format!("{} → {}", artifact.previous_status, artifact.next_status),
-            ),
-            ("reason", artifact.reason.clone()),
-            ("summary", artifact.summary.clone()),
-            (
-                "commit",
-                artifact
-                    .commit
-                    .as_ref()
-                    .map(ToString::to_string)
-                    .unwrap_or_default(),
-            ),
-            ("file", artifact.path.clone()),
-        ])
-    })
+    out.emit(&artifact, view)
+}
+
+fn latest(on: &OnTask, app: &App) -> Result<Artifact> {
+    let (queue, task) = on.open(app)?;
+    if let Some(artifact) = queue.artifacts(task, 1)?.pop() {
+        return Ok(artifact);
+    }
+    let subject = task.map_or(queue.id.to_string(), |id| id.to_string());
+    bail!(Failure::new(format!(
+        "nothing has been reported on {subject}"
+    )))
+}
+
+fn view(artifact: &Artifact) -> String {
+    let when = views::clock(artifact.at);
+    views::fields([
+        ("artifact", format!("{}, {when}", artifact.id)),
+        ("task", format!("{}: {}", artifact.task, artifact.title)),
+        ("change", views::status_change(artifact)),
+        ("reason", artifact.reason.clone()),
+        ("summary", artifact.summary.clone()),
+        ("commit", views::or_empty(&artifact.commit)),
+        ("file", artifact.path.clone()),
+    ])
 }

@@ -1,11 +1,10 @@
 use anyhow::Result;
 
 use crate::cli::flags::InPlan;
-use crate::cli::output::Table;
-use crate::cli::output::{graph, lanes, views};
+use crate::cli::output::{Table, graph, lanes, views};
 use crate::cli::{App, Output};
 use crate::meter::Meter;
-use crate::overview::{Node, nodes};
+use crate::overview::TaskResultRecord;
 use crate::planner;
 use crate::text::join;
 
@@ -28,39 +27,34 @@ pub struct Args {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let queue = args.within.queue(app)?;
     if args.export {
-        return out.raw(&(serde_json::to_string_pretty(&planner::export(&queue)?)? + "\n"));
+        let json = serde_json::to_string_pretty(&planner::export(&queue)?)?;
+        return out.raw(&(json + "\n"));
     }
     if let Some(language) = args.graph {
         return out.raw(&graph::source(language, &queue.tasks()?));
     }
     out.emit(&queue.plan()?, views::plan)?;
-    out.list(&nodes(&queue, &Meter::current(app.machine()?)?)?, |nodes| {
-        let row = |(
-            Node {
-                task,
-                spend,
-                artifact,
-                ..
-            },
-            lanes,
-        ): (&Node, String)| {
-            let after = join(&task.depends_on, " ");
+    let meter = Meter::current(app.machine()?)?;
+    out.list(&TaskResultRecord::all(&queue, &meter)?, table)
+}
+
+fn table(results: &[TaskResultRecord]) -> String {
+    let tasks: Vec<_> = results.iter().map(|result| &result.task).collect();
+    let rows = results
+        .iter()
+        .zip(lanes::draw(&tasks))
+        .map(|(result, lanes)| {
+            let task = &result.task;
             [
                 lanes,
                 task.id.to_string(),
-                views::status_of(task),
+                views::status_of(task).into(),
                 task.spec.title.clone(),
-                after,
-                spend.0.price_tag(),
-                views::or_dash(artifact.as_ref()),
+                join(&task.depends_on, " "),
+                result.spend.price_tag(),
+                views::or_dash(result.artifact.as_ref()),
             ]
-        };
-        let lanes = lanes::draw(&nodes.iter().map(|node| &node.task).collect::<Vec<_>>());
-        format!(
-            "\n{}",
-            Table::new(["", "ID", "STATUS", "~TITLE", "~AFTER", ">COST", "LATEST"])
-                .rows(nodes.iter().zip(lanes).map(row))
-                .render()
-        )
-    })
+        });
+    let headings = ["", "ID", "STATUS", "~TITLE", "~AFTER", ">COST", "LATEST"];
+    views::after_blank_line(Table::new(headings).rows(rows).render())
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 
 use crate::cli::flags::OnTask;
-use crate::cli::output::views;
+use crate::cli::output::views::{self, after_blank_line, or_empty};
 use crate::cli::{App, Output};
 use crate::meter::Meter;
-use crate::overview::{Node, TaskDetail};
+use crate::overview::{TaskDetail, TaskResultRecord};
 use crate::queue::Attempt;
 use crate::text::join;
 
@@ -18,68 +18,51 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (queue, id) = args.on.require(app)?;
-    let TaskDetail {
-        node,
-        attempts,
-        artifacts,
-    } = TaskDetail::read(&queue, &Meter::current(app.machine()?)?, id)?;
-    out.emit(
-        &node,
-        |Node {
-             task,
-             spend,
-             artifact,
-             summary,
-         }| {
-            let spec = task.spec.clone();
-            let details = views::fields([
-                ("kind", spec.kind.to_string()),
-                ("after", join(&task.depends_on, ", ")),
-                ("goal", spec.goal),
-                ("input", spec.input),
-                ("action", spec.action),
-                ("output", spec.output),
-                ("done when", spec.validation),
-                ("check", spec.verify.unwrap_or_default()),
-                ("spent", spend.0.to_string()),
-                (
-                    "latest",
-                    artifact
-                        .as_ref()
-                        .zip(summary.as_ref())
-                        .map(|(id, summary)| format!("{id}: {summary}"))
-                        .unwrap_or_default(),
-                ),
-            ]);
-            format!("{}\n\n{details}", views::task(task))
-        },
-    )?;
-    out.each(&attempts, |attempt: &Attempt| {
-        let text = |field: &Option<String>| field.clone().unwrap_or_default();
-        let details = views::fields([
-            (
-                "  outcome",
-                attempt
-                    .outcome
-                    .map(|outcome| format!("{outcome}: {}", text(&attempt.reason)))
-                    .unwrap_or_default(),
-            ),
-            (
-                "  session",
-                text(&attempt.session.as_ref().map(ToString::to_string)),
-            ),
-            ("  branch", text(&attempt.branch)),
-            ("  prompt", attempt.prompt.clone()),
-            ("  log", text(&attempt.log)),
-        ]);
-        format!(
-            "\nattempt {}, by {}, {}\n{details}",
-            attempt.number,
-            attempt.account,
-            views::clock(attempt.started)
-        )
-    })?;
-    out.list(&artifacts, |artifacts| {
-        format!("\n{}", views::artifacts(artifacts))
+    let detail = TaskDetail::read(&queue, &Meter::current(app.machine()?)?, id)?;
+    out.emit(&detail.result, task_view)?;
+    out.each(&detail.attempts, attempt_view)?;
+    out.list(&detail.artifacts, |artifacts| {
+        after_blank_line(views::artifacts(artifacts))
     })
+}
+
+fn task_view(result: &TaskResultRecord) -> String {
+    let task = &result.task;
+    let spec = task.spec.clone();
+    let latest = match &result.artifact {
+        Some(id) => format!("{id}: {}", or_empty(&result.summary)),
+        None => String::new(),
+    };
+    let fields = views::fields([
+        ("kind", spec.kind.to_string()),
+        ("after", join(&task.depends_on, ", ")),
+        ("goal", spec.goal),
+        ("input", spec.input),
+        ("action", spec.action),
+        ("output", spec.output),
+        ("done when", spec.validation),
+        ("check", or_empty(&spec.verify)),
+        ("spent", result.spend.to_string()),
+        ("latest", latest),
+    ]);
+    format!("{}\n\n{fields}", views::task(task))
+}
+
+fn attempt_view(attempt: &Attempt) -> String {
+    let Attempt {
+        number, account, ..
+    } = attempt;
+    let started = views::clock(attempt.started);
+    let outcome = match attempt.outcome {
+        Some(outcome) => format!("{outcome}: {}", or_empty(&attempt.reason)),
+        None => String::new(),
+    };
+    let fields = views::fields([
+        ("  outcome", outcome),
+        ("  session", or_empty(&attempt.session)),
+        ("  branch", or_empty(&attempt.branch)),
+        ("  prompt", attempt.prompt.clone()),
+        ("  log", or_empty(&attempt.log)),
+    ]);
+    format!("\nattempt {number}, by {account}, {started}\n{fields}")
 }

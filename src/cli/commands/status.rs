@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::cli::output::views;
+use crate::cli::output::views::{self, after_blank_line};
 use crate::cli::{App, Output};
 use crate::overview::Overview;
 use crate::text::{join, plural};
@@ -12,70 +12,51 @@ use crate::watchdog::Watchdog;
 pub struct Args {}
 
 pub fn run(_: Args, app: &App, out: &mut Output) -> Result<()> {
-    let Overview {
-        status,
-        accounts,
-        plan,
-        questions,
-        alerts,
-        events,
-    } = Overview::read(
-        &Watchdog::current(app.machine_for_guard()?)?,
-        app.workspace_if_any()?,
-    )?;
-    let section = |text: String| {
-        if text.is_empty() {
-            text
-        } else {
-            format!("\n{text}")
-        }
-    };
-    if status.workspace.is_some() {
-        out.list(&accounts, views::accounts)?;
-        out.list(plan.as_slice(), |plan| {
-            section(
-                plan.first()
-                    .map_or("No plan yet. Make one: cuer plan GOAL".into(), views::plan),
-            )
-        })?;
-        out.list(&questions, |questions| {
-            section(join(questions.iter().map(views::question), "\n"))
-        })?;
+    let watchdog = Watchdog::current(app.machine_for_guard()?)?;
+    let workspace = app.workspace_if_any()?;
+    let overview = Overview::read(&watchdog, workspace)?;
+    if workspace.is_some() {
+        print_workspace(&overview, out)?;
     }
-    out.emit(&status, |status| {
-        let fields = views::fields([
-            (
-                "this plan",
-                if plan.is_some() {
-                    status.plan.to_string()
-                } else {
-                    String::new()
-                },
-            ),
-            ("today", status.today.to_string()),
-            (
-                "watchdog",
-                format!(
-                    "{}; {} working, {}",
-                    status.describe_mode(),
-                    plural(status.working, "session"),
-                    plural(status.alerts, "alert")
-                ),
-            ),
-            (
-                "last pass",
-                status.watched_at.map_or("never".into(), views::clock),
-            ),
-            ("unguarded", join(&status.unguarded, "\n")),
-        ]);
-        if status.workspace.is_some() {
-            section(fields)
-        } else {
-            fields
-        }
+    out.emit(&overview.status, |_| match workspace {
+        Some(_) => after_blank_line(figures(&overview)),
+        None => figures(&overview),
     })?;
-    out.list(&alerts, |alerts| section(views::sessions(alerts)))?;
-    out.list(&events, |events| {
-        section(join(events.iter().map(views::event), "\n"))
+    out.list(&overview.alerts, |alerts| {
+        after_blank_line(views::sessions(alerts))
+    })?;
+    out.list(&overview.events, |events| {
+        after_blank_line(join(events.iter().map(views::event), "\n"))
     })
+}
+
+fn print_workspace(overview: &Overview, out: &mut Output) -> Result<()> {
+    out.list(&overview.accounts, views::accounts)?;
+    out.list(overview.plan.as_slice(), |_| {
+        after_blank_line(match &overview.plan {
+            Some(plan) => views::plan(plan),
+            None => "No plan yet. Make one: cuer plan GOAL".into(),
+        })
+    })?;
+    out.list(&overview.questions, |questions| {
+        after_blank_line(join(questions.iter().map(views::question), "\n"))
+    })
+}
+
+fn figures(Overview { status, plan, .. }: &Overview) -> String {
+    let plan_spend = match plan {
+        Some(_) => status.plan.to_string(),
+        None => String::new(),
+    };
+    let mode = status.describe_mode();
+    let sessions = plural(status.working, "session");
+    let alerts = plural(status.alerts, "alert");
+    let last_pass = status.watched_at.map_or("never".into(), views::clock);
+    views::fields([
+        ("this plan", plan_spend),
+        ("today", status.today.to_string()),
+        ("watchdog", format!("{mode}; {sessions} working, {alerts}")),
+        ("last pass", last_pass),
+        ("unguarded", join(&status.unguarded, "\n")),
+    ])
 }

@@ -8,7 +8,8 @@ use crate::watchdog::Watchdog;
 
 /// Stop a session now
 ///
-/// As with `watch`, nothing is signalled without proof that the process is the session's own; the exit code is then 5.
+/// As with `watch`, nothing is signalled without proof that the process is the session's own; the
+/// exit code is then 5.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cuer stop claude:3f2a --dry-run")]
 pub struct Args {

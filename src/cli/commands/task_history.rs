@@ -20,9 +20,11 @@ pub struct Args {
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
     let (queue, task) = args.on.open(app)?;
     let artifacts = queue.artifacts(task, args.limit.get())?;
-    // A task that was dropped still has its history.
-    task.filter(|_| artifacts.is_empty())
-        .map(|id| queue.task(id))
-        .transpose()?;
+    // A task that was dropped still has its history, so only one without any must exist.
+    if artifacts.is_empty()
+        && let Some(id) = task
+    {
+        queue.task(id)?;
+    }
     out.list(&artifacts, views::artifacts)
 }

@@ -3,6 +3,7 @@ use anyhow::Result;
 use crate::cli::flags::InPlan;
 use crate::cli::output::views;
 use crate::cli::{App, Output};
+use crate::overview::TaskFilter;
 use crate::queue::{Status, TaskKind};
 
 /// List a plan's tasks
@@ -20,15 +21,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, out: &mut Output) -> Result<()> {
-    let mut tasks = args
-        .within
-        .queue_if_any(app)?
-        .map(|queue| queue.tasks())
-        .transpose()?
-        .unwrap_or_default();
-    tasks.retain(|task| {
-        (args.status.is_empty() || args.status.contains(&task.status))
-            && (args.kind.is_empty() || args.kind.contains(&task.spec.kind))
-    });
+    let filter = TaskFilter {
+        statuses: args.status,
+        kinds: args.kind,
+    };
+    let tasks = filter.tasks(app.workspace()?, args.within.plan.as_deref())?;
     out.list(&tasks, views::tasks)
 }

@@ -5,10 +5,15 @@ use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::meter::Meter;
 
+const EXAMPLES: &str = "\
+Examples:
+  cuer update-account --name main --daily-usd 20 --execution confirm
+  pass show openai | cuer update-account --name api --secret-stdin";
+
 /// Change, disable or remove an account, or give it a new secret
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  cuer update-account --name main --daily-usd 20 --execution confirm\n  pass show openai | cuer update-account --name api --secret-stdin"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     /// The account

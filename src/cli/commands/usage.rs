@@ -9,13 +9,19 @@ use crate::meter::{Filter, Group, Spend};
 use crate::overview::UsageOptions;
 use crate::units::{Count, Usd, When, Zone};
 
+const EXAMPLES: &str = "\
+Examples:
+  cuer usage --by day,model --since 30d
+  cuer usage --by task
+  cuer usage --since 1d --fail-over 50";
+
 /// Report what every agent on this machine has spent
 ///
-/// Fresh tokens are all but the cache reads. Cost is at API list prices; a `+` after it means that some tokens have
-/// no price. Add one with `cuer config set --price`.
+/// Fresh tokens are all but the cache reads. Cost is at API list prices; a `+` after it means that
+/// some tokens have no price. Add one with `cuer config set --price`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  cuer usage --by day,model --since 30d\n  cuer usage --by task\n  cuer usage --since 1d --fail-over 50"
+    after_help = EXAMPLES
 )]
 pub struct Args {
     /// From this long ago, or this date [default: 7d]

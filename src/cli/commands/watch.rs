@@ -12,8 +12,9 @@ use crate::watchdog::{Watchdog, Watcher};
 
 /// Warn about runaway agents and, in enforce mode, stop them
 ///
-/// Only a session that is still working is stopped, after the grace period, and only through a process proven to be
-/// its own. All state is in the store, so `--once` from cron or a timer does the same job as staying in the foreground.
+/// Only a session that is still working is stopped, after the grace period, and only through a
+/// process proven to be its own. All state is in the store, so `--once` from cron or a timer does
+/// the same job as staying in the foreground.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  cuer watch\n  cuer watch --once --mode enforce")]
 pub struct Args {

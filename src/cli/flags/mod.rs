@@ -1,12 +1,14 @@
 //! Flags that several commands share.
 
 mod account;
+mod edit;
 mod secret;
 mod settings;
 
 use anyhow::Result;
 
 pub use account::AccountFlags;
+pub use edit::EditFlags;
 pub use secret::SecretFlags;
 pub use settings::{NotificationFlags, PolicyFlags, RunningFlags};
 
@@ -23,10 +25,6 @@ pub struct InPlan {
 impl InPlan {
     pub fn queue<'a>(&self, app: &'a App) -> Result<Queue<'a>> {
         Queue::open(app.workspace()?, self.plan.as_deref())
-    }
-
-    pub fn queue_if_any<'a>(&self, app: &'a App) -> Result<Option<Queue<'a>>> {
-        Queue::find(app.workspace()?, self.plan.as_deref())
     }
 }
 

@@ -7,6 +7,7 @@ use clap::{Arg, ArgMatches, Command};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::cli::output::views;
 use crate::settings::{DECLARATIONS, Declaration, Group, Kind, Mode};
 
 pub type PolicyFlags = SettingFlags<{ Group::Policy as u8 }>;
@@ -50,43 +51,56 @@ impl<const GROUP: u8> clap::FromArgMatches for SettingFlags<GROUP> {
     }
 }
 
-/// It has no default of its own, or it would always beat the files.
+/// The flag has no default of its own, or it would always beat the files.
 fn flag(declaration: &'static Declaration) -> Option<Arg> {
-    let checked = || ValueParser::new(|text: &str| (declaration.normalize)(text.into()));
-    let (value_name, parser): (_, ValueParser) = match declaration.kind {
-        Kind::Mode => (
-            "MODE",
-            EnumValueParser::<Mode>::new()
-                .map(|mode| json!(mode))
-                .into(),
-        ),
-        Kind::Switch => ("BOOL", BoolValueParser::new().map(Value::Bool).into()),
-        Kind::Number => (
-            "N",
-            ValueParser::new(|text: &str| text.parse().map(|number: NonZeroU32| json!(number))),
-        ),
-        Kind::Count => ("COUNT", checked()),
-        Kind::Usd => ("USD", checked()),
-        Kind::Duration => ("DURATION", checked()),
-        Kind::Command => ("COMMAND", checked()),
+    let flag = Arg::new(declaration.key)
+        .long(declaration.key.replace('_', "-"))
+        .value_name(value_name(declaration.kind)?)
+        .value_parser(parser(declaration))
+        .help(help(declaration))
+        .help_heading(heading(declaration.group));
+    Some(flag)
+}
+
+/// `None` for a setting that has no flag of this kind.
+fn value_name(kind: Kind) -> Option<&'static str> {
+    Some(match kind {
+        Kind::Mode => "MODE",
+        Kind::Switch => "BOOL",
+        Kind::Number => "N",
+        Kind::Count => "COUNT",
+        Kind::Usd => "USD",
+        Kind::Duration => "DURATION",
+        Kind::Command => "COMMAND",
         Kind::Table => return None,
-    };
-    let heading = match declaration.group {
+    })
+}
+
+/// Each gives the value as a file would hold it.
+fn parser(declaration: &'static Declaration) -> ValueParser {
+    let number = |text: &str| text.parse().map(|number: NonZeroU32| json!(number));
+    match declaration.kind {
+        Kind::Mode => EnumValueParser::<Mode>::new()
+            .map(|mode| json!(mode))
+            .into(),
+        Kind::Switch => BoolValueParser::new().map(Value::Bool).into(),
+        Kind::Number => ValueParser::new(number),
+        _ => ValueParser::new(|text: &str| (declaration.normalize)(text.into())),
+    }
+}
+
+fn help(declaration: &Declaration) -> String {
+    match views::unquoted(&(declaration.default)()).as_str() {
+        "" => declaration.help.to_owned(),
+        default => format!("{} [default: {default}]", declaration.help),
+    }
+}
+
+fn heading(group: Group) -> &'static str {
+    match group {
         Group::Policy => "Lines (each can be `off`)",
         Group::Notifications => "Notifications",
         Group::Running => "Checks and budgets",
         Group::Metering => "Metering",
-    };
-    let help = match (declaration.default)() {
-        Value::String(text) if text.is_empty() => declaration.help.to_owned(),
-        Value::String(text) => format!("{} [default: {text}]", declaration.help),
-        other => format!("{} [default: {other}]", declaration.help),
-    };
-    let flag = Arg::new(declaration.key).long(declaration.key.replace('_', "-"));
-    Some(
-        flag.value_name(value_name)
-            .value_parser(parser)
-            .help(help)
-            .help_heading(heading),
-    )
+    }
 }

@@ -3,6 +3,7 @@
 
 mod accounts;
 mod agents;
+mod planning;
 mod plans;
 mod workspaces;
 
@@ -30,11 +31,11 @@ const ROUTES: &[Route] = &[
     route(Post, "workspaces", workspaces::add),
     route(Get, "plans", plans::list),
     route(Get, "plan", plans::show),
-    route(Post, "plan", plans::start),
-    route(Get, "questions", plans::questions),
-    route(Post, "resume", plans::resume),
-    route(Post, "planner-prompt", plans::prompt),
-    route(Get, "planner-response", plans::last_response),
+    route(Post, "plan", planning::start),
+    route(Get, "questions", planning::questions),
+    route(Post, "resume", planning::resume),
+    route(Post, "planner-prompt", planning::prompt),
+    route(Get, "planner-response", planning::last_response),
     route(Get, "tasks", plans::tasks),
     route(Get, "task", plans::task),
     route(Post, "retry", plans::retry),

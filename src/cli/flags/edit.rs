@@ -55,7 +55,11 @@ impl EditFlags {
             verify: self.verify.clone(),
             priority: self.priority,
             depends_on: self.depends_on.clone(),
-            held: (self.hold || self.release).then_some(self.hold),
+            held: match (self.hold, self.release) {
+                (true, _) => Some(true),
+                (_, true) => Some(false),
+                _ => None,
+            },
         }
     }
 }
