@@ -148,7 +148,7 @@ interface Records {
     activity: string;
     agent: string;
     alert: string;
-    cwd: string;
+    cwd: string | null;
     evidence: string | null;
     key: string;
     kill_turn_tokens: number | string;

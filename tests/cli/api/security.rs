@@ -193,7 +193,10 @@ fn no_route_returns_a_secret() {
     let mut lab = Lab::with_plan(&independent(1));
     lab.export("SOME_API_KEY", "CANARY-key-1234");
     lab.session("a").spend(10);
-    lab.ok("cuer add-account --provider command --name own --command 'KEY=CANARY tool' --secret-command 'echo CANARY'");
+    lab.ok(
+        "cuer add-account --provider command --name own --command 'KEY=CANARY tool' \
+            --secret-command 'echo CANARY'",
+    );
     lab.ok("cuer add-account --provider codex --name args --agent-arg key=CANARY");
     lab.ok("cuer config set --notify-command 'notify CANARY'");
     let server = Server::start(&lab, "serve");
