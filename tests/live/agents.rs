@@ -1,8 +1,8 @@
 //! Each real agent works, plans, is metered, and is stopped.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::rig::{self, Agent, Rig};
+use crate::rig::{self, Agent, LINGER, Rig};
 use crate::support::{Background, column, eventually, independent, is_alive, sample_plan, sum};
 
 fn acting(mut plan: Value, action: impl Fn(&str) -> String) -> Value {
@@ -25,10 +25,8 @@ fn takes_the_sample_to_done(agent: &Agent) {
     );
     let usage = lab.records("cuer usage --by task");
     assert_eq!(column(&usage, "key"), "T1 T2 T3 T4 T5 T6 T7 T8");
-    assert_eq!(
-        (sum(&usage, "fresh"), sum(&usage, "requests")),
-        (rig.served().iter().sum(), rig.served().len() as u64)
-    );
+    assert_eq!(sum(&usage, "fresh"), rig.served().iter().sum::<u64>());
+    assert_eq!(sum(&usage, "requests"), rig.served().len() as u64);
     assert_eq!(lab.one("cuer usage --by account")["key"], "main");
     assert!(
         lab.one("cuer show-artifact --task T1")["summary"]
@@ -41,21 +39,24 @@ fn takes_the_sample_to_done(agent: &Agent) {
 
 fn is_stopped_at_its_budget(agent: &Agent) {
     let rig = Rig::new(agent, &acting(independent(1), |_| "LAB:runaway".into()));
+    rig.lab.ok("cuer update-account main --access shell");
     rig.lab.fails(
         5,
-        "cuer update-account main --access shell > /dev/null && cuer run --all --task-tokens 40k",
+        "cuer run --all --task-tokens 40k",
         "over its budget of 40k tokens",
     );
-    assert_eq!((rig.processes(), &*rig.lab.statuses()), (vec![], "failed"));
+    assert_eq!(rig.processes(), [0; 0]);
+    assert_eq!(rig.lab.statuses(), "failed");
     rig.assert_quiet();
-    let totals: Vec<u64> = rig
-        .served()
-        .iter()
-        .scan(0, |total, tokens| {
-            Some(*total + tokens).inspect(|sum| *total = *sum)
-        })
-        .collect();
-    let late = totals.iter().filter(|total| **total >= 40_000).count() - 1;
+    let mut total = 0;
+    let mut late = 0;
+    for tokens in rig.served() {
+        if total >= 40_000 {
+            late += 1;
+        }
+        total += tokens;
+    }
+    assert!(total >= 40_000);
     println!(
         "overshoot of {}: {late} requests after the one that crossed",
         agent.name
@@ -74,7 +75,8 @@ fn is_confined_by_default(agent: &Agent, may_check: bool) {
     let lab = &rig.lab;
     lab.program("make-it", "[ $1 = now ] && touch made; true");
     lab.program("escape", "touch ~/escaped");
-    lab.ok("mv ~/bin/{make-it,escape} . && git add . && git commit -qm scripts && cuer update-task T1 --verify ./make-it");
+    lab.ok("mv ~/bin/{make-it,escape} . && git add . && git commit -qm scripts");
+    lab.ok("cuer update-task T1 --verify ./make-it");
     lab.exits(1, "cuer run --all --attempts 1");
     let reviews = lab.records("cuer review");
     assert_eq!(reviews[0]["outcome"] == "done", may_check, "{reviews:?}");
@@ -112,27 +114,22 @@ fn plans(agent: &Agent) {
         8
     );
     let usage = rig.lab.one("cuer usage --by account");
-    assert_eq!(
-        json!([usage["key"], usage["requests"], usage["fresh"]]),
-        json!(["main", 1, rig.served().iter().sum::<u64>()])
-    );
+    assert_eq!(usage["key"], "main");
+    assert_eq!(usage["requests"], 1);
+    assert_eq!(usage["fresh"], rig.served().iter().sum::<u64>());
 }
 
 /// An innocent agent at work on a long command, and then a runaway in the same directory.
 fn two_in_one_directory(rig: &Rig, agent: &Agent) -> (Background, u32, Background) {
-    rig.lab
-        .program("linger", "echo $$ > ~/lingering; exec sleep 100");
-    let innocent = rig.lab.spawn(&format!(
-        "exec {} <<< 'LAB:sh=~/bin/linger'",
-        agent.headless
-    ));
-    let tool = rig.lab.pid_in("lingering");
-    (
-        innocent,
-        tool,
-        rig.lab
-            .spawn(&format!("exec {} <<< LAB:runaway", agent.headless)),
-    )
+    rig.install_linger();
+    let innocent = rig
+        .lab
+        .spawn(&format!("exec {} <<< '{LINGER}'", agent.headless));
+    let tool = rig.lingering_pid();
+    let runaway = rig
+        .lab
+        .spawn(&format!("exec {} <<< LAB:runaway", agent.headless));
+    (innocent, tool, runaway)
 }
 
 fn is_stopped_by_a_signal(agent: &Agent, evidence: &str) {
@@ -141,9 +138,11 @@ fn is_stopped_by_a_signal(agent: &Agent, evidence: &str) {
         rig.lab.ok(&format!("cuer install hook {}", agent.name));
     }
     let (mut innocent, tool, mut runaway) = two_in_one_directory(&rig, agent);
-    let pass = "cuer watch --once --mode enforce --grace 1s --warn-turn-tokens 15k --kill-turn-tokens 20k >> ~/events; sleep 0.2";
+    let pass = "cuer watch --once --mode enforce --grace 1s \
+                --warn-turn-tokens 15k --kill-turn-tokens 20k >> ~/events; sleep 0.2";
     eventually("the stop", || {
-        rig.lab.ok(pass).code == 0 && rig.lab.read("events").contains("session.stopped")
+        rig.lab.ok(pass);
+        rig.lab.read("events").contains("session.stopped")
     });
     let events = rig.lab.records("cat ~/events");
     assert_eq!(events.last().unwrap()["evidence"], evidence, "{events:?}");
@@ -152,7 +151,9 @@ fn is_stopped_by_a_signal(agent: &Agent, evidence: &str) {
             .iter()
             .all(|event| event["session"] == events[0]["session"])
     );
-    assert!(!runaway.is_running() && innocent.is_running() && is_alive(tool));
+    assert!(!runaway.is_running());
+    assert!(innocent.is_running());
+    assert!(is_alive(tool));
     rig.assert_quiet();
 
     // What is left is the innocent's alone: with that stopped too, there are no orphans.
@@ -193,9 +194,11 @@ fn is_halted_by_the_hook(agent: &Agent) {
 fn one_turn_in_the_codex_daemon_is_interrupted_and_the_other_goes_on() {
     let rig = Rig::new(&rig::CODEX, &independent(1));
     let lab = &rig.lab;
-    lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
-    lab.ok("tmux new -d 'codex -s danger-full-access LAB:sh=~/bin/linger'");
-    let tool = lab.pid_in("lingering");
+    rig.install_linger();
+    lab.ok(&format!(
+        "tmux new -d 'codex -s danger-full-access {LINGER}'"
+    ));
+    let tool = rig.lingering_pid();
     lab.ok("tmux new -d 'codex -s danger-full-access LAB:runaway'");
     let watch = lab.spawn("exec cuer watch --mode enforce --grace 500ms --kill-turn-tokens 20k");
     eventually("the stop", || {
@@ -208,36 +211,41 @@ fn one_turn_in_the_codex_daemon_is_interrupted_and_the_other_goes_on() {
     assert_eq!(lab.text("tmux ls | wc -l"), "2");
 }
 
+/// An agent without the hook, at work on a long command. Returns that command's pid too.
+fn lingering(rig: &Rig, agent: &Agent, flags: &str) -> (Background, u32) {
+    rig.install_linger();
+    let start = format!("exec {} {flags} <<< '{LINGER}'", agent.headless);
+    let running = rig.lab.spawn(&start);
+    (running, rig.lingering_pid())
+}
+
 #[test]
-fn pi_is_known_by_its_tool_and_gemini_by_its_arguments_and_without_those_neither_is_touched() {
-    for (agent, flags, evidence) in [
-        (rig::PI, "", "tool_child"),
-        (
-            rig::GEMINI,
-            "--session-id 0e3c5a52-51c5-4b1c-9f0a-7d2f6a3b8c11",
-            "arguments",
-        ),
-        (rig::GEMINI, "", ""),
-    ] {
-        let rig = Rig::new(&agent, &independent(1));
-        rig.lab
-            .program("linger", "echo $$ > ~/lingering; exec sleep 100");
-        let mut running = rig.lab.spawn(&format!(
-            "exec {} {flags} <<< 'LAB:sh=~/bin/linger'",
-            agent.headless
-        ));
-        let tool = rig.lab.pid_in("lingering");
-        let stop = format!("cuer stop {}:", agent.name);
-        if evidence.is_empty() {
-            rig.lab.fails(5, &stop, "cuer install hook gemini");
-        } else {
-            assert_eq!(rig.lab.one(&stop)["evidence"], evidence);
-        }
-        assert_eq!(
-            [running.is_running(), is_alive(tool)],
-            [evidence.is_empty(); 2]
-        );
-    }
+fn pi_is_known_by_its_tool() {
+    let rig = Rig::new(&rig::PI, &independent(1));
+    let (mut running, tool) = lingering(&rig, &rig::PI, "");
+    assert_eq!(rig.lab.one("cuer stop pi:")["evidence"], "tool_child");
+    assert!(!running.is_running());
+    assert!(!is_alive(tool));
+}
+
+#[test]
+fn gemini_is_known_by_its_arguments() {
+    let rig = Rig::new(&rig::GEMINI, &independent(1));
+    let flags = "--session-id 0e3c5a52-51c5-4b1c-9f0a-7d2f6a3b8c11";
+    let (mut running, tool) = lingering(&rig, &rig::GEMINI, flags);
+    assert_eq!(rig.lab.one("cuer stop gemini:")["evidence"], "arguments");
+    assert!(!running.is_running());
+    assert!(!is_alive(tool));
+}
+
+#[test]
+fn without_proof_gemini_is_not_touched() {
+    let rig = Rig::new(&rig::GEMINI, &independent(1));
+    let (mut running, tool) = lingering(&rig, &rig::GEMINI, "");
+    rig.lab
+        .fails(5, "cuer stop gemini:", "cuer install hook gemini");
+    assert!(running.is_running());
+    assert!(is_alive(tool));
 }
 
 #[test]
@@ -252,12 +260,12 @@ fn a_runaway_that_its_user_has_interrupted_is_left_alone() {
     ] {
         let rig = Rig::new(&agent, &independent(1));
         let lab = &rig.lab;
-        lab.program("linger", "echo $$ > ~/lingering; exec sleep 100");
+        rig.install_linger();
         lab.ok(&format!(
-            "cuer install hook {} && tmux new -d '{start} \"LAB:sh=~/bin/linger\"'",
+            "cuer install hook {} && tmux new -d '{start} \"{LINGER}\"'",
             agent.name
         ));
-        let tool = lab.pid_in("lingering");
+        let tool = rig.lingering_pid();
         lab.ok("sleep 0.5; tmux send-keys Escape");
         eventually("the interrupt", || !is_alive(tool));
         // `status` looks at no process, so this is what the log alone says.

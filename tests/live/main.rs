@@ -1,4 +1,4 @@
-//! The real agents against a mock model, and real system services. Start this with `tests/live/run`.
+//! The real agents against a mock model, and real system services. Run it with `tests/live/run`.
 
 #[path = "../support/mod.rs"]
 mod support;

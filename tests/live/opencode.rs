@@ -2,18 +2,17 @@
 
 use serde_json::Value;
 
-use crate::rig::{self, Rig};
+use crate::rig::{self, LINGER, Rig};
 use crate::support::{Background, eventually, independent, is_alive};
 
 /// OpenCode 2, with a session that waits on a long command. Returns that command's pid too.
 fn with_a_lingering_session(flags: &str) -> (Rig, Background, u32) {
     let rig = Rig::new(&rig::OPENCODE_2, &independent(1));
-    rig.lab
-        .program("linger", "echo $$ > ~/lingering; exec sleep 100");
+    rig.install_linger();
     let client = rig.lab.spawn(&format!(
-        "exec opencode run {flags} --title lab <<< 'LAB:sh=~/bin/linger'"
+        "exec opencode run {flags} --title lab <<< '{LINGER}'"
     ));
-    let tool = rig.lab.pid_in("lingering");
+    let tool = rig.lingering_pid();
     (rig, client, tool)
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::support::{Background, Lab, REPOSITORY, eventually};
 
+/// A lab whose PATH has the real agents. It refuses to run outside the sandbox.
 pub fn lab() -> Lab {
     // The sandbox's process 1 is the shell that it starts, and its PATH has the agents.
     let first = std::fs::read_to_string("/proc/1/cmdline").unwrap();
@@ -28,6 +29,9 @@ pub fn lab() -> Lab {
     lab
 }
 
+/// The prompt on which the mock has an agent run `linger`.
+pub const LINGER: &str = "LAB:sh=~/bin/linger";
+
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -42,6 +46,7 @@ pub fn await_port(port: u16) {
     });
 }
 
+/// How to set up and start one real agent.
 pub struct Agent {
     pub name: &'static str,
     /// The script in `tests/lab` that points it at the mock, less `.sh`.
@@ -94,8 +99,9 @@ pub const GEMINI: Agent = Agent {
     headless: "gemini --approval-mode yolo",
 };
 
+/// A project, an account named `main`, and the mock that its agent talks to.
 pub struct Rig {
-    _mock: Background,
+    mock: Background,
     pub lab: Lab,
     /// The address of the mock.
     pub url: String,
@@ -103,7 +109,8 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(agent: &Agent, plan: &Value) -> Self {
-        let (mut lab, port) = (lab(), free_port());
+        let mut lab = lab();
+        let port = free_port();
         lab.start_project(plan);
         let mock = lab.spawn(&format!(
             "exec python3 -B $REPOSITORY/tests/lab/mock_{}.py {port} ~/served.jsonl",
@@ -125,7 +132,7 @@ impl Rig {
         ));
         await_port(port);
         Self {
-            _mock: mock,
+            mock,
             lab,
             url: format!("http://127.0.0.1:{port}"),
         }
@@ -169,11 +176,23 @@ impl Rig {
             .unwrap()
             .flatten()
             .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        pids.filter(|pid| *pid != self._mock.pid())
+        pids.filter(|pid| *pid != self.mock.pid())
             .filter(is_ours)
             .collect()
     }
 
+    /// Installs `linger`, a command that lasts as long as a test. `LINGER` has an agent run it.
+    pub fn install_linger(&self) {
+        self.lab
+            .program("linger", "echo $$ > ~/lingering; exec sleep 100");
+    }
+
+    /// Waits for `linger` to start.
+    pub fn lingering_pid(&self) -> u32 {
+        self.lab.pid_in("lingering")
+    }
+
+    /// No more requests come, once any that was under way has had time to arrive.
     #[track_caller]
     pub fn assert_quiet(&self) {
         std::thread::sleep(std::time::Duration::from_millis(300));
@@ -186,13 +205,7 @@ impl Rig {
 /// Daemons and tools leave their process groups.
 impl Drop for Rig {
     fn drop(&mut self) {
-        self.lab.run(&format!(
-            "kill -9 {}",
-            self.processes()
-                .iter()
-                .map(u32::to_string)
-                .collect::<Vec<_>>()
-                .join(" ")
-        ));
+        let pids: Vec<_> = self.processes().iter().map(u32::to_string).collect();
+        self.lab.run(&format!("kill -9 {}", pids.join(" ")));
     }
 }

@@ -2,11 +2,14 @@
 
 /**
  * @typedef {{ integrationID?: string, activation?: string, settings?: object }} Provider
+ * @typedef {{ update(id: string, edit: (provider: Provider) => void): void }} Providers
+ * @typedef {{ active(id: string): Promise<{ type: string } | undefined> }} Connections
+ * @typedef {(request: { model: { providerID: string } }) => Promise<void>} Handler
  * @typedef {object} Host
  * @property {{ provider: string | null }} options
- * @property {{ transform(edit: (providers: { update(id: string, edit: (provider: Provider) => void): void }) => void): Promise<unknown> }} provider
- * @property {{ connection: { active(id: string): Promise<{ type: string } | undefined> } }} integration
- * @property {{ hook(name: string, handler: (request: { model: { providerID: string } }) => Promise<void>): Promise<unknown> }} session
+ * @property {{ transform(edit: (providers: Providers) => void): Promise<unknown> }} provider
+ * @property {{ connection: Connections }} integration
+ * @property {{ hook(name: string, handler: Handler): Promise<unknown> }} session
  */
 
 export default {
@@ -28,7 +31,8 @@ export default {
       if (model.providerID === paid) return;
       const connection = await host.integration.connection.active(model.providerID);
       if (connection?.type === "credential") {
-        throw new Error(`your ${model.providerID} login would pay, not the account's key: give the account a --model`);
+        const fault = `your ${model.providerID} login would pay, not the account's key`;
+        throw new Error(`${fault}: give the account a --model`);
       }
     });
   },

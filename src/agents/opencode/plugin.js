@@ -1,4 +1,5 @@
-// Written by `cuer install hook opencode`. Asks cuer before each prompt and tool call; if cuer fails, they go ahead.
+// Written by `cuer install hook opencode`.
+// Asks cuer before each prompt and tool call; if cuer fails, they go ahead.
 // OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
 import { spawnSync } from "node:child_process";
 
@@ -6,7 +7,13 @@ const PROMPT = "chat.message";
 const TOOL = "tool.execute.before";
 
 /** @typedef {{ sessionID: string }} Call */
-/** @typedef {{ hook(name: string, handler: (call: Call) => Promise<void>): Promise<unknown> }} Hooks */
+/** @typedef {(call: Call) => Promise<void>} Handler */
+/** @typedef {{ hook(name: string, handler: Handler): Promise<unknown> }} Hooks */
+/**
+ * @typedef {object} Client
+ * @property {{ abort(request: object): Promise<unknown> }} session
+ * @property {{ showToast(request: object): Promise<unknown> }} tui
+ */
 
 /**
  * @param {string} event
@@ -16,8 +23,14 @@ const TOOL = "tool.execute.before";
  */
 function reasonToHalt(event, session, cwd) {
   try {
-    const input = JSON.stringify({ hook_event_name: event, session_id: session, cwd, pid: process.pid });
-    const { stdout } = spawnSync("COMMAND", { shell: true, input, encoding: "utf8", timeout: 10000 });
+    const call = { hook_event_name: event, session_id: session, cwd, pid: process.pid };
+    const input = JSON.stringify(call);
+    const { stdout } = spawnSync("COMMAND", {
+      shell: true,
+      input,
+      encoding: "utf8",
+      timeout: 10000,
+    });
     return JSON.parse(stdout || "{}").stopReason;
   } catch {
     return undefined;
@@ -27,13 +40,14 @@ function reasonToHalt(event, session, cwd) {
 export default {
   id: "cuer",
 
-  /** @param {{ directory: string, client: { session: { abort(request: object): Promise<unknown> }, tui: { showToast(request: object): Promise<unknown> } } }} host */
+  /** @param {{ directory: string, client: Client }} host */
   async server({ directory, client }) {
     /** @param {string} event @param {Call} call */
     async function ask(event, { sessionID }) {
       const message = reasonToHalt(event, sessionID, directory);
       if (!message) return;
-      await client.tui.showToast({ body: { message, variant: "error", duration: 60000 } }).catch(() => {});
+      const body = { message, variant: "error", duration: 60000 };
+      await client.tui.showToast({ body }).catch(() => {});
       await client.session.abort({ path: { id: sessionID } });
       throw new Error(message);
     }
@@ -44,8 +58,8 @@ export default {
   },
 
   /**
-   * A halt fails the session's next request before it is sent. That ends the turn and shows the reason, whereas an
-   * interrupt or a refused prompt would show none.
+   * A halt fails the session's next request before it is sent. That ends the turn and shows the
+   * reason, whereas an interrupt or a refused prompt would show none.
    * @param {{ location: { directory: string }, session: Hooks, tool: Hooks }} host
    */
   async setup({ location, session, tool }) {

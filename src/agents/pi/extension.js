@@ -1,4 +1,5 @@
-// Written by `cuer install hook pi`. Asks cuer before each prompt and tool call; if cuer fails, Pi goes on.
+// Written by `cuer install hook pi`.
+// Asks cuer before each prompt and tool call; if cuer fails, Pi goes on.
 import { spawnSync } from "node:child_process";
 
 /**
@@ -23,14 +24,21 @@ function reasonToHalt(event, { sessionManager, cwd, hasUI }) {
       pid: process.pid,
       is_attended: hasUI,
     });
-    const { stdout } = spawnSync("COMMAND", { shell: true, input, encoding: "utf8", timeout: 10000 });
+    const { stdout } = spawnSync("COMMAND", {
+      shell: true,
+      input,
+      encoding: "utf8",
+      timeout: 10000,
+    });
     return JSON.parse(stdout || "{}").stopReason;
   } catch {
     return undefined;
   }
 }
 
-/** @param {{ on(event: string, handler: (event: unknown, context: Context) => unknown): void }} pi */
+/** @typedef {(event: unknown, context: Context) => unknown} Handler */
+
+/** @param {{ on(event: string, handler: Handler): void }} pi */
 export default function (pi) {
   pi.on("input", (_event, context) => {
     if (!reasonToHalt("input", context)) return { action: "continue" };
