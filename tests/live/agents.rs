@@ -121,11 +121,7 @@ fn plans(agent: &Agent) {
 
 /// An innocent agent at work on a long command, and then a runaway in the same directory.
 fn two_in_one_directory(rig: &Rig, agent: &Agent) -> (Background, u32, Background) {
-    rig.install_linger();
-    let innocent = rig
-        .lab
-        .spawn(&format!("exec {} <<< '{LINGER}'", agent.headless));
-    let tool = rig.lingering_pid();
+    let (innocent, tool) = lingering(rig, agent, "");
     let runaway = rig
         .lab
         .spawn(&format!("exec {} <<< LAB:runaway", agent.headless));
@@ -211,7 +207,7 @@ fn one_turn_in_the_codex_daemon_is_interrupted_and_the_other_goes_on() {
     assert_eq!(lab.text("tmux ls | wc -l"), "2");
 }
 
-/// An agent without the hook, at work on a long command. Returns that command's pid too.
+/// Starts the agent at work on a long command. Returns that command's pid too.
 fn lingering(rig: &Rig, agent: &Agent, flags: &str) -> (Background, u32) {
     rig.install_linger();
     let start = format!("exec {} {flags} <<< '{LINGER}'", agent.headless);
@@ -294,16 +290,51 @@ macro_rules! for_each_agent {
 }
 
 for_each_agent! {
-    claude: crate::rig::CLAUDE => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
-        is_confined_by_default(true), is_stopped_by_a_signal("pid_file"), is_halted_by_the_hook();
-    codex: crate::rig::CODEX => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
-        is_confined_by_default(true), is_stopped_by_a_signal("open_log");
-    opencode: crate::rig::OPENCODE => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
-        is_confined_by_default(true), is_stopped_by_a_signal("log_position"), is_halted_by_the_hook();
-    opencode_2: crate::rig::OPENCODE_2 => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(),
-        plans(), is_confined_by_default(true), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
-    pi: crate::rig::PI => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
-        is_confined_by_default(false), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
-    gemini: crate::rig::GEMINI => takes_the_sample_to_done(), is_stopped_at_its_budget(), gives_up_on_a_bad_key(), plans(),
-        is_confined_by_default(true), is_stopped_by_a_signal("hook"), is_halted_by_the_hook();
+    claude: crate::rig::CLAUDE =>
+        takes_the_sample_to_done(),
+        is_stopped_at_its_budget(),
+        gives_up_on_a_bad_key(),
+        plans(),
+        is_confined_by_default(true),
+        is_stopped_by_a_signal("pid_file"),
+        is_halted_by_the_hook();
+    codex: crate::rig::CODEX =>
+        takes_the_sample_to_done(),
+        is_stopped_at_its_budget(),
+        gives_up_on_a_bad_key(),
+        plans(),
+        is_confined_by_default(true),
+        is_stopped_by_a_signal("open_log");
+    opencode: crate::rig::OPENCODE =>
+        takes_the_sample_to_done(),
+        is_stopped_at_its_budget(),
+        gives_up_on_a_bad_key(),
+        plans(),
+        is_confined_by_default(true),
+        is_stopped_by_a_signal("log_position"),
+        is_halted_by_the_hook();
+    opencode_2: crate::rig::OPENCODE_2 =>
+        takes_the_sample_to_done(),
+        is_stopped_at_its_budget(),
+        gives_up_on_a_bad_key(),
+        plans(),
+        is_confined_by_default(true),
+        is_stopped_by_a_signal("hook"),
+        is_halted_by_the_hook();
+    pi: crate::rig::PI =>
+        takes_the_sample_to_done(),
+        is_stopped_at_its_budget(),
+        gives_up_on_a_bad_key(),
+        plans(),
+        is_confined_by_default(false),
+        is_stopped_by_a_signal("hook"),
+        is_halted_by_the_hook();
+    gemini: crate::rig::GEMINI =>
+        takes_the_sample_to_done(),
+        is_stopped_at_its_budget(),
+        gives_up_on_a_bad_key(),
+        plans(),
+        is_confined_by_default(true),
+        is_stopped_by_a_signal("hook"),
+        is_halted_by_the_hook();
 }

@@ -17,7 +17,8 @@ fn project(plan: &Value) -> Lab {
 
 #[test]
 fn the_provider_wrapper_plans() {
-    let (lab, port) = (project(&independent(1)), free_port());
+    let lab = project(&independent(1));
+    let port = free_port();
     let server = r#"
 import http.server, json, os, sys
 class Model(http.server.BaseHTTPRequestHandler):
@@ -27,7 +28,8 @@ class Model(http.server.BaseHTTPRequestHandler):
         plan = open(os.environ["DATA"] + "/plans/order-export.create-plan.json").read()
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": f"```json\n{plan}```"}}]}).encode())
+        message = {"content": f"```json\n{plan}```"}
+        self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
 http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Model).serve_forever()"#;
     lab.write("server.py", server);
     let _server = lab.spawn(&format!("exec python3 ~/server.py {port}"));
@@ -45,16 +47,19 @@ http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Model).serve_forever()"#
 #[test]
 fn the_timers_are_valid_and_their_commands_work() {
     let lab = project(&independent(1));
-    lab.ok(
-        "cuer install binary && cuer add-account --provider command --name main --command 'touch $CUER_TASK'",
-    );
-    lab.ok("crontab -n $EXAMPLES/crontab && grep -v '^#' $EXAMPLES/crontab | cut -d' ' -f6- | env -i HOME=~ PATH=/usr/bin:/bin sh -e");
-    lab.ok(
-        "cuer add-task More && sed -n \"s|%h|$HOME|g; s/^ExecStart=//p\" $EXAMPLES/systemd/*.service | sh -e",
-    );
+    lab.ok("cuer install binary");
+    lab.ok("cuer add-account --provider command --name main --command 'touch $CUER_TASK'");
+    lab.ok("crontab -n $EXAMPLES/crontab");
+    lab.ok("grep -v '^#' $EXAMPLES/crontab | cut -d' ' -f6- | \
+         env -i HOME=~ PATH=/usr/bin:/bin sh -e");
+    lab.ok("cuer add-task More");
+    lab.ok("sed -n \"s|%h|$HOME|g; s/^ExecStart=//p\" $EXAMPLES/systemd/*.service | sh -e");
     assert_eq!(lab.statuses(), "done done");
-    lab.ok("CODEX_HOME=~/'50% \"odd\"' ~/.local/bin/cuer install timer && cp $EXAMPLES/systemd/* ~/.config/systemd/user");
-    assert_eq!(lab.text("XDG_RUNTIME_DIR=~ systemd-analyze --user verify ~/.config/systemd/user/* 2>&1 | grep cuer; [ ${PIPESTATUS[0]} = 0 ]"), "");
+    lab.ok("CODEX_HOME=~/'50% \"odd\"' ~/.local/bin/cuer install timer");
+    lab.ok("cp $EXAMPLES/systemd/* ~/.config/systemd/user");
+    let verify = "XDG_RUNTIME_DIR=~ systemd-analyze --user verify ~/.config/systemd/user/* 2>&1";
+    let complaints = lab.text(verify);
+    assert!(!complaints.contains("cuer"), "{complaints}");
 }
 
 #[test]
@@ -81,7 +86,12 @@ fn the_jq_recipes_and_the_status_line_print_what_they_say() {
     let lab = project(&independent(2));
     let mut session = lab.session("a");
     session.model = "brand-new";
-    session.add(&session.reply(serde_json::json!({ "input_tokens": 1_000_000, "cache_read_input_tokens": 3_000_000, "output_tokens": 0 })));
+    let usage = serde_json::json!({
+        "input_tokens": 1_000_000,
+        "cache_read_input_tokens": 3_000_000,
+        "output_tokens": 0,
+    });
+    session.add(&session.reply(usage));
     let printed =
         lab.text("cuer update-task T2 --kind test > /dev/null && $EXAMPLES/jq-recipes.sh");
     for part in [
@@ -103,24 +113,30 @@ fn the_jq_recipes_and_the_status_line_print_what_they_say() {
 
 #[test]
 fn prometheus_scrapes_the_export_and_fires_the_alert() {
-    let (lab, exporter, server) = (project(&independent(1)), free_port(), free_port());
+    let lab = project(&independent(1));
+    let exporter = free_port();
+    let server = free_port();
     lab.session("a").spend(150_000_000);
-    lab.ok("mkdir ~/text && $EXAMPLES/prometheus/export.sh ~/text && promtool check metrics < ~/text/cuer.prom && promtool check rules $EXAMPLES/prometheus/rules.yml");
-    let scrape = format!(
-        "scrape_configs: [{{job_name: node, static_configs: [{{targets: ['127.0.0.1:{exporter}']}}]}}]"
+    lab.ok("mkdir ~/text && $EXAMPLES/prometheus/export.sh ~/text");
+    lab.ok("promtool check metrics < ~/text/cuer.prom");
+    lab.ok("promtool check rules $EXAMPLES/prometheus/rules.yml");
+    let config = format!(
+        "global: {{scrape_interval: 1s, evaluation_interval: 1s}}\n\
+         rule_files: [rules.yml]\n\
+         scrape_configs:\n\
+         - {{job_name: node, static_configs: [{{targets: ['127.0.0.1:{exporter}']}}]}}\n"
     );
-    lab.write(
-        "prometheus.yml",
-        format!(
-            "global: {{scrape_interval: 1s, evaluation_interval: 1s}}\nrule_files: [rules.yml]\n{scrape}\n"
-        ),
-    );
+    lab.write("prometheus.yml", config);
     let collect =
         "--collector.disable-defaults --collector.textfile --collector.textfile.directory ~/text";
     let _exporter = lab.spawn(&format!(
         "exec prometheus-node-exporter --web.listen-address 127.0.0.1:{exporter} {collect}"
     ));
-    let _server = lab.spawn(&format!("cd && cp $EXAMPLES/prometheus/rules.yml . && exec prometheus --config.file prometheus.yml --storage.tsdb.path db --web.listen-address 127.0.0.1:{server}"));
+    lab.ok("cp $EXAMPLES/prometheus/rules.yml ~");
+    let _server = lab.spawn(&format!(
+        "cd && exec prometheus --config.file prometheus.yml --storage.tsdb.path db \
+         --web.listen-address 127.0.0.1:{server}"
+    ));
     let alerts = || {
         lab.run(&format!(
             "curl -sf 127.0.0.1:{server}/api/v1/alerts | jq -c '.data.alerts[].labels'"

@@ -169,14 +169,20 @@ fn gemini_runs_its_tools_once_the_hooks_binary_has_moved() {
 
 crate::for_each_agent! {
     claude: crate::rig::CLAUDE =>
-        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
-    codex: crate::rig::CODEX => is_stopped_whatever_goes_wrong();
+        is_stopped_whatever_goes_wrong(),
+        gets_no_fresh_allowance_from_a_loop();
+    codex: crate::rig::CODEX =>
+        is_stopped_whatever_goes_wrong();
     opencode: crate::rig::OPENCODE =>
-        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+        is_stopped_whatever_goes_wrong(),
+        gets_no_fresh_allowance_from_a_loop();
     opencode_2: crate::rig::OPENCODE_2 =>
-        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+        is_stopped_whatever_goes_wrong(),
+        gets_no_fresh_allowance_from_a_loop();
     pi: crate::rig::PI =>
-        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+        is_stopped_whatever_goes_wrong(),
+        gets_no_fresh_allowance_from_a_loop();
     gemini: crate::rig::GEMINI =>
-        is_stopped_whatever_goes_wrong(), gets_no_fresh_allowance_from_a_loop();
+        is_stopped_whatever_goes_wrong(),
+        gets_no_fresh_allowance_from_a_loop();
 }

@@ -1,4 +1,4 @@
-//! Who pays, and which address sees which credential, as mocks that record it tell of the real agents.
+//! Who pays, and which address sees which credential, with real agents and mocks that record it.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,8 @@ use crate::rig::{self, Agent, Rig, await_port, free_port};
 use crate::support::{Background, independent};
 
 const CLAUDE_LOGIN: &str = "sk-ant-oat01-made-up-login";
+/// In Unix milliseconds.
+const YEAR_2100: u64 = 4_102_444_800_000;
 const ACCOUNT_KEY: &str = "made-up-account-key";
 const GATEWAY_TOKEN: &str = "made-up-gateway-token";
 
@@ -68,7 +70,7 @@ impl Payers {
         let login = json!({
             "accessToken": CLAUDE_LOGIN,
             "refreshToken": "made-up",
-            "expiresAt": 4_102_444_800_000_u64,
+            "expiresAt": YEAR_2100,
             "scopes": ["user:inference", "user:profile"],
             "subscriptionType": "max",
         });
@@ -89,7 +91,8 @@ impl Payers {
         );
     }
 
-    /// Runs the task once, after `shell`, on a new account with those flags. The real providers are out of reach.
+    /// Runs the task once, after `shell`, on a new account with those flags. The real providers are
+    /// out of reach.
     #[track_caller]
     fn run(&self, shell: &str, account: &str) -> Seen {
         let lab = &self.rig.lab;
@@ -126,7 +129,8 @@ impl Payers {
         let lab = &self.rig.lab;
         lab.program(
             "look",
-            "ps -eo args > ~/arguments; sleep 1; grep -rlF -f <(echo $(echo made-up-account)-key) ~ --exclude=served.jsonl > ~/files",
+            "ps -eo args > ~/arguments; sleep 1
+             grep -rlF -f <(echo $(echo made-up-account)-key) ~ --exclude=served.jsonl > ~/files",
         );
         lab.ok("cuer update-task T1 --action 'LAB:sh=~/bin/look'");
         let seen = self.run("", &format!("{account} --access full"));
@@ -198,9 +202,14 @@ fn a_gateway_in_claudes_settings_gets_its_own_token_or_nothing() {
     let payers = Payers::subscriber();
     let keyed = "--provider claude-code --secret-env MINE";
     let shell = "export ANTHROPIC_BASE_URL=$PROVIDER";
+    let token_in = |name: &str| {
+        json!({
+            "env": { "ANTHROPIC_BASE_URL": "$GATEWAY", name: GATEWAY_TOKEN },
+        })
+    };
     for settings in [
-        json!({ "env": { "ANTHROPIC_BASE_URL": "$GATEWAY", "ANTHROPIC_AUTH_TOKEN": GATEWAY_TOKEN } }),
-        json!({ "env": { "ANTHROPIC_BASE_URL": "$GATEWAY", "ANTHROPIC_API_KEY": GATEWAY_TOKEN } }),
+        token_in("ANTHROPIC_AUTH_TOKEN"),
+        token_in("ANTHROPIC_API_KEY"),
         json!({ "env": { "ANTHROPIC_BASE_URL": "$GATEWAY" }, "apiKeyHelper": "printenv TOKEN" }),
     ] {
         payers.write_claude_settings(&settings);
@@ -279,7 +288,12 @@ fn gemini_pays_with_the_key_despite_a_login() {
 #[test]
 fn pi_pays_with_the_key_despite_a_login() {
     let payers = Payers::new(&rig::PI);
-    let login = json!({ "type": "oauth", "access": CLAUDE_LOGIN, "refresh": "made-up", "expires": 4_102_444_800_000_u64 });
+    let login = json!({
+        "type": "oauth",
+        "access": CLAUDE_LOGIN,
+        "refresh": "made-up",
+        "expires": YEAR_2100,
+    });
     payers.rig.lab.write(
         ".pi/agent/auth.json",
         json!({ "anthropic": login }).to_string(),
@@ -299,7 +313,10 @@ fn pi_pays_with_the_key_despite_a_login() {
 fn opencode_pays_with_the_key(agent: &Agent, sign_in: &str) {
     let payers = Payers::new(agent);
     let lab = &payers.rig.lab;
-    lab.ok(r#"sed -i 's/, "apiKey": "made-up-key"//; s/"npm"/"env": ["LAB_API_KEY"], &/' ~/.config/opencode/opencode.json"#);
+    let key_from_variable = r#"s/, "apiKey": "made-up-key"//; s/"npm"/"env": ["LAB_API_KEY"], &/"#;
+    lab.ok(&format!(
+        "sed -i '{key_from_variable}' ~/.config/opencode/opencode.json"
+    ));
     lab.ok(sign_in);
     payers.assert_key_pays("--provider opencode --secret-env MINE --model lab/lab-model");
     let without_model = "--provider opencode --secret-env LAB_API_KEY";
@@ -322,13 +339,16 @@ fn opencode_pays_with_the_key(agent: &Agent, sign_in: &str) {
 
 #[test]
 fn opencode_1_pays_with_the_key_despite_a_login() {
-    let sign_in = r#"echo '{"lab": {"type": "api", "key": "made-up-stored"}}' > ~/.local/share/opencode/auth.json"#;
-    opencode_pays_with_the_key(&rig::OPENCODE, sign_in);
+    let logins = json!({ "lab": { "type": "api", "key": "made-up-stored" } });
+    let sign_in = format!("echo '{logins}' > ~/.local/share/opencode/auth.json");
+    opencode_pays_with_the_key(&rig::OPENCODE, &sign_in);
 }
 
 #[test]
 fn opencode_2_pays_with_the_key_despite_a_login() {
-    let connect = r#"opencode api integration.connect.key --param integrationID=lab -d '{"key": "made-up-stored"}'"#;
+    let key = json!({ "key": "made-up-stored" });
+    let connect =
+        format!("opencode api integration.connect.key --param integrationID=lab -d '{key}'");
     // The service knows its providers only some time after it starts.
     let sign_in = format!(
         "for _ in {{1..30}}; do {connect} && break; sleep 0.5; done; opencode service stop"

@@ -6,15 +6,22 @@ use crate::support::eventually;
 #[test]
 #[ignore = "needs a model: tests/live/run --local-model"]
 fn llama_server_refuses_a_wrong_key_obeys_the_schema_and_is_metered() {
-    let (lab, port) = (lab(), free_port());
+    let lab = lab();
+    let port = free_port();
     let directory = std::env::var("LOCAL_MODEL").unwrap();
-    let _server = lab.spawn(&format!("exec {directory}/llama/bin/llama-server -m {directory}/smol.gguf --alias smol --port {port} -c 4096 -np 1 --api-key made-up-key"));
+    let _server = lab.spawn(&format!(
+        "exec {directory}/llama/bin/llama-server -m {directory}/smol.gguf \
+         --alias smol --port {port} -c 4096 -np 1 --api-key made-up-key"
+    ));
     await_port(port);
     eventually("the model to load", || {
         lab.run(&format!("curl -sf 127.0.0.1:{port}/health")).code == 0
     });
     let url = format!("http://127.0.0.1:{port}/v1");
-    lab.ok(&format!("cuer add-account --provider openai-compatible --name local --model smol --base-url {url} --secret-env KEY --secret-store env --max-output-tokens 60"));
+    lab.ok(&format!(
+        "cuer add-account --provider openai-compatible --name local --model smol \
+         --base-url {url} --secret-env KEY --secret-store env --max-output-tokens 60"
+    ));
 
     lab.fails(1, "KEY=wrong cuer plan Add a greeting", "answered 401");
     lab.fails(
@@ -33,8 +40,7 @@ fn llama_server_refuses_a_wrong_key_obeys_the_schema_and_is_metered() {
         .collect();
     assert!(reply.starts_with(r#"{"projectId":""#), "{reply}");
     let usage = lab.one("cuer usage --by model");
-    assert_eq!(
-        serde_json::json!([usage["key"], usage["requests"], usage["output"]]),
-        serde_json::json!(["smol", 3, 180])
-    );
+    assert_eq!(usage["key"], "smol");
+    assert_eq!(usage["requests"], 3);
+    assert_eq!(usage["output"], 180);
 }

@@ -1,4 +1,4 @@
-//! What is particular to OpenCode: one plugin for both majors, and the shared service of the second.
+//! What is particular to OpenCode: one plugin for both majors, and the second's shared service.
 
 use serde_json::Value;
 
@@ -104,7 +104,10 @@ fn a_prompt_that_the_hook_refuses_makes_no_request() {
             r#"cat > ~/asked; echo '{"stopReason": "Not now"}'"#,
         );
         let plugin = "$REPOSITORY/src/agents/opencode/plugin.js";
-        lab.ok(&format!("mkdir ~/.config/opencode/plugins; sed s/COMMAND/refuse/ {plugin} > ~/.config/opencode/plugins/cuer.js"));
+        let plugins = "~/.config/opencode/plugins";
+        lab.ok(&format!(
+            "mkdir -p {plugins} && sed s/COMMAND/refuse/ {plugin} > {plugins}/cuer.js"
+        ));
         // Without a title, it would ask the model for one.
         lab.exits(
             1,

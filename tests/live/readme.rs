@@ -1,11 +1,13 @@
-//! The README's commands, as typed, with the real Claude Code. `tests/ship` runs those that build and install.
+//! The README's commands, as typed, with the real Claude Code.
+//! `tests/ship` runs those that build and install.
 
 use crate::rig::{self, Rig};
 use crate::support::{independent, sample_plan};
 
 #[test]
 fn every_cuer_command_in_the_readme_works() {
-    let (rig, mut plan) = (Rig::new(&rig::CLAUDE, &independent(1)), sample_plan());
+    let rig = Rig::new(&rig::CLAUDE, &independent(1));
+    let mut plan = sample_plan();
     let lab = &rig.lab;
     for task in plan["tasks"].as_array_mut().unwrap() {
         task["action"] = format!("LAB:write={}.txt", task["id"].as_str().unwrap()).into();

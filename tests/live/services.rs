@@ -14,7 +14,8 @@ fn private_bus(lab: &mut Lab) -> Background {
 }
 
 fn await_name(lab: &Lab, name: &str) {
-    let list = "dbus-send --session --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.ListNames";
+    let list = "dbus-send --session --print-reply --dest=org.freedesktop.DBus \
+                / org.freedesktop.DBus.ListNames";
     eventually(name, || lab.text(list).contains(name));
 }
 
@@ -29,7 +30,8 @@ fn a_secret_goes_into_the_keyring_and_another_process_gets_it_back() {
     lab.write("plan.json", sample_plan().to_string());
     let stored = "secret-tool search --all service cuer 2> /dev/null | sed -n 's/^secret = //p'";
 
-    let add = "KEY=made-up-first-key cuer add-account --provider command --name own --secret-env KEY --command 'echo $KEY$CUER_SECRET > ~/got; cat ~/plan.json'";
+    let add = "KEY=made-up-first-key cuer add-account --provider command --name own \
+               --secret-env KEY --command 'echo $KEY$CUER_SECRET > ~/got; cat ~/plan.json'";
     assert_eq!(lab.one(add)["secret"], "keychain");
     assert_eq!(
         lab.text("cuer plan Go > /dev/null; cat ~/got"),
@@ -66,7 +68,8 @@ fn cron_runs_the_watch_and_the_desktop_gets_one_notification() {
     await_name(&lab, "org.freedesktop.Notifications");
     lab.export("CLAUDE_CONFIG_DIR", lab.home.join("50% moved").display());
     // These mounts last as long as the sandbox, and hide the machine's own jobs from this cron.
-    lab.ok("mkdir \"$CLAUDE_CONFIG_DIR\" && for dir in /var/spool/cron/crontabs /etc/cron.d; do mount -t tmpfs none $dir; done");
+    lab.ok("mkdir \"$CLAUDE_CONFIG_DIR\"");
+    lab.ok("for dir in /var/spool/cron/crontabs /etc/cron.d; do mount -t tmpfs none $dir; done");
     lab.ok("touch ~/empty && mount --bind ~/empty /etc/crontab");
     lab.fails(1, "cuer install guard", "the cron service is not running");
     let _cron = lab.spawn(
@@ -89,12 +92,7 @@ fn cron_runs_the_watch_and_the_desktop_gets_one_notification() {
     };
     eventually("the notification", || shown() > 0);
     let once = shown();
-    assert_eq!(
-        (
-            lab.text("cuer watch --once"),
-            shown(),
-            lab.records("cuer events").len()
-        ),
-        (String::new(), once, 1)
-    );
+    assert_eq!(lab.text("cuer watch --once"), "");
+    assert_eq!(shown(), once);
+    assert_eq!(lab.records("cuer events").len(), 1);
 }

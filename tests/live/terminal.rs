@@ -44,7 +44,12 @@ impl Drop for Terminal<'_> {
 #[test]
 fn what_is_missing_is_asked_for_and_planning_goes_on() {
     let lab = lab();
-    lab.program("model", "sleep 0.5; grep -q Thousands && cat $DATA/plans/order-export.create-plan.json || cat $DATA/plans/order-export.ask-user.json");
+    lab.program(
+        "model",
+        "sleep 0.5
+         grep -q Thousands && mode=create-plan || mode=ask-user
+         cat $DATA/plans/order-export.$mode.json",
+    );
     let terminal = Terminal::open(&lab);
     terminal
         .types("cuer add-account --planning confirm")
@@ -121,9 +126,10 @@ fn completions_and_man_pages_work_where_they_are_installed() {
         "mkdir -p ~/.local/share/fish/generated_completions; exec fish",
     ] {
         let terminal = Terminal::open(&lab);
-        start
-            .lines()
-            .fold(&terminal, |terminal, line| terminal.types(line))
+        for line in start.lines() {
+            terminal.types(line);
+        }
+        terminal
             .types("echo $USER-ready-| tr a-z A-Z")
             .shows("-READY-");
         lab.ok("tmux send-keys 'cuer update-ta' Tab && sleep 0.5 && tmux send-keys -- --summ Tab");
