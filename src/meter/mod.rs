@@ -1,43 +1,33 @@
 //! What every agent on the machine has spent, read from its logs into `meter.db`.
+//!
+//! - [`ingest`] finds the logs, and has each agent's reader read what is new in them.
+//! - [`store`] keeps what was found, and counts each request once.
+//! - [`report`] answers questions from the store: usage, sessions, and what jobs have spent.
+//! - [`prices`] turns tokens into money, at the moment when a question is asked.
+//!
+//! `ingest` and `report` use `store` and `prices`, and not each other.
 
-mod blindness;
-mod bundle;
-mod directory;
-mod discover;
-mod follow;
-mod index;
-mod jobs;
-mod lines;
-mod links;
-mod outdated;
+mod ingest;
 mod prices;
-mod query;
-mod read;
-mod refresh;
 mod report;
-mod reported;
-mod rollup;
-mod sessions;
-mod spend;
-mod stale;
-mod tail;
-mod tally;
+mod roots;
+mod store;
 
 use anyhow::Result;
 
-pub use discover::{LogRoot, RefreshScope, session_paths};
-pub use follow::Follower;
-pub use jobs::{Binding, Charged, JobId, JobInfo, JobStart, Unclaimed};
-pub use query::{Filter, Group, Query};
-pub use report::UsageRecord;
-pub use reported::Writer;
-pub use sessions::{BlindLog, Session};
-pub use spend::Spend;
-pub use tail::{RequestFeed, RequestRecord};
+pub use ingest::{Follower, RefreshScope, Writer, session_paths};
+pub use prices::Spend;
+pub use report::{Filter, Group, Query, RequestFeed, RequestRecord, Session, UsageRecord};
+pub use roots::LogRoot;
+pub use store::logs::BlindLog;
+pub use store::{Binding, Charged, JobId, JobInfo, JobStart, Revision, Unclaimed};
 
 use crate::settings::{Config, Settings};
-use crate::store::Machine;
+use crate::store::{Machine, Sql};
 
+/// The machine's record of spend, with the places that feed it and the prices in force.
+///
+/// It answers from the store alone. Call [`Meter::refresh`] first to take in what is new.
 pub struct Meter<'a> {
     pub machine: &'a Machine,
     pub roots: Vec<LogRoot>,
@@ -46,10 +36,9 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(machine: &'a Machine, settings: &Settings) -> Result<Self> {
-        let roots = discover::sources(&machine.env, settings)?;
         Ok(Self {
             machine,
-            roots,
+            roots: roots::all(&machine.env, settings)?,
             prices: prices::Prices::new(&settings.prices),
         })
     }
@@ -59,9 +48,8 @@ impl<'a> Meter<'a> {
         Self::new(machine, &Config::of_user(machine)?.settings()?)
     }
 
-    /// Up to date with the logs of the last day or so.
-    pub fn current(machine: &'a Machine) -> Result<Self> {
-        let meter = Self::open(machine)?;
-        meter.refresh(&RefreshScope::Recent).map(|()| meter)
+    /// Answers all the questions that `work` asks from one view of the store.
+    pub fn snapshot<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.machine.db().snapshot(work)
     }
 }

@@ -3,6 +3,7 @@
 
 mod rates;
 mod spelling;
+mod spend;
 mod table;
 
 use std::cell::RefCell;
@@ -10,30 +11,23 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-pub use rates::Rates;
-use rates::Tariff;
+use rates::{Rates, Tariff};
+pub use spend::Spend;
 use table::{FACTORS, MAKERS, RESELLERS};
 
-use crate::agents::{Billing, Terms, Tokens};
+use crate::agents::{Billing, Request, Terms, Tokens};
 use crate::settings::Price;
 use crate::units::Time;
 
 /// Anthropic and OpenAI both list $10 for a thousand.
 const WEB_SEARCH_PICODOLLARS: u128 = 10_000_000_000;
+const PICODOLLARS_IN_A_NANODOLLAR: u128 = 1000;
 
 /// Every context size above which some model's price changes. Rollups are kept per tier, so a new size needs a
 /// migration that rebuilds them.
 const TIERS: [u64; 7] = [0, 100_000, 128_000, 199_999, 200_000, 272_000, 512_000];
 
-/// What the watchdog's lines and budgets assume for a model with no price.
-pub const STAND_IN: Price = Price {
-    input: 15.0,
-    output: 75.0,
-    cache_read: Some(1.5),
-    cache_write: Some(18.75),
-    cache_write_1h: Some(30.0),
-};
-
+/// The largest of those sizes that a request's prompt is above.
 pub fn tier(request: &Tokens) -> u64 {
     TIERS
         .into_iter()
@@ -59,8 +53,27 @@ impl Prices {
         }
     }
 
-    /// The cost of one request or of a sum of like ones, if it is known.
-    pub fn picodollars(
+    pub fn of_request(&self, request: &Request) -> Spend {
+        let tokens = request.reading.tokens;
+        let billing = request.reading.billing;
+        self.of_tokens(&request.model, request.at, tier(&tokens), tokens, billing)
+    }
+
+    /// As one request. The tokens can be a part of one, or a sum of like ones, so they do not tell
+    /// the tier.
+    pub fn of_tokens(
+        &self,
+        model: &str,
+        at: Time,
+        tier: u64,
+        tokens: Tokens,
+        billing: Billing,
+    ) -> Spend {
+        Spend::of_request(tokens, self.picodollars(model, at, tier, &tokens, billing))
+    }
+
+    /// The cost, if it is known.
+    fn picodollars(
         &self,
         model: &str,
         at: Time,
@@ -72,7 +85,7 @@ impl Prices {
         match self.rates(model, billing.terms, at, tier) {
             Some(rates) => Some(rates.picodollars(tokens) + searches),
             None if billing.terms.has(Terms::COST_IS_LOGGED) => {
-                Some(u128::from(billing.logged_nanodollars) * 1000)
+                Some(u128::from(billing.logged_nanodollars) * PICODOLLARS_IN_A_NANODOLLAR)
             }
             None => None,
         }
@@ -104,9 +117,7 @@ impl Prices {
         {
             return vec![Tariff::flat(Rates::default())];
         }
-        let plain = model.strip_suffix("-fast").map(spelling::spellings);
-        let fast = plain.and_then(|plain| Some((listed_factor(&plain, "fast")?, plain)));
-        let (fast_factor, names) = fast.unwrap_or_else(|| (1.0, spelling::spellings(model)));
+        let (fast_factor, names) = fast_mode(model).unwrap_or_else(|| (1.0, spelling::spellings(model)));
         let plain_names = spelling::spellings(model.trim_end_matches("-fast"));
         let Some(factor) = factor(&plain_names, terms, spelling::region(model)) else {
             return Vec::new();
@@ -139,6 +150,12 @@ impl Prices {
     }
 }
 
+/// If the name is that of another model's fast mode: how much dearer it is, and that model's names.
+fn fast_mode(model: &str) -> Option<(f64, Vec<String>)> {
+    let names = spelling::spellings(model.strip_suffix("-fast")?);
+    Some((listed_factor(&names, "fast")?, names))
+}
+
 /// What the standard price is multiplied by. A dearer tier that lists no price has none, rather than one too low.
 fn factor(names: &[String], terms: Terms, region: Option<&str>) -> Option<f64> {
     let tier = match terms {
@@ -148,11 +165,8 @@ fn factor(names: &[String], terms: Terms, region: Option<&str>) -> Option<f64> {
         _ => 1.0,
     };
     let place = region.or(terms.has(Terms::US_ONLY).then_some("us"));
-    Some(
-        tier * place
-            .and_then(|place| listed_factor(names, place))
-            .unwrap_or(1.0),
-    )
+    let surcharge = place.and_then(|place| listed_factor(names, place));
+    Some(tier * surcharge.unwrap_or(1.0))
 }
 
 fn listed_factor(names: &[String], condition: &str) -> Option<f64> {

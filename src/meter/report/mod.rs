@@ -1,0 +1,16 @@
+//! Answers from the store: usage over a period, sessions as they stand, new requests, and what jobs
+//! have spent. Nothing here writes.
+
+mod charges;
+mod line_items;
+mod owners;
+mod query;
+mod sessions;
+mod tail;
+mod turns;
+mod usage;
+
+pub use query::{Filter, Group, Query};
+pub use sessions::Session;
+pub use tail::{RequestFeed, RequestRecord};
+pub use usage::UsageRecord;

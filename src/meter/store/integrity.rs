@@ -1,0 +1,31 @@
+//! Checking and mending the tables that are derived from the requests, for `doctor`.
+
+use anyhow::{Result, bail};
+
+use super::requests::{Mismatch, Requests};
+use crate::error::Failure;
+use crate::meter::Meter;
+use crate::text::join;
+
+impl Meter<'_> {
+    /// Fails if the sums or the index do not agree with the requests.
+    pub fn check_sums(&self) -> Result<()> {
+        let mismatches = Requests::of(&self.machine.db()).check()?;
+        if mismatches.is_empty() {
+            return Ok(());
+        }
+        let describe = |mismatch| match mismatch {
+            Mismatch::Index => "the index does not match the stored requests",
+            Mismatch::Rollup => "the sums do not match the stored requests",
+            Mismatch::Duplicates => "some requests are stored twice",
+        };
+        let message = join(mismatches.into_iter().map(describe), "; ");
+        bail!(Failure::new(message).hint("cuer doctor --rebuild"))
+    }
+
+    /// Works them out again. That is never done unasked: if it is requests that were lost, the old
+    /// sums are the last record of them.
+    pub fn rebuild_sums(&self) -> Result<()> {
+        Requests::of(&self.machine.db()).rebuild()
+    }
+}
