@@ -5,28 +5,29 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Clock, Correction, FormerId, Reading, Request, RequestId, Tokens};
+use super::{LogClock, Correction, FormerId, Placement, Position, Reading, Request, RequestId, Tokens};
 use crate::units::Time;
 
-/// What a stretch of a log said.
+/// What a part of a log said.
 #[derive(Default)]
 pub struct Findings {
     pub threads: Vec<Thread>,
     pub replies: Replies,
-    pub clock: Clock,
+    pub clock: LogClock,
 }
 
 impl Findings {
     /// About how many are handed over at once, which bounds memory and what a `kill -9` wastes.
     pub const AT_ONCE: usize = 128;
 
-    pub fn new(clock: Clock) -> Self {
+    pub fn new(clock: LogClock) -> Self {
         Self {
             clock,
             ..Self::default()
         }
     }
 
+    /// How many threads, requests and turns it has.
     pub fn count(&self) -> usize {
         self.threads
             .iter()
@@ -34,6 +35,7 @@ impl Findings {
             .sum()
     }
 
+    /// The thread to add to. One that comes back after another is listed again.
     pub fn thread(&mut self, id: &str) -> &mut Thread {
         if self.threads.last().is_none_or(|thread| thread.id != id) {
             self.threads.push(Thread {
@@ -113,7 +115,7 @@ impl Replies {
         self.doubt += Self::BLIND;
     }
 
-    /// Adds what a later stretch of the log showed.
+    /// Adds what a later part of the log showed.
     pub fn extend(&mut self, later: Self) {
         self.doubt = if later.understood > 0 {
             later.doubt
@@ -134,17 +136,17 @@ pub struct Thread {
     pub requests: Vec<Request>,
     pub former_ids: Vec<FormerId>,
     /// The positions at which a human's input starts a turn.
-    pub turns: Vec<Time>,
+    pub turns: Vec<Position>,
     /// Whether a person typed the prompt of the last of `turns`, if the log says.
     pub typed: Option<bool>,
     /// Positions reported earlier that turned out not to start turns.
-    pub retracted: Vec<RangeInclusive<Time>>,
+    pub retracted: Vec<RangeInclusive<Position>>,
     /// For positions reported earlier. They have been applied to those here.
     pub corrections: Vec<Correction>,
     pub activity: Option<Activity>,
     /// The agent's own name for its latest turn, where that is needed to interrupt it.
     pub turn_id: Option<String>,
-    pub clock: Clock,
+    pub clock: LogClock,
 }
 
 /// When a thread was at work.
@@ -157,16 +159,21 @@ pub struct Activity {
 }
 
 impl Thread {
+    /// Notes whose sub-agent it is and where it works, unless that is known.
     pub fn place(&mut self, parent: Option<&str>, cwd: Option<&str>) {
-        self.parent = self.parent.take().or_else(|| parent.map(Into::into));
-        self.cwd = self.cwd.take().or_else(|| cwd.map(Into::into));
+        if self.parent.is_none() {
+            self.parent = parent.map(Into::into);
+        }
+        if self.cwd.is_none() {
+            self.cwd = cwd.map(Into::into);
+        }
     }
 
-    /// Adds a request, given its time and position. Rows of one reply repeat its id.
+    /// Adds a request, unless it has no tokens. Rows of one reply repeat its id.
     pub fn request(
         &mut self,
         id: RequestId,
-        when: (Time, Time),
+        when: Placement,
         model: &str,
         reading: impl Into<Reading>,
     ) {
@@ -178,13 +185,14 @@ impl Thread {
         &mut self,
         id: RequestId,
         spare_id: Option<RequestId>,
-        (at, position): (Time, Time),
+        when: Placement,
         model: &str,
         reading: Reading,
     ) {
         if reading.tokens.total() == 0 {
             return;
         }
+        // Most requests have the model of the one before, and can share its name.
         let shared = self
             .requests
             .last()
@@ -198,12 +206,12 @@ impl Thread {
             }
             Some(_) => {}
             None => {
-                let at = self.clock.time_of_request(at);
+                let at = self.clock.time_of_request(when.at);
                 self.requests.push(Request {
                     id,
                     spare_id,
                     at,
-                    position,
+                    position: when.position,
                     model,
                     reading,
                 });
@@ -219,19 +227,22 @@ impl Thread {
         });
     }
 
-    pub fn turn(&mut self, position: Time, typed: Option<bool>) {
+    /// Notes a human's input, which starts a turn and leaves the thread open.
+    pub fn turn(&mut self, position: Position, typed: Option<bool>) {
         self.turns.push(position);
         self.typed = typed;
-        self.active(position, true);
+        self.active(position.time(), true);
     }
 
-    pub(super) fn retract(&mut self, positions: RangeInclusive<Time>) {
+    /// Takes back the turns in these positions, here and in the store.
+    pub(super) fn retract(&mut self, positions: RangeInclusive<Position>) {
         self.turns.retain(|turn| !positions.contains(turn));
         if !self.retracted.contains(&positions) {
             self.retracted.push(positions);
         }
     }
 
+    /// Moves turns and requests, here and in the store.
     pub(super) fn correct(&mut self, correction: Correction) {
         for turn in &mut self.turns {
             *turn = correction.apply(*turn);
@@ -242,6 +253,7 @@ impl Thread {
         self.corrections.push(correction);
     }
 
+    /// Notes a row, and whether the agent means to go on after it.
     pub fn active(&mut self, at: Time, open: bool) {
         let at = self.clock.no_later_than_now(at);
         let first = self.activity.map_or(at, |known| known.first.min(at));

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Clock, Findings, Sieve};
+use super::{LogClock, Findings, Sieve};
 use crate::store::Env;
 
 /// Where an agent keeps its logs, and how they are read.
@@ -15,8 +15,10 @@ pub struct Logs {
     pub version: u32,
     /// The variables that move the logs.
     pub variables: &'static [&'static str],
+    /// The directories in which the agent keeps its state.
     pub roots: fn(&Env) -> Vec<PathBuf>,
     pub folders: fn(root: &Path) -> Vec<Folder>,
+    /// `None` for a file that is not a log.
     pub format: fn(file: &Path) -> Option<Format>,
 }
 
@@ -42,22 +44,25 @@ impl Folder {
 #[derive(Clone, Copy)]
 pub enum Format {
     /// Appended JSON lines, possibly compressed since.
-    Lines(fn(file: &Path, state: &str) -> Box<dyn Rows>),
+    Lines(OpenLines),
     /// One file that its agent rewrites.
     Document(fn(file: &Path, &mut Findings) -> anyhow::Result<()>),
     /// A database, read on from a bookmark that the reader keeps.
     Database(ReadOn),
 }
 
+/// Makes a reader that goes on from a state, which is empty at the start of the file.
+pub type OpenLines = fn(file: &Path, state: &str) -> Box<dyn LineReader>;
+
 type ReadOn = fn(
     file: &Path,
     bookmark: &mut String,
-    Clock,
+    LogClock,
     emit: &mut dyn FnMut(Findings),
 ) -> anyhow::Result<()>;
 
 /// The state of a reader part-way through a log of JSON lines.
-pub trait Rows: Resumable {
+pub trait LineReader: Resumable {
     /// Lines with none of these words are skipped unparsed.
     fn sieve(&self) -> &'static Sieve;
     fn read(&mut self, row: &str, found: &mut Findings) -> serde_json::Result<()>;
@@ -88,12 +93,15 @@ impl<T: Serialize> Resumable for T {
     }
 }
 
+/// The reader with that state, or a new one if it cannot be decoded.
 pub(super) fn resume<T: Default + DeserializeOwned>(state: &str) -> T {
     postcard::from_bytes(&BASE64.decode(state).unwrap_or_default()).unwrap_or_default()
 }
 
-pub(super) const UNKNOWN_MODEL: &str = "unknown";
+/// The model of a request whose log names none.
+pub const UNKNOWN_MODEL: &str = "unknown";
 
+/// Whether the name ends so. It is asked of every file, and `Path::extension` is slower.
 pub(super) fn named(file: &Path, suffix: &str) -> bool {
     file.as_os_str()
         .as_encoded_bytes()

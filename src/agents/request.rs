@@ -5,24 +5,24 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Billing, Tokens};
+use super::{Billing, Position, Tokens};
 use crate::units::Time;
 
 /// One request that was paid for.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub id: RequestId,
     /// What it goes by if `id` proves to belong to another session's request, as behind some gateways.
     pub spare_id: Option<RequestId>,
     pub at: Time,
     /// Where it falls among the turns.
-    pub position: Time,
+    pub position: Position,
     pub model: Arc<str>,
     pub reading: Reading,
 }
 
 /// What one row of a log says that a request used. A reply can be logged in several rows.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Reading {
     pub tokens: Tokens,
     pub billing: Billing,
@@ -57,10 +57,11 @@ impl From<Tokens> for Reading {
 }
 
 /// The same for every copy of a request, in any file. It is stored, so the hash must never change.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RequestId(pub i64);
 
 impl RequestId {
+    /// A hash of these parts, in their order.
     pub fn of(parts: &[&str]) -> Self {
         parts.iter().fold(Self(0), |id, part| id.and(part))
     }

@@ -35,6 +35,7 @@ impl Sieve {
     }
 }
 
+/// How many bytes are looked at in one step.
 const BLOCK: usize = 64;
 /// How far to search from a block that has a quote, since others tend to follow.
 const AHEAD: usize = 272;
@@ -78,10 +79,9 @@ mod tests {
                     "x".repeat(after)
                 )
             };
-            assert!(
-                sieve.passes(line("\"").as_bytes()) && sieve.passes(&line("\"").as_bytes()[1..]),
-                "{before}"
-            );
+            let bare = line("\"");
+            assert!(sieve.passes(bare.as_bytes()), "{before}");
+            assert!(sieve.passes(&bare.as_bytes()[1..]), "{before}");
             assert!(!sieve.passes(line("\\\"").as_bytes()), "{before}");
         }
     }

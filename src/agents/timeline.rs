@@ -1,19 +1,18 @@
-//! Placing rows among the turns, whatever their dates say.
+//! Giving positions to the rows of a log that is read once, from start to end.
 //!
-//! A request belongs to the last turn that starts at or before its *position*. Within a log, positions follow the
-//! order of the rows. They also stay close to the clock, because a sub-agent has a log of its own and only the
-//! clock relates the two. So one wrong date must not drag the positions after it along:
+//! Positions follow the order of the rows, and stay close to the clock (see `position.rs`). So one
+//! wrong date must not drag the positions after it along:
 //!
 //! - A row dated before its predecessor takes that one's position.
 //! - So does a row dated after the present, or after its log was last written.
-//! - Any other leap forward may be a pause, and is believed until the next row goes back to before it.
+//! - Any other leap forward may be a pause. It is believed until the next row goes back to before
+//!   it, and then a `Correction` moves the rows that were placed meanwhile.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Thread;
+use super::{Correction, Placement, Position, Thread};
 use crate::units::Time;
 
 /// How far out of order healthy logs can be.
@@ -23,13 +22,13 @@ const A_WRONG_ZONE: Duration = Duration::from_hours(26);
 
 /// What is known of the time while a log is read, apart from what its rows say.
 #[derive(Clone, Copy)]
-pub struct Clock {
+pub struct LogClock {
     now: Time,
     /// When the log was last written.
     written: Time,
 }
 
-impl Default for Clock {
+impl Default for LogClock {
     /// Believes every date.
     fn default() -> Self {
         Self {
@@ -39,7 +38,7 @@ impl Default for Clock {
     }
 }
 
-impl Clock {
+impl LogClock {
     pub fn for_log_written(written: Time) -> Self {
         let now = Time::now();
         Self {
@@ -73,26 +72,6 @@ impl Clock {
     }
 }
 
-/// Says that rows which were given these positions belong earlier.
-#[derive(Clone)]
-pub struct Correction {
-    pub positions: RangeInclusive<Time>,
-    /// Where the first of them belongs.
-    earliest: Time,
-    /// Where the last of them belongs.
-    latest: Time,
-}
-
-impl Correction {
-    pub fn apply(&self, position: Time) -> Time {
-        if !self.positions.contains(&position) {
-            return position;
-        }
-        let before_the_last = self.positions.end().0 - position.0;
-        Time(self.latest.0 - before_the_last).max(self.earliest)
-    }
-}
-
 /// Gives the rows of one log their positions. Its numbers are Unix milliseconds.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Timeline {
@@ -112,12 +91,18 @@ struct Leap {
 }
 
 impl Timeline {
+    /// The position of the latest row.
+    pub fn position(&self) -> Position {
+        Position::at(self.latest())
+    }
+
+    /// About when the latest row was written.
     pub fn latest(&self) -> Time {
         Time(self.latest)
     }
 
     /// The position of a turn, which is after that of every row before it.
-    pub fn turn(&mut self, date: Option<Time>, thread: &mut Thread) -> Time {
+    pub fn turn(&mut self, date: Option<Time>, thread: &mut Thread) -> Position {
         let before = self.latest;
         match date {
             Some(date) if self.is_impossible(date, thread.clock) => self.guess(thread.clock),
@@ -127,7 +112,7 @@ impl Timeline {
         if self.latest == before {
             self.latest += 1;
         }
-        self.latest()
+        self.position()
     }
 
     /// Takes the date of a sub-agent's first row, which a wrong one on its first reply is told by. If the two
@@ -140,17 +125,20 @@ impl Timeline {
         }
     }
 
-    /// A row's time and position.
-    pub fn row(&mut self, date: Option<Time>, thread: &mut Thread) -> (Time, Time) {
+    /// Places any other row.
+    pub fn row(&mut self, date: Option<Time>, thread: &mut Thread) -> Placement {
         match date {
             Some(date) if !self.is_impossible(date, thread.clock) => self.advance(date, thread),
             Some(_) if self.latest == 0 => self.guess(thread.clock),
             _ => {}
         }
-        (date.unwrap_or(self.latest()), self.latest())
+        Placement {
+at: date.unwrap_or(self.latest()),
+position: self.position(),
+}
     }
 
-    fn is_impossible(&self, date: Time, clock: Clock) -> bool {
+    fn is_impossible(&self, date: Time, clock: LogClock) -> bool {
         // A file's own time proves nothing if its earlier rows contradict it too.
         let last_write = clock.written + DISORDER;
         let is_after_last_write =
@@ -158,7 +146,8 @@ impl Timeline {
         is_after_last_write || clock.is_future(date)
     }
 
-    fn guess(&mut self, clock: Clock) {
+    /// Takes the log's last write for the date of a row whose own is impossible.
+    fn guess(&mut self, clock: LogClock) {
         if clock.written > self.latest() {
             self.leap = Some(Leap {
                 from: self.latest,
@@ -179,16 +168,16 @@ impl Timeline {
                 });
                 return;
             }
-            let earliest = Time(leap.from + 1);
+            let earliest = Position::at(Time(leap.from)).offset(1);
             // A turn that begins with this row must still come after the rows that are moved.
-            let latest = Time(date.0 - 1).max(earliest);
+            let latest = Position::at(date).offset(-1).max(earliest);
             thread.correct(Correction {
-                positions: Time(leap.to)..=self.latest(),
+                positions: Position::at(Time(leap.to))..=self.position(),
                 earliest,
                 latest,
             });
             self.leap = None;
-            self.latest = date.0.max(latest.0 + 1);
+            self.latest = date.max(latest.offset(1).time()).0;
         } else if date > self.latest() + DISORDER {
             self.leap = Some(Leap {
                 from: self.latest,
@@ -218,5 +207,52 @@ impl Timeline {
             from => date + DISORDER >= Time(from),
         };
         goes_back && is_believable
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::reader_fixture::date;
+
+    const DAY: i64 = 86_400;
+
+    /// The positions of turns with these dates, in a log that was last written after two days.
+    fn turns(dates: &[i64]) -> Vec<Position> {
+        let now = date(2 * DAY);
+        let mut thread = Thread {
+            clock: LogClock { now, written: now },
+            ..Thread::default()
+        };
+        let mut timeline = Timeline::default();
+        for &seconds in dates {
+            let position = timeline.turn(Some(date(seconds)), &mut thread);
+            thread.turn(position, None);
+        }
+        thread.turns
+    }
+
+    fn at(seconds: i64) -> Position {
+        Position::at(date(seconds))
+    }
+
+    #[test]
+    fn a_pause_is_believed() {
+        assert_eq!(turns(&[0, DAY, DAY + 5]), [at(0), at(DAY), at(DAY + 5)]);
+    }
+
+    #[test]
+    fn a_row_that_is_dated_too_early_follows_its_predecessor() {
+        assert_eq!(turns(&[10, -DAY, 20]), [at(10), at(10).offset(1), at(20)]);
+    }
+
+    #[test]
+    fn a_leap_is_taken_back_when_the_next_row_refutes_it() {
+        assert_eq!(turns(&[10, DAY, 20]), [at(10), at(20).offset(-1), at(20)]);
+    }
+
+    #[test]
+    fn a_date_in_the_future_drags_nothing_along() {
+        assert_eq!(turns(&[10, 900 * DAY, 20]), [at(10), at(20).offset(-1), at(20)]);
     }
 }

@@ -3,6 +3,7 @@
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// The tokens of one request, or of many together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tokens {
     /// Uncached input.
@@ -17,6 +18,7 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// All but the cache reads.
     pub fn fresh(&self) -> u64 {
         self.input + self.cache_write + self.output + self.reasoning
     }
@@ -59,12 +61,14 @@ impl Tokens {
         self.combine(other, u64::saturating_add)
     }
 
+    /// No count goes below zero.
     pub fn minus(self, other: Self) -> Self {
         self.combine(other, u64::saturating_sub)
     }
 
     fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
-        let (ours, theirs) = (self.counts(), other.counts());
+        let ours = self.counts();
+let theirs = other.counts();
         std::array::from_fn(|index| operation(ours[index], theirs[index])).into()
     }
 

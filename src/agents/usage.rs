@@ -46,7 +46,7 @@ struct OutputDetails {
     thinking_tokens: Logged,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct CacheLifetimes {
     ephemeral_5m_input_tokens: Logged,
@@ -89,12 +89,9 @@ impl AnthropicUsage<'_> {
 
     /// None if this is not a usage object that we know.
     pub fn tokens(&self) -> Option<Tokens> {
-        let (brief, long) = (self.cache_creation.as_ref()).map_or((0, 0), |split| {
-            (
-                split.ephemeral_5m_input_tokens.0,
-                split.ephemeral_1h_input_tokens.0,
-            )
-        });
+        let lifetimes = self.cache_creation.unwrap_or_default();
+        let brief = lifetimes.ephemeral_5m_input_tokens.0;
+        let long = lifetimes.ephemeral_1h_input_tokens.0;
         let tokens = Tokens {
             input: self.input_tokens.0,
             cache_write: self.cache_creation_input_tokens.0.max(brief + long),

@@ -12,7 +12,7 @@ use super::unmarked::{self, Input};
 use crate::agents::log::{UNKNOWN_MODEL, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    AnthropicUsage, Billing, Findings, Format, Logs, Outline, Reading, Replies, RequestId, Rows,
+    AnthropicUsage, Billing, Findings, Format, Logs, Outline, Placement, Position, Reading, Replies, RequestId, LineReader,
     Sieve, Thread, Tokens,
 };
 use crate::units::Time;
@@ -25,7 +25,7 @@ pub const LOGS: Logs = Logs {
     format: |file| places::is_log(file).then_some(Format::Lines(open)),
 };
 
-fn open(file: &Path, state: &str) -> Box<dyn Rows> {
+fn open(file: &Path, state: &str) -> Box<dyn LineReader> {
     Box::new(Reader {
         file: file.to_owned(),
         ..resume(state)
@@ -35,6 +35,7 @@ fn open(file: &Path, state: &str) -> Box<dyn Rows> {
 /// How many threads of one log can take turns to reply without losing their place.
 const THREADS_AT_ONCE: usize = 16;
 
+/// What is remembered from one row of a log to the next.
 #[derive(Default, Serialize, Deserialize)]
 struct Reader {
     #[serde(skip)]
@@ -45,6 +46,7 @@ struct Reader {
     has_conversation: bool,
     /// A fork's file opens with its own queue row, so what is older than that row was copied.
     copied_before: Option<Time>,
+    /// The latest message that was put in the queue is a human's.
     has_queued_prompt: bool,
     /// A message typed mid-turn bears the time of typing; its turn starts with the next request.
     turn_is_due: bool,
@@ -52,7 +54,8 @@ struct Reader {
     replies: Vec<(RequestId, Reply)>,
 }
 
-const WORDS: [&str; 10] = [
+/// The rows that matter have one of these words.
+const WORDS: [&str; 8] = [
     "assistant",
     "turnOrigin",
     "queued_command",
@@ -61,19 +64,21 @@ const WORDS: [&str; 10] = [
     "cost-state",
     "[Request interrupted by user]",
     "[Request interrupted by user for tool use]",
-    "queue-operation",
-    "user",
 ];
-static MARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS[..8]));
-static UNMARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
+/// Where prompts are not marked, so do rows with these.
+const UNMARKED_WORDS: [&str; 2] = ["queue-operation", "user"];
+static MARKED: LazyLock<Sieve> = LazyLock::new(|| Sieve::of(&WORDS));
+static UNMARKED: LazyLock<Sieve> =
+    LazyLock::new(|| Sieve::of(&[&WORDS[..], &UNMARKED_WORDS].concat()));
 
 /// The types of row that are never replies.
-const ROUTINE: &str = "user system attachment progress summary queue-operation last-prompt cost-state mode \
-    permission-mode file-history-snapshot file-history-delta attribution-snapshot custom-title ai-title tag pr-link \
-    agent-name agent-color agent-setting worktree-state content-replacement api-request api-request-blob \
-    api-request-route api-request-shape atis-latch call-started tools-used";
+const ROUTINE: &str = "user system attachment progress summary queue-operation last-prompt \
+    cost-state mode permission-mode file-history-snapshot file-history-delta attribution-snapshot \
+    custom-title ai-title tag pr-link agent-name agent-color agent-setting worktree-state \
+    content-replacement api-request api-request-blob api-request-route api-request-shape \
+    atis-latch call-started tools-used";
 
-impl Rows for Reader {
+impl LineReader for Reader {
     fn sieve(&self) -> &'static Sieve {
         let needs_answers = self
             .replies
@@ -97,17 +102,11 @@ impl Rows for Reader {
         }
         let mut replies = found.replies;
         let thread = if row.is_sidechain {
-            found.thread(&format!(
-                "{session}/{}",
-                row.agent_id.unwrap_or("sidechain")
-            ))
+            found.thread(&sub_agent_id(session, row.agent_id))
         } else {
             found.thread(session)
         };
-        thread.place(
-            row.is_sidechain.then_some(session),
-            Some(&*row.cwd).filter(|cwd| !cwd.is_empty()),
-        );
+        thread.place(row.is_sidechain.then_some(session), row.directory());
         self.prompts_are_marked |=
             row.turn_origin.is_some() || row.is_sidechain && row.agent_id.is_some();
         if row.r#type == "user" {
@@ -118,7 +117,7 @@ impl Rows for Reader {
         match row.r#type {
             "assistant" if is_copy => {
                 // `--fork-session` leaves the prompts that it copies unmarked; only their replies give them away.
-                thread.retract(Time::MIN..=self.timeline.latest());
+                thread.retract(Position::MIN..=self.timeline.position());
                 self.turn_is_due = false;
                 replies.note_understood();
             }
@@ -157,6 +156,7 @@ impl Rows for Reader {
 }
 
 impl Reader {
+    /// Whether a fork has copied the row from the session that paid for it.
     fn is_copy<D>(&self, row: &Row<D>, session: &str) -> bool {
         row.forked_from.is_some()
             || row.request_session_id.is_some_and(|payer| payer != session)
@@ -188,11 +188,8 @@ impl Reader {
             let when = self.timeline.row(row.timestamp, thread);
             report(row, &signs, names, when, tokens, thread);
         }
-        self.mark(
-            row,
-            thread,
-            !matches!(stop_reason, Some("end_turn" | "stop_sequence" | "refusal")),
-        );
+        let has_ended_turn = matches!(stop_reason, Some("end_turn" | "stop_sequence" | "refusal"));
+        self.mark(row, thread, !has_ended_turn);
     }
 
     /// Counts a sub-agent's reply from its parent's log, in case the sub-agent's own is missing.
@@ -205,9 +202,9 @@ impl Reader {
         else {
             return;
         };
-        let agent = row.data.agent_id.unwrap_or("sidechain");
-        let thread = found.thread(&format!("{session}/{agent}"));
-        thread.place(Some(session), Some(&*row.cwd).filter(|cwd| !cwd.is_empty()));
+        let agent = row.data.agent_id.unwrap_or(UNNAMED_AGENT);
+        let thread = found.thread(&sub_agent_id(session, row.data.agent_id));
+        thread.place(Some(session), row.directory());
         let Some(tokens) = tokens(inner).filter(|tokens| tokens.total() > 0) else {
             return self.note_answer(thread);
         };
@@ -219,7 +216,7 @@ impl Reader {
         }
         let when = self.timeline.row(inner.timestamp.or(row.timestamp), thread);
         report(inner, &signs, names, when, tokens, thread);
-        thread.active(when.0, inner.message.stop_reason != Some("end_turn"));
+        thread.active(when.at, inner.message.stop_reason != Some("end_turn"));
         found.replies.note_understood();
     }
 
@@ -227,17 +224,18 @@ impl Reader {
     fn identify(&mut self, signs: &Signs, thread: &Thread) -> (Names, bool) {
         let key = RequestId::of(&[&thread.id]);
         let place = self.replies.iter().rposition(|(known, _)| *known == key);
-        let before = place.map(|place| self.replies.remove(place).1);
+        let mut before = None;
+if let Some(place) = place {
+before = Some(self.replies.remove(place).1);
+}
         let reply = Reply::of(signs, before.as_ref());
         let names = reply.names();
         if self.replies.len() == THREADS_AT_ONCE {
             self.replies.remove(0);
         }
         self.replies.push((key, reply));
-        (
-            names,
-            before.is_none_or(|before| before.names().id != names.id),
-        )
+        let is_new = before.is_none_or(|before| before.names().id != names.id);
+        (names, is_new)
     }
 
     fn note_answer(&mut self, thread: &Thread) {
@@ -252,6 +250,7 @@ impl Reader {
         thread.turn(position, row.is_typed());
     }
 
+    /// Reads a `user` row, which need not be a human's.
     fn input<D>(
         &mut self,
         row: &Row<D>,
@@ -286,22 +285,33 @@ impl Reader {
         if !self.has_conversation {
             // A date that is too late would make copies of the session's own rows.
             let opened = row.timestamp.filter(|at| !thread.clock.is_future(*at));
-            self.copied_before = self.copied_before.into_iter().chain(opened).min();
+            if let Some(opened) = opened {
+self.copied_before = Some(self.copied_before.unwrap_or(opened).min(opened));
+}
         }
         if row.operation == "enqueue" {
             self.has_queued_prompt |= unmarked::classify(line)? == Input::Human;
-        } else if std::mem::take(&mut self.has_queued_prompt) {
+        } else if self.has_queued_prompt {
+self.has_queued_prompt = false;
             self.turn_is_due |= row.operation == "remove" && !self.prompts_are_marked;
         }
         Ok(())
     }
 
+    /// Notes a sign of life, and whether the agent means to go on.
     fn mark<D>(&mut self, row: &Row<D>, thread: &mut Thread, open: bool) {
         let at = row.timestamp.unwrap_or(self.timeline.latest());
         if at > Time::MIN {
             thread.active(at, open);
         }
     }
+}
+
+/// Stands for the id of a sub-agent, in releases that gave it none.
+const UNNAMED_AGENT: &str = "sidechain";
+
+fn sub_agent_id(session: &str, agent: Option<&str>) -> String {
+    format!("{session}/{}", agent.unwrap_or(UNNAMED_AGENT))
 }
 
 fn tokens<D>(row: &Row<D>) -> Option<Tokens> {
@@ -326,7 +336,7 @@ fn report<D>(
     row: &Row<D>,
     signs: &Signs,
     names: Names,
-    when: (Time, Time),
+    when: Placement,
     tokens: Tokens,
     thread: &mut Thread,
 ) {
@@ -371,5 +381,93 @@ fn report<D>(
             model,
             reading,
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::agents::reader_fixture::{date, read_rows, summary};
+
+    fn read(rows: &[Value]) -> String {
+        summary(&read_rows(&LOGS, "projects/app/a.jsonl", rows))
+    }
+
+    fn prompt(second: i64, text: &str) -> Value {
+        let message = json!({ "content": text });
+        json!({ "type": "user", "sessionId": "a", "timestamp": date(second), "message": message })
+    }
+
+    fn reply(second: i64, id: &str, output: u64, stop_reason: Option<&str>) -> Value {
+        let usage = json!({ "input_tokens": 100, "output_tokens": output });
+        json!({
+            "type": "assistant",
+            "sessionId": "a",
+            "timestamp": date(second),
+            "uuid": format!("row-{second}"),
+            "message": { "id": id, "model": "m", "stop_reason": stop_reason, "usage": usage },
+        })
+    }
+
+    #[test]
+    fn the_rows_of_one_reply_are_one_request_with_the_last_counts() {
+        let rows = [
+            prompt(0, "go"),
+            reply(1, "m1", 1, None),
+            reply(2, "m1", 9, Some("tool_use")),
+        ];
+        assert_eq!(read(&rows), "a: turn 109 (open)");
+    }
+
+    #[test]
+    fn replies_behind_one_constant_id_are_told_apart_by_what_lies_between() {
+        let rows = [
+            prompt(0, "go"),
+            reply(1, "same", 1, Some("end_turn")),
+            prompt(2, "again"),
+            reply(3, "same", 2, Some("end_turn")),
+        ];
+        assert_eq!(read(&rows), "a: turn 101 turn 102");
+    }
+
+    #[test]
+    fn a_notice_sets_the_agent_going_but_starts_no_turn() {
+        let rows = [
+            prompt(0, "go"),
+            reply(1, "m1", 1, Some("end_turn")),
+            prompt(2, "<task-notification>done"),
+        ];
+        assert_eq!(read(&rows), "a: turn 101 (open)");
+    }
+
+    #[test]
+    fn an_interrupt_closes_the_turn() {
+        let rows = [prompt(0, "go"), prompt(1, "[Request interrupted by user]")];
+        assert_eq!(read(&rows), "a: turn");
+    }
+
+    #[test]
+    fn what_a_fork_has_copied_is_not_counted() {
+        let mut copy = reply(1, "m1", 1, Some("end_turn"));
+        copy["forkedFrom"] = json!({ "sessionId": "parent" });
+        let rows = [
+            prompt(0, "copied"),
+            copy,
+            prompt(2, "go"),
+            reply(3, "m2", 2, Some("end_turn")),
+        ];
+        assert_eq!(read(&rows), "a: turn 102");
+    }
+
+    #[test]
+    fn a_sub_agent_is_a_thread_under_its_session_and_has_no_turns() {
+        let mut rows = [prompt(0, "go"), reply(1, "m1", 1, Some("end_turn"))];
+        for row in &mut rows {
+            row["isSidechain"] = json!(true);
+            row["agentId"] = json!("b");
+        }
+        assert_eq!(read(&rows), "a/b under a: 101");
     }
 }

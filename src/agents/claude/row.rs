@@ -77,6 +77,10 @@ pub fn parse(line: &str) -> serde_json::Result<Row<'_, Progress<'_>>> {
 }
 
 impl<D> Row<'_, D> {
+    pub fn directory(&self) -> Option<&str> {
+        Some(&*self.cwd).filter(|cwd| !cwd.is_empty())
+    }
+
     /// Whether a person typed this prompt. Older releases say only how the program was started.
     pub fn is_typed(&self) -> Option<bool> {
         match (self.turn_origin, self.entrypoint) {

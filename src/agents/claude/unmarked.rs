@@ -3,6 +3,7 @@
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+/// What a `user` row is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Input {
     Human,
@@ -31,14 +32,14 @@ pub fn classify(line: &str) -> serde_json::Result<Input> {
         message: Option<Message>,
         content: Option<Input>,
         #[serde(borrow)]
-        origin: Option<Origin<'a>>,
+        origin: Option<Sender<'a>>,
     }
     #[derive(Deserialize)]
     struct Message {
         content: Option<Input>,
     }
     #[derive(Deserialize)]
-    struct Origin<'a> {
+    struct Sender<'a> {
         kind: &'a str,
     }
 
@@ -73,7 +74,7 @@ impl<'de> Visitor<'de> for Content {
         Ok(OPENINGS
             .iter()
             .find(|(opening, _)| text.starts_with(opening.as_bytes()))
-            .map_or(Input::Human, |o| o.1))
+            .map_or(Input::Human, |(_, input)| *input))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Input, A::Error> {

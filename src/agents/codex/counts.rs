@@ -19,19 +19,19 @@ pub struct Counter {
 }
 
 /// What one event adds.
-pub enum Count {
+pub enum Increment {
     Repeat,
     Request(Tokens),
     UnknownForm,
 }
 
 impl Counter {
-    pub fn advance(&mut self, counts: Counts) -> Count {
+    pub fn advance(&mut self, counts: Counts) -> Increment {
         let total = counts.total_token_usage.and_then(Usage::tokens);
         match (total, counts.last_token_usage) {
             (Some(total), last) => self.by_total(total, last),
             (None, Some(last)) => self.by_last(last),
-            (None, None) => Count::UnknownForm,
+            (None, None) => Increment::UnknownForm,
         }
     }
 
@@ -49,26 +49,26 @@ impl Counter {
     }
 
     /// A new request is one that moves the running total.
-    fn by_total(&mut self, total: Tokens, last: Option<Usage>) -> Count {
+    fn by_total(&mut self, total: Tokens, last: Option<Usage>) -> Increment {
         let before = Tokens::from(self.running_total);
         if total == before {
-            return Count::Repeat;
+            return Increment::Repeat;
         }
         self.running_total = total.counts();
-        Count::Request(last.and_then(Usage::tokens).unwrap_or(total.minus(before)))
+        Increment::Request(last.and_then(Usage::tokens).unwrap_or(total.minus(before)))
     }
 
     /// Two requests can have equal counts, but then the model has written something between them.
-    fn by_last(&mut self, last: Usage) -> Count {
+    fn by_last(&mut self, last: Usage) -> Increment {
         let Some(tokens) = last.tokens() else {
-            return Count::UnknownForm;
+            return Increment::UnknownForm;
         };
         if tokens.total() == 0 || self.last == Some(tokens.counts()) && !self.has_new_output {
-            return Count::Repeat;
+            return Increment::Repeat;
         }
         self.last = Some(tokens.counts());
         self.has_new_output = false;
         self.own_total += tokens.total();
-        Count::Request(tokens)
+        Increment::Request(tokens)
     }
 }

@@ -1,19 +1,18 @@
 //! Rollouts: one file per thread, live, archived or compressed.
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Count, Counter};
+use super::counts::{Increment, Counter};
 use super::row::{Meta, Payload, Row, Usage};
 use crate::agents::billing::is_local;
 use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::request::looks_random;
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Folder, Format, Logs, Outline, Reading, RequestId, Rows, Sieve, Terms,
+    Billing, Findings, Folder, Format, Logs, Outline, Reading, RequestId, LineReader, Sieve, Terms,
     Thread, Tokens,
 };
 use crate::units::Time;
@@ -37,16 +36,19 @@ pub const LOGS: Logs = Logs {
     },
 };
 
-fn open(file: &Path, state: &str) -> Box<dyn Rows> {
+fn open(file: &Path, state: &str) -> Box<dyn LineReader> {
     let mut reader: Reader = resume(state);
     if reader.id.is_empty() {
-        // Stands in only if the first row is lost: `rollout-<19 characters of time>-<id>`.
+        // Stands in only if the first row is lost.
+        const BEFORE_ID: usize = "rollout-2026-01-01T00-00-00-".len();
+        const AFTER_ID: usize = BEFORE_ID + uuid::fmt::Hyphenated::LENGTH;
         let name = file.file_prefix().unwrap_or_default().to_string_lossy();
-        reader.id = name.get(28..64).unwrap_or(&name).to_owned();
+        reader.id = name.get(BEFORE_ID..AFTER_ID).unwrap_or(&name).to_owned();
     }
     Box::new(reader)
 }
 
+/// What is remembered from one row of a rollout to the next.
 #[derive(Default, Serialize, Deserialize)]
 struct Reader {
     timeline: Timeline,
@@ -70,6 +72,7 @@ struct Reader {
     counter: Counter,
 }
 
+/// The rows that matter have one of these words.
 const WORDS: [&str; 11] = [
     "token_usage_record",
     "session_meta",
@@ -83,6 +86,7 @@ const WORDS: [&str; 11] = [
     "task_complete",
     "turn_aborted",
 ];
+/// The rows that the model wrote have one of these.
 const OUTPUT_WORDS: [&str; 4] = [
     "assistant",
     "function_call",
@@ -95,14 +99,14 @@ static COUNTS: LazyLock<Sieve> =
 static COUNTS_AND_OUTPUT: LazyLock<Sieve> =
     LazyLock::new(|| Sieve::of(&[&WORDS[..], &["token_count"], &OUTPUT_WORDS].concat()));
 
-impl Rows for Reader {
+impl LineReader for Reader {
     fn sieve(&self) -> &'static Sieve {
-        match self {
-            Self {
-                has_records: true, ..
-            } => &RECORDS,
-            Self { counter, .. } if counter.needs_output() => &COUNTS_AND_OUTPUT,
-            _ => &COUNTS,
+        if self.has_records {
+            &RECORDS
+        } else if self.counter.needs_output() {
+            &COUNTS_AND_OUTPUT
+        } else {
+            &COUNTS
         }
     }
 
@@ -113,11 +117,8 @@ impl Rows for Reader {
             payload,
         } = serde_json::from_str(line)?;
         if r#type == "session_meta" {
-            self.introduce(
-                serde_json::from_str::<Row<Meta>>(line)?.payload,
-                timestamp,
-                found,
-            );
+            let meta: Row<Meta> = serde_json::from_str(line)?;
+            self.introduce(meta.payload, timestamp, found);
             return Ok(());
         }
         let kind = if r#type == "event_msg" {
@@ -150,10 +151,11 @@ impl Rows for Reader {
     }
 
     fn is_routine(&self, row: &Outline) -> bool {
-        const ROWS: &str = "session_meta turn_context response_item compacted world_state inter_agent_communication_metadata";
+        const ROWS: &str = "session_meta turn_context response_item compacted world_state \
+            inter_agent_communication_metadata";
         // Events are of many kinds. These are the ones whose counts repeat others.
-        const EVENTS: &str = "token_count raw_response_completed item_completed task_started task_complete \
-            thread_goal_updated thread_settings_applied";
+        const EVENTS: &str = "token_count raw_response_completed item_completed task_started \
+            task_complete thread_goal_updated thread_settings_applied";
         match row.kind {
             "event_msg" => !row.has_counts || EVENTS.split(' ').any(|kind| kind == row.detail),
             _ => ROWS.split(' ').any(|kind| kind == row.kind),
@@ -162,6 +164,7 @@ impl Rows for Reader {
 }
 
 impl Reader {
+    /// Reads a `session_meta`. Any after the first opens another thread's history.
     fn introduce(&mut self, meta: Meta, date: Option<Time>, found: &mut Findings) {
         let id = meta
             .id
@@ -203,7 +206,9 @@ impl Reader {
     }
 
     fn apply_settings(&mut self, payload: Payload) {
-        self.model = payload.model.map(Cow::into_owned).or(self.model.take());
+        if let Some(model) = payload.model {
+self.model = Some(model.into_owned());
+}
         if let Some(settings) = payload.thread_settings {
             self.service_tier = Terms::of_service_tier(settings.service_tier);
             self.is_local = settings.model_provider_id.map_or(self.is_local, is_local);
@@ -229,19 +234,19 @@ impl Reader {
     }
 
     fn mark(&mut self, date: Option<Time>, thread: &mut Thread, open: bool) {
-        let (at, _) = self.timeline.row(date, thread);
-        thread.active(at, open);
+        let when = self.timeline.row(date, thread);
+        thread.active(when.at, open);
     }
 
+    /// Reads a `token_count`.
     fn count(&mut self, mut payload: Payload, date: Option<Time>, found: &mut Findings) {
-        match payload
-            .info
-            .take()
-            .map_or(Count::Repeat, |counts| self.counter.advance(counts))
-        {
-            Count::Repeat => {}
-            Count::UnknownForm => found.replies.note_unknown_form(),
-            Count::Request(tokens) => {
+        let Some(counts) = payload.info.take() else {
+            return;
+        };
+        match self.counter.advance(counts) {
+            Increment::Repeat => {}
+            Increment::UnknownForm => found.replies.note_unknown_form(),
+            Increment::Request(tokens) => {
                 found.replies.note(Some(tokens));
                 let id = self.id_by_time(date);
                 self.spend(id, None, &payload, date, tokens, found.thread(&self.id));
@@ -249,6 +254,7 @@ impl Reader {
         }
     }
 
+    /// Reads a `token_usage_record`.
     fn record(&mut self, payload: &Payload, date: Option<Time>, found: &mut Findings) {
         let tokens = payload.usage.and_then(Usage::tokens);
         found.replies.note(tokens);
@@ -285,6 +291,7 @@ impl Reader {
         }
     }
 
+    /// The id of a request that has none from its provider.
     fn id_by_time(&self, date: Option<Time>) -> RequestId {
         let at = date.unwrap_or(self.timeline.latest());
         RequestId::of(&[
@@ -334,7 +341,7 @@ impl Reader {
                 is_partial: false,
             },
         );
-        thread.active(when.0, true);
+        thread.active(when.at, true);
     }
 }
 
@@ -344,4 +351,80 @@ fn uuid_time(id: &str) -> Option<(u64, u32)> {
         .ok()
         .filter(|id| id.get_version_num() == 7)?;
     Some(id.get_timestamp()?.to_unix())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::agents::reader_fixture::{date, read_rows, summary};
+
+    fn read(rows: &[Value]) -> String {
+        summary(&read_rows(&LOGS, "sessions/rollout.jsonl", rows))
+    }
+
+    fn row(second: i64, kind: &str, payload: Value) -> Value {
+        json!({ "type": kind, "timestamp": date(second), "payload": payload })
+    }
+
+    fn meta(id: &str) -> Value {
+        row(0, "session_meta", json!({ "id": id }))
+    }
+
+    fn event(second: i64, kind: &str) -> Value {
+        row(second, "event_msg", json!({ "type": kind }))
+    }
+
+    fn running_total(second: i64, input: u64) -> Value {
+        let mut count = event(second, "token_count");
+        count["payload"]["info"] = json!({ "total_token_usage": { "input_tokens": input } });
+        count
+    }
+
+    fn record(second: i64, response: &str, input: u64) -> Value {
+        let payload = json!({ "response_id": response, "usage": { "input_tokens": input } });
+        row(second, "token_usage_record", payload)
+    }
+
+    #[test]
+    fn a_request_is_a_rise_of_the_running_total() {
+        let rows = [
+            meta("a"),
+            event(1, "user_message"),
+            running_total(2, 100),
+            running_total(3, 100),
+            running_total(4, 250),
+            event(5, "task_complete"),
+        ];
+        assert_eq!(read(&rows), "a: turn 100 150");
+    }
+
+    #[test]
+    fn a_count_only_repeats_a_record() {
+        let rows = [meta("a"), record(1, "r1", 100), running_total(2, 100)];
+        assert_eq!(read(&rows), "a: 100 (open)");
+    }
+
+    #[test]
+    fn records_behind_one_constant_id_all_count() {
+        let rows = [meta("a"), record(1, "same", 100), record(2, "same", 200)];
+        assert_eq!(read(&rows), "a: 100 200 (open)");
+    }
+
+    #[test]
+    fn the_history_that_a_fork_replays_is_not_counted() {
+        let mut own_turn = event(3, "task_started");
+        own_turn["payload"]["turn_id"] = json!("c");
+        let rows = [
+            meta("b"),
+            meta("a"),
+            event(1, "user_message"),
+            running_total(2, 100),
+            own_turn,
+            event(4, "user_message"),
+            running_total(5, 130),
+        ];
+        assert_eq!(read(&rows), "b: turn 30 (open)");
+    }
 }

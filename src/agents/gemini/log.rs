@@ -11,16 +11,19 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::agents::log::{UNKNOWN_MODEL, has_counts, named, read_document, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Findings, Folder, Format, Logged, Logs, Outline, RequestId, Rows, Sieve, Tokens,
+    Findings, Folder, Format, Logged, Logs, Outline, Position, RequestId, LineReader, Sieve, Tokens,
 };
 use crate::store::Env;
 use crate::units::Time;
+
+/// How many directories deep a sub-agent's log can lie.
+const DEPTH: usize = 4;
 
 pub const LOGS: Logs = Logs {
     version: 2,
     variables: &["GEMINI_CLI_HOME"],
     roots: |env| root(env).into_iter().collect(),
-    folders: |root| vec![Folder::new(root.join("tmp"), 4)],
+    folders: |root| vec![Folder::new(root.join("tmp"), DEPTH)],
     format: |file| match chats(file) {
         Some(_) if named(file, ".jsonl") => Some(Format::Lines(|file, state| {
             Box::new(Reader::open(file, state))
@@ -34,10 +37,12 @@ pub fn root(env: &Env) -> Option<PathBuf> {
     Some(env.path_or_home("GEMINI_CLI_HOME", "")?.join(".gemini"))
 }
 
+/// The `chats` directory that holds the file.
 fn chats(file: &Path) -> Option<&Path> {
-    file.ancestors().take(4).find(|dir| dir.ends_with("chats"))
+    file.ancestors().take(DEPTH).find(|dir| dir.ends_with("chats"))
 }
 
+/// What is remembered from one row of a log to the next.
 #[derive(Default, Serialize, Deserialize)]
 struct Reader {
     timeline: Timeline,
@@ -45,7 +50,7 @@ struct Reader {
     parent: Option<String>,
     cwd: Option<String>,
     /// The first turn since the last request. Compression writes old prompts again, and only then says so.
-    unconfirmed_since: Option<Time>,
+    unconfirmed_since: Option<Position>,
     /// The user interrupted the latest tool call. Its result is logged, but goes to no model.
     is_cancelled: bool,
 }
@@ -92,10 +97,9 @@ struct Usage {
 
 impl Usage {
     fn tokens(self) -> Option<Tokens> {
-        let (input, cache_read) = (self.input?.0 + self.tool.0, self.cached.0);
-        let tokens = Tokens {
-            input,
-            cache_read,
+                let tokens = Tokens {
+input: self.input?.0 + self.tool.0,
+cache_read: self.cached.0,
             output: self.output.0,
             reasoning: self.thoughts.0,
             ..Tokens::default()
@@ -108,7 +112,7 @@ const CANCELLED: &str = "Request cancelled.";
 static SIEVE: LazyLock<Sieve> =
     LazyLock::new(|| Sieve::of(&["tokens", "user", "removeIds", "startTime", CANCELLED]));
 
-impl Rows for Reader {
+impl LineReader for Reader {
     fn sieve(&self) -> &'static Sieve {
         &SIEVE
     }
@@ -197,16 +201,14 @@ impl Reader {
                 );
                 let calls = row.tool_calls.unwrap_or_default();
                 self.is_cancelled = calls.iter().any(|call| call.status == Some("cancelled"));
-                thread.active(
-                    when.0,
-                    !self.is_cancelled && (!calls.is_empty() || content != Some(Content::Text)),
-                );
+                let is_final_answer = calls.is_empty() && content == Some(Content::Text);
+                thread.active(when.at, !self.is_cancelled && !is_final_answer);
                 self.unconfirmed_since = None;
                 found.replies.note(tokens);
             }
             ("user", _, Some(Content::ToolResult)) => {
-                let (at, _) = self.timeline.row(row.timestamp, thread);
-                thread.active(at, !self.is_cancelled);
+                let when = self.timeline.row(row.timestamp, thread);
+                thread.active(when.at, !self.is_cancelled);
             }
             ("user", _, Some(Content::Text))
                 if self.parent.is_none() && !is_opening_context(&row.id) =>
@@ -216,35 +218,33 @@ impl Reader {
                 thread.turn(position, None);
             }
             ("info", _, Some(Content::Cancelled)) => {
-                let (at, _) = self.timeline.row(row.timestamp, thread);
-                thread.active(at, false);
+                let when = self.timeline.row(row.timestamp, thread);
+                thread.active(when.at, false);
             }
             _ if self.parent.is_some() && row.start_time.is_some() => {
                 self.timeline.begin_sub_agent(row.start_time, thread);
             }
             _ => {}
         }
-        if let Some(since) = row
-            .patch
-            .and_then(|patch| patch.remove_ids)
-            .and_then(|_| self.unconfirmed_since.take())
-        {
-            found
-                .thread(&self.id)
-                .retract(since..=self.timeline.latest());
+        if row.patch.is_some_and(|patch| patch.remove_ids.is_some()) {
+            if let Some(since) = self.unconfirmed_since {
+                let position = self.timeline.position();
+                found.thread(&self.id).retract(since..=position);
+            }
+            self.unconfirmed_since = None;
         }
-        row.messages
-            .into_iter()
-            .flatten()
-            .for_each(|row| self.row(row, found));
+        for message in row.messages.unwrap_or_default() {
+            self.row(message, found);
+        }
     }
 }
 
 /// Typed rows have a UUID, with dashes.
 fn is_opening_context(id: &str) -> bool {
-    id.len() == 32 && !id.contains('-')
+    id.len() == uuid::fmt::Simple::LENGTH && !id.contains('-')
 }
 
+/// What kind of content a row has. The text itself is not kept.
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
     Empty,
@@ -290,5 +290,61 @@ impl<'de> Visitor<'de> for Content {
             };
         }
         Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::agents::reader_fixture::{date, read_rows, summary};
+
+    const LOG: &str = "tmp/app/chats/a.jsonl";
+
+    fn read(file: &str, rows: &[Value]) -> String {
+        summary(&read_rows(&LOGS, file, rows))
+    }
+
+    fn prompt(second: i64) -> Value {
+        json!({ "type": "user", "id": "u-1", "timestamp": date(second), "content": "go" })
+    }
+
+    fn reply(second: i64, id: &str) -> Value {
+        json!({
+            "type": "gemini",
+            "id": id,
+            "timestamp": date(second),
+            "content": "done",
+            "tokens": { "input": 100, "cached": 60, "output": 5, "thoughts": 2 },
+        })
+    }
+
+    #[test]
+    fn a_reply_that_is_written_again_with_its_tool_calls_counts_once() {
+        let mut again = reply(1, "g1");
+        again["toolCalls"] = json!([{ "status": "success" }]);
+        let rows = [prompt(0), reply(1, "g1"), again];
+        assert_eq!(read(LOG, &rows), "a: turn 47 (open)");
+    }
+
+    #[test]
+    fn a_cancelled_tool_call_closes_the_turn() {
+        let mut cancelled = reply(1, "g1");
+        cancelled["toolCalls"] = json!([{ "status": "cancelled" }]);
+        assert_eq!(read(LOG, &[prompt(0), cancelled]), "a: turn 47");
+    }
+
+    #[test]
+    fn prompts_that_compression_writes_again_start_no_turn() {
+        let compressed = json!({ "$patch": { "removeIds": ["u-1"] } });
+        let rows = [prompt(0), reply(1, "g1"), prompt(2), compressed, reply(3, "g2")];
+        assert_eq!(read(LOG, &rows), "a: turn 47 47");
+    }
+
+    #[test]
+    fn a_log_in_a_folder_is_that_of_a_sub_agent() {
+        let rows = [prompt(0), reply(1, "g1")];
+        assert_eq!(read("tmp/app/chats/a/b.jsonl", &rows), "b under a: 47");
     }
 }

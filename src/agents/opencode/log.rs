@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::message::{Message, Session};
+use super::message::{Message, SessionRow};
 use super::{database, order};
 use crate::agents::log::{named, read_document};
 use crate::agents::{Findings, Folder, Format, Logs};
@@ -39,8 +39,10 @@ pub const LOGS: Logs = Logs {
         let is_database = [".db", ".sqlite", ".sqlite3"]
             .iter()
             .any(|suffix| named(file, suffix));
-        (is_message.then_some(Format::Document(read_file)))
-            .or(is_database.then_some(Format::Database(database::read)))
+        if is_message {
+            return Some(Format::Document(read_file));
+        }
+        is_database.then_some(Format::Database(database::read))
     },
 };
 
@@ -68,8 +70,8 @@ fn read_file(file: &Path, found: &mut Findings) -> Result<()> {
     }
     let name = format!("{}.json", message.session);
     let session = entries(storage.join("session"))
-        .find_map(|project| parse::<Session>(&project.join(&name)).ok());
-    let session = Session {
+        .find_map(|project| parse::<SessionRow>(&project.join(&name)).ok());
+    let session = SessionRow {
         id: message.session.clone(),
         ..session.unwrap_or_default()
     };

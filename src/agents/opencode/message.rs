@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::agents::billing::LoggedCost;
 use crate::agents::log::UNKNOWN_MODEL;
-use crate::agents::{Billing, Findings, Logged, Reading, RequestId, Thread, Tokens};
+use crate::agents::{Billing, Findings, Logged, Placement, Reading, RequestId, Thread, Tokens};
 use crate::store::Sql;
 use crate::units::Time;
 
@@ -82,7 +82,7 @@ struct Cache {
 /// A conversation. One with a parent is a sub-agent's.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Session {
+pub struct SessionRow {
     pub id: String,
     #[serde(rename = "parentID")]
     pub parent: Option<String>,
@@ -168,7 +168,7 @@ impl Message {
         }
     }
 
-    fn report_requests(&self, when: (Time, Time), thread: &mut Thread) {
+    fn report_requests(&self, when: Placement, thread: &mut Thread) {
         let id = RequestId::of(&["opencode", &self.id]);
         let mut steps: Vec<_> = self
             .parts
@@ -196,7 +196,7 @@ impl Message {
     }
 }
 
-impl Session {
+impl SessionRow {
     pub fn load(db: &Connection, table: &str, id: &str) -> Result<Option<Self>> {
         let sql = format!("SELECT parent_id, directory, time_created FROM {table} WHERE id = ?");
         db.row(&sql, [id], |row| {
@@ -223,11 +223,11 @@ impl Session {
         thread
     }
 
-    /// Reports a message of OpenCode 1, given its time and position. They must come oldest first.
+    /// Reports a message of OpenCode 1. They must come oldest first.
     pub fn report(
         &self,
         message: &Message,
-        when: (Time, Time),
+        when: Placement,
         is_news: bool,
         after_overflow: &mut bool,
         found: &mut Findings,
@@ -236,7 +236,7 @@ impl Session {
             // After a request was refused as too large, the prompt is written again as if typed.
             if message.parts.iter().any(Part::is_typed) && self.parent.is_none() && !*after_overflow
             {
-                self.thread(found).turn(when.1, None);
+                self.thread(found).turn(when.position, None);
             }
             *after_overflow = message.parts.iter().any(Part::is_overflow);
         } else if message.role == "assistant" {
@@ -250,14 +250,14 @@ impl Session {
     pub fn report_reply(
         &self,
         message: &Message,
-        when: (Time, Time),
+        when: Placement,
         is_news: bool,
         found: &mut Findings,
     ) {
         let tokens = message.tokens();
         let thread = self.thread(found);
         message.report_requests(when, thread);
-        thread.active(when.0, true);
+        thread.active(when.at, true);
         if let Some(completed) = message.time.completed {
             thread.active(
                 Time(completed),

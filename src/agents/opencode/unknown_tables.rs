@@ -11,10 +11,11 @@ use crate::agents::Replies;
 use crate::store::Sql;
 
 /// The tables of OpenCode 1.19 and 2.2.
-const KNOWN: &str = "account account_state blob blob_ref control_account credential data_migration event \
-    event_sequence instruction_blob instruction_entry instruction_state job kv message migration part permission \
-    project project_directory schedule session session_context_epoch session_inbox session_input session_message \
-    session_part session_share session_v2 todo workspace worktree __drizzle_migrations";
+const KNOWN: &str = "account account_state blob blob_ref control_account credential data_migration \
+    event event_sequence instruction_blob instruction_entry instruction_state job kv message \
+    migration part permission project project_directory schedule session session_context_epoch \
+    session_inbox session_input session_message session_part session_share session_v2 todo \
+    workspace worktree __drizzle_migrations";
 
 /// What the unknown tables weighed when a known message last changed.
 #[derive(Default, Serialize, Deserialize)]

@@ -8,9 +8,9 @@ use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 
 use super::database::{Database, LATE_WRITES_MS, json};
-use super::message::{Message, Part, Session};
+use super::message::{Message, Part, SessionRow};
 use super::order;
-use crate::agents::{Clock, Findings};
+use crate::agents::{LogClock, Findings};
 use crate::store::Sql;
 use crate::units::Time;
 
@@ -69,10 +69,13 @@ pub fn read(
     Ok(())
 }
 
+/// One read of these tables.
 struct Reader<'a> {
     db: &'a Connection,
-    clock: Clock,
+    clock: LogClock,
+    /// The rowid after which events are new, if the database keeps events.
     events_after: Option<i64>,
+    /// The latest `time_updated`, before this read and so far.
     updated_before: i64,
     updated: i64,
 }
@@ -108,25 +111,30 @@ impl Stored {
 impl Reader<'_> {
     /// Each with the creation time of its oldest changed message.
     fn changed_sessions(&self, last_event: Option<i64>) -> Result<Vec<(String, i64)>> {
-        let (sql, since) = match last_event {
-            Some(rowid) => (
-                "SELECT aggregate_id, coalesce(min(coalesce(event.data ->> '$.info.time.created', time_created)), 0)
-                 FROM event NOT INDEXED LEFT JOIN message ON message.id = event.data ->> '$.part.messageID'
-                 WHERE event.rowid > ? AND type IN ('message.updated.1', 'message.part.updated.1')
-                   AND json_valid(event.data) GROUP BY 1",
-                rowid,
-            ),
-            None if self.updated == 0 => ("SELECT id, ? FROM session ORDER BY rowid", 0),
-            None => (
-                "SELECT session_id, min(time_created) FROM message NOT INDEXED WHERE time_updated >= ? GROUP BY 1",
-                self.updated - LATE_WRITES_MS,
-            ),
-        };
+        if let Some(rowid) = last_event {
+            let sql = "SELECT aggregate_id, coalesce(
+                           min(coalesce(event.data ->> '$.info.time.created', time_created)), 0)
+                       FROM event NOT INDEXED
+                       LEFT JOIN message ON message.id = event.data ->> '$.part.messageID'
+                       WHERE event.rowid > ?
+                           AND type IN ('message.updated.1', 'message.part.updated.1')
+                           AND json_valid(event.data)
+                       GROUP BY 1";
+            return self.db.rows(sql, [rowid], |row| row.try_into());
+        }
+        if self.updated == 0 {
+            let sql = "SELECT id, 0 FROM session ORDER BY rowid";
+            return self.db.rows(sql, [], |row| row.try_into());
+        }
+        let sql = "SELECT session_id, min(time_created) FROM message NOT INDEXED
+                   WHERE time_updated >= ? GROUP BY 1";
+        let since = self.updated - LATE_WRITES_MS;
         self.db.rows(sql, [since], |row| row.try_into())
     }
 
+    /// Reports the session's messages from the one created at `since` on.
     fn session(&mut self, id: &str, since: i64, emit: &mut dyn FnMut(Findings)) -> Result<()> {
-        let Some(session) = Session::load(self.db, "session", id)? else {
+        let Some(session) = SessionRow::load(self.db, "session", id)? else {
             return Ok(());
         };
         let mut recalled = self.undone(id)?;
@@ -235,7 +243,8 @@ impl Reader<'_> {
     /// Whether the last user message before `time` was a compaction forced by an oversized request.
     fn follows_overflow(&self, session: &str, time: i64) -> Result<bool> {
         let sql = "SELECT id FROM message WHERE session_id = ? AND time_created < ?
-                   AND json_valid(data) AND data ->> 'role' = 'user' ORDER BY time_created DESC LIMIT 1";
+                   AND json_valid(data) AND data ->> 'role' = 'user'
+                   ORDER BY time_created DESC LIMIT 1";
         let Some(id) = self.db.value::<String>(sql, (session, time))? else {
             return Ok(false);
         };

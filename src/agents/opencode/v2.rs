@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::database::{Database, LATE_WRITES_MS, json};
-use super::message::{Message, Session};
+use super::message::{Message, SessionRow};
 use super::order;
-use crate::agents::Findings;
+use crate::agents::{Findings, Placement};
 use crate::store::{Json, Sql};
 use crate::units::Time;
 
@@ -17,6 +17,8 @@ use crate::units::Time;
 const UNFINISHED: usize = 128;
 /// How many of the last rows are looked at again, though they were finished.
 const LATEST_ROWS: i64 = 64;
+/// How many rows before the first changed one are read, to tell a wrong date by.
+const ROWS_BEFORE: i64 = 8;
 /// The types of row that neither spend nor say whether the agent is working.
 const NOTICES: [&str; 7] = [
     "system",
@@ -79,9 +81,8 @@ fn changed_sessions(database: &Database, bookmark: &Bookmark) -> Result<Vec<(Str
     }
     let since = bookmark.updated - LATE_WRITES_MS;
     let Some(last_row) = database.find_again("session_message", bookmark.last_row.as_ref())? else {
-        let sql =
-            "SELECT session_id, min(seq) FROM session_message NOT INDEXED WHERE time_updated >= ?
-                   GROUP BY 1 ORDER BY max(time_updated)";
+        let sql = "SELECT session_id, min(seq) FROM session_message NOT INDEXED
+                   WHERE time_updated >= ? GROUP BY 1 ORDER BY max(time_updated)";
         return db.rows(sql, [since], |row| row.try_into());
     };
     let sql = "SELECT session_id, min(seq) FROM (
@@ -89,7 +90,8 @@ fn changed_sessions(database: &Database, bookmark: &Bookmark) -> Result<Vec<(Str
                    WHERE rowid > ?1 - ?2 AND (rowid > ?1 OR time_updated >= ?3)
                    UNION ALL
                    SELECT session_id, seq, time_updated FROM session_message
-                   WHERE id IN (SELECT value FROM json_each(?4)) AND (time_updated >= ?3 OR data LIKE '%\"tokens\"%')
+                   WHERE id IN (SELECT value FROM json_each(?4))
+                       AND (time_updated >= ?3 OR data LIKE '%\"tokens\"%')
                ) GROUP BY 1 ORDER BY max(time_updated)";
     db.rows(
         sql,
@@ -98,6 +100,7 @@ fn changed_sessions(database: &Database, bookmark: &Bookmark) -> Result<Vec<(Str
     )
 }
 
+/// One read of these tables.
 struct Reader<'a> {
     database: &'a Database<'a>,
     bookmark: &'a mut Bookmark,
@@ -112,7 +115,7 @@ impl Reader<'_> {
         emit: &mut dyn FnMut(Findings),
     ) -> Result<()> {
         let clock = self.database.clock;
-        let Some(session) = Session::load(self.database.db, "session_v2", id)? else {
+        let Some(session) = SessionRow::load(self.database.db, "session_v2", id)? else {
             return Ok(());
         };
         let headings = self.headings(id, first_changed)?;
@@ -138,9 +141,9 @@ impl Reader<'_> {
     fn headings(&self, session: &str, first: i64) -> Result<Vec<Heading>> {
         let sql = "SELECT rowid, id, type, seq, time_created, time_updated FROM session_message
                    WHERE session_id = ?1 AND seq >= coalesce((SELECT seq FROM session_message
-                       WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 1 OFFSET 8), 0)
+                       WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 1 OFFSET ?3), 0)
                    ORDER BY seq";
-        let mut headings = self.database.db.rows(sql, (session, first), |row| {
+        let mut headings = self.database.db.rows(sql, (session, first, ROWS_BEFORE), |row| {
             let (rowid, id, kind, seq, created, updated) = row.try_into()?;
             Ok(Heading {
                 rowid,
@@ -166,18 +169,16 @@ impl Reader<'_> {
         if !self.database.has("message") {
             return Ok(false);
         }
-        Ok(self
-            .database
-            .db
-            .value::<i64>("SELECT 1 FROM message WHERE id = ?", [&heading.id])?
-            .is_some())
+        let sql = "SELECT rowid FROM message WHERE id = ?";
+        let in_v1: Option<i64> = self.database.db.value(sql, [&heading.id])?;
+        Ok(in_v1.is_some())
     }
 
     fn row(
         &mut self,
-        session: &Session,
+        session: &SessionRow,
         heading: &Heading,
-        when: (Time, Time),
+        when: Placement,
         found: &mut Findings,
     ) -> Result<()> {
         let is_news = heading.updated.0 > self.updated_before;
@@ -185,9 +186,9 @@ impl Reader<'_> {
             self.bookmark.updated = self.bookmark.updated.max(heading.updated.0);
         }
         match &*heading.kind {
-            "user" if session.parent.is_none() => session.thread(found).turn(when.1, None),
-            "user" => session.thread(found).active(when.0, true),
-            "idle" => session.thread(found).active(when.0, false),
+            "user" if session.parent.is_none() => session.thread(found).turn(when.position, None),
+            "user" => session.thread(found).active(when.at, true),
+            "idle" => session.thread(found).active(when.at, false),
             kind => {
                 let mut message = self.message(&session.id, heading)?;
                 message.id.clone_from(&heading.id);
@@ -212,8 +213,8 @@ impl Reader<'_> {
         let mut message = message.flatten().unwrap_or_else(Message::unreadable);
         if message.model.is_none() && message.has_usage() {
             // A compaction that failed was still paid for, and names no model.
-            let sql =
-                "SELECT data FROM session_message WHERE session_id = ? AND type = 'assistant' AND seq < ?
+            let sql = "SELECT data FROM session_message
+                       WHERE session_id = ? AND type = 'assistant' AND seq < ?
                        ORDER BY seq DESC LIMIT 1";
             let before = db.row(sql, (session, heading.seq), |row| Ok(json::<Message>(row)))?;
             message.model = before.flatten().and_then(|before| before.model);

@@ -12,7 +12,7 @@ use crate::agents::billing::LoggedCost;
 use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Format, Logged, Logs, Outline, Reading, RequestId, Rows, Sieve, Tokens,
+    Billing, Findings, Format, Logged, Logs, Outline, Reading, RequestId, LineReader, Sieve, Tokens,
 };
 use crate::units::Time;
 
@@ -26,7 +26,7 @@ pub const LOGS: Logs = Logs {
     format: |file| named(file, ".jsonl").then_some(Format::Lines(open)),
 };
 
-fn open(file: &Path, state: &str) -> Box<dyn Rows> {
+fn open(file: &Path, state: &str) -> Box<dyn LineReader> {
     let mut reader: Reader = resume(state);
     if reader.id.is_empty() {
         // Stands in only if the header is lost: `<time>_<id>`.
@@ -37,6 +37,7 @@ fn open(file: &Path, state: &str) -> Box<dyn Rows> {
     Box::new(reader)
 }
 
+/// What is remembered from one row of a log to the next.
 #[derive(Default, Serialize, Deserialize)]
 struct Reader {
     timeline: Timeline,
@@ -50,9 +51,10 @@ struct Reader {
     provider: Option<String>,
 }
 
+/// One line of a log, which Pi calls an entry.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Entry<'a> {
+struct Row<'a> {
     r#type: &'a str,
     #[serde(borrow)]
     id: Cow<'a, str>,
@@ -111,35 +113,30 @@ impl Usage {
 static SIEVE: LazyLock<Sieve> =
     LazyLock::new(|| Sieve::of(&["assistant", "usage", "user", "session", "model_change"]));
 
-impl Rows for Reader {
+impl LineReader for Reader {
     fn sieve(&self) -> &'static Sieve {
         &SIEVE
     }
 
     fn read(&mut self, line: &str, found: &mut Findings) -> serde_json::Result<()> {
-        let mut entry: Entry = serde_json::from_str(line)?;
+        let mut entry: Row = serde_json::from_str(line)?;
         if entry.r#type == "session" {
             self.introduce(entry, found);
             return Ok(());
         }
         let is_reply = entry.message.role == "assistant";
         if entry.r#type == "model_change" || is_reply {
-            self.model = entry
-                .message
-                .model
-                .take()
-                .or(entry.model.clone())
-                .or(self.model.take());
+            if let Some(model) = entry.message.model.take().or(entry.model.clone()) {
+                self.model = Some(model);
+            }
             let provider = entry.message.provider.or(entry.provider);
             if provider != self.provider.as_deref() {
                 self.provider = provider.map(Into::into);
             }
         }
-        if entry
-            .timestamp
-            .zip(self.copied_before)
-            .is_some_and(|(at, forked)| at < forked)
-        {
+        let dates = entry.timestamp.zip(self.copied_before);
+        let is_copy = dates.is_some_and(|(at, forked)| at < forked);
+        if is_copy {
             if is_reply {
                 found.replies.note_understood();
             }
@@ -157,8 +154,8 @@ impl Rows for Reader {
     }
 
     fn is_routine(&self, row: &Outline) -> bool {
-        const ENTRIES: &str = "session session_info model_change thinking_level_change label custom custom_message \
-            context_edit compaction branch_summary usage";
+        const ENTRIES: &str = "session session_info model_change thinking_level_change label \
+            custom custom_message context_edit compaction branch_summary usage";
         const ROLES: [&str; 5] = ["user", "toolResult", "system", "bashExecution", "custom"];
         ENTRIES.split(' ').any(|kind| kind == row.kind)
             || row.kind == "message" && ROLES.contains(&row.detail)
@@ -166,7 +163,7 @@ impl Rows for Reader {
 }
 
 impl Reader {
-    fn introduce(&mut self, header: Entry, found: &mut Findings) {
+    fn introduce(&mut self, header: Row, found: &mut Findings) {
         if !header.id.is_empty() {
             self.id = header.id.into_owned();
         }
@@ -185,8 +182,8 @@ impl Reader {
     fn prompt(&mut self, date: Option<Time>, found: &mut Findings) {
         let thread = found.thread(&self.id);
         if self.parent.is_some() {
-            let (at, _) = self.timeline.row(date, thread);
-            thread.active(at, true);
+            let when = self.timeline.row(date, thread);
+            thread.active(when.at, true);
         } else {
             let position = self.timeline.turn(date, thread);
             thread.turn(position, None);
@@ -197,7 +194,7 @@ impl Reader {
         }
     }
 
-    fn reply(&mut self, entry: &Entry, found: &mut Findings) {
+    fn reply(&mut self, entry: &Row, found: &mut Findings) {
         let message = &entry.message;
         let at = self.spend(entry, message.usage.as_ref(), found);
         found
@@ -211,7 +208,7 @@ impl Reader {
     }
 
     /// Returns the entry's time.
-    fn spend(&mut self, entry: &Entry, usage: Option<&Usage>, found: &mut Findings) -> Time {
+    fn spend(&mut self, entry: &Row, usage: Option<&Usage>, found: &mut Findings) -> Time {
         let thread = found.thread(&self.id);
         let when = self.timeline.row(entry.timestamp, thread);
         let cost = usage.and_then(|usage| usage.cost).unwrap_or_default();
@@ -220,13 +217,69 @@ impl Reader {
             billing: Billing::logged(entry.provider.or(self.provider.as_deref()), cost.total),
             is_partial: false,
         };
-        let id = RequestId::of(&["pi", &entry.id, &when.0.0.to_string()]);
+        let id = RequestId::of(&["pi", &entry.id, &when.at.0.to_string()]);
         let model = entry
             .model
             .as_deref()
             .or(self.model.as_deref())
             .unwrap_or(UNKNOWN_MODEL);
         thread.request(id, when, model, reading);
-        when.0
+        when.at
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::agents::reader_fixture::{date, read_rows, summary};
+
+    fn read(rows: &[Value]) -> Findings {
+        read_rows(&LOGS, "sessions/app/2026_a.jsonl", rows)
+    }
+
+    fn prompt(second: i64) -> Value {
+        json!({ "type": "message", "timestamp": date(second), "message": { "role": "user" } })
+    }
+
+    fn reply(second: i64, output: u64, stop_reason: &str) -> Value {
+        let message = json!({
+            "role": "assistant",
+            "model": "m",
+            "stopReason": stop_reason,
+            "usage": { "input": 100, "output": output },
+        });
+        json!({ "type": "message", "timestamp": date(second), "message": message })
+    }
+
+    #[test]
+    fn a_turn_is_open_while_the_model_calls_tools() {
+        let rows = [prompt(0), reply(1, 1, "toolUse"), reply(2, 2, "stop")];
+        assert_eq!(summary(&read(&rows[..2])), "a: turn 101 (open)");
+        assert_eq!(summary(&read(&rows)), "a: turn 101 102");
+    }
+
+    #[test]
+    fn what_a_fork_has_copied_is_not_counted() {
+        let header = json!({ "type": "session", "timestamp": date(5), "parentSession": "p" });
+        let rows = [header, prompt(0), reply(1, 1, "stop"), prompt(6), reply(7, 2, "stop")];
+        assert_eq!(summary(&read(&rows)), "a: turn 102");
+    }
+
+    #[test]
+    fn a_compaction_is_a_request_to_the_model_of_the_session() {
+        let usage = json!({ "input": 50, "output": 5 });
+        let compaction = json!({ "type": "compaction", "timestamp": date(2), "usage": usage });
+        let found = read(&[reply(1, 1, "stop"), compaction]);
+        assert_eq!(summary(&found), "a: 101 55");
+        assert_eq!(&*found.threads[0].requests[1].model, "m");
+    }
+
+    #[test]
+    fn a_reply_with_usage_in_an_unknown_form_is_reported() {
+        let mut unknown = reply(1, 1, "stop");
+        unknown["message"]["usage"] = json!({ "spent": 5 });
+        assert_eq!(read(&[unknown]).replies.doubt, crate::agents::Replies::BLIND);
     }
 }
