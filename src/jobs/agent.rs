@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Job;
 use super::supervise::{Listener, TimeLimit};
 use crate::accounts::{Assignment, Engine, Worker};
-use crate::agents::{Agent, AgentReport, Headless, ReportedUsage};
+use crate::agents::{Agent, AgentReport, Headless};
 use crate::ids::SessionKey;
 use crate::meter::{Binding, JobId, Meter, Spend};
 use crate::platform::{Ending, Stream};
@@ -19,9 +19,6 @@ use crate::watchdog::Verdict;
 const LONGEST_ANSWER: usize = 64 << 20;
 /// How much of its other output is kept, to explain a failure.
 const LAST_WORDS: usize = 2000;
-/// An agent's output has a few entries that its log never does, such as the cost of a compaction.
-/// With more than this many, the log has stopped.
-const NEVER_LOGGED: usize = 2;
 
 /// How an account's agent or command ended.
 pub struct AgentRun {
@@ -74,10 +71,7 @@ impl Job<'_> {
         )?;
         drop(launch.files);
 
-        let unlogged = listener.unlogged()?;
-        if !unlogged.is_empty() {
-            meter.add_usage(self.id(), unlogged)?;
-        }
+        meter.add_unlogged(self.id(), listener.session.as_ref(), &listener.report.usage)?;
         if let Ending::Exited(status) = ending {
             listener.conclude(status);
         }
@@ -143,7 +137,8 @@ impl Listener for AgentListener<'_> {
     }
 
     fn unlogged_spend(&self, meter: &Meter) -> Result<Spend> {
-        Ok(meter.price_reported(self.unlogged()?))
+        let unlogged = meter.unlogged(self.session.as_ref(), &self.report.usage)?;
+        Ok(meter.price_reported(unlogged))
     }
 }
 
@@ -158,24 +153,6 @@ impl AgentListener<'_> {
         })?;
         self.session = Some(session);
         Ok(())
-    }
-
-    /// The requests that its output has reported beyond the end of its log.
-    fn unlogged(&self) -> Result<&[ReportedUsage]> {
-        let reported = &self.report.usage[..];
-        if reported.is_empty() {
-            return Ok(reported);
-        }
-        let logged = match &self.session {
-            Some(session) => self.meter.requests_of(session)?,
-            None => 0,
-        };
-        let beyond = reported.get(logged..).unwrap_or_default();
-        Ok(if logged == 0 || beyond.len() > NEVER_LOGGED {
-            beyond
-        } else {
-            &[]
-        })
     }
 
     /// Gives the report either `finished` or an `error`.

@@ -21,3 +21,9 @@ pub use patience::briefly;
 pub(crate) use sql::named_enum;
 pub use sql::{Json, Sql, StoreVersion};
 pub use workspace::Workspace;
+
+/// A `meter.db` in memory with nothing in it.
+#[cfg(test)]
+pub fn empty_machine_store() -> rusqlite::Connection {
+    database::MACHINE.empty().unwrap()
+}

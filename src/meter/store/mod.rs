@@ -23,4 +23,4 @@ pub use batch::{Batch, Provenance};
 pub use ids::{JobId, Revision, ThreadId};
 pub use jobs::{Binding, Charged, JobInfo, JobStart, Unclaimed};
 pub use outdated::{OutdatedLog, read_again};
-pub use requests::{Requests, StoredRequest, Sum, SumsOf, Threads, whole_quarters};
+pub use requests::{Requests, StoredRequest, SumsOf, Threads, whole_quarters};

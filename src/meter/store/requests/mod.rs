@@ -22,7 +22,8 @@ use rusqlite::Connection;
 use bundle::Bundle;
 use request_index::IndexDelta;
 use rollup::RollupDelta;
-pub use rollup::{Sum, SumsOf, whole_quarters};
+use rollup::Sum;
+pub use rollup::{SumsOf, whole_quarters};
 pub use stored::StoredRequest;
 
 use super::ids::{BundleId, LogId, ThreadId};

@@ -1,5 +1,6 @@
--- A session's requests from `since` to `until`, both included, are the job's. With `is_proof`, the job is known to
--- have started the session. Without, they only share a directory, which places cost and never allows a signal.
+-- A session's requests from `since` to `until`, both included, are the job's. With `is_proof`, the
+-- job is known to have started the session. Without, they only share a directory, which places cost
+-- and never allows a signal.
 CREATE TABLE binding (
     session TEXT NOT NULL,
     job INTEGER NOT NULL,
@@ -10,8 +11,10 @@ CREATE TABLE binding (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX binding_job ON binding (job);
 
+-- The large number is `Time::MAX`: the binding of a job that is still running has no end yet.
 INSERT INTO binding
-SELECT key, job.id, 0, coalesce(iif(began > ended, active, ended), 253370764800000), directory IS NULL
+SELECT key, job.id, 0, coalesce(iif(began > ended, active, ended), 253370764800000),
+    directory IS NULL
 FROM thread JOIN job ON job.id = thread.job;
 DROP INDEX thread_job;
 ALTER TABLE thread DROP COLUMN job;
@@ -21,7 +24,7 @@ ALTER TABLE job DROP COLUMN directory;
 -- Whether a person typed the thread's latest prompt, where its log says.
 ALTER TABLE thread ADD COLUMN typed INTEGER;
 
--- An outdated bundle was written by an earlier version of its log's reader. See `meter/outdated.rs`.
+-- An earlier version of its log's reader wrote an outdated bundle. See `meter/store/outdated.rs`.
 ALTER TABLE bundle ADD COLUMN is_outdated INTEGER NOT NULL DEFAULT 1;
 CREATE INDEX bundle_outdated ON bundle (thread) WHERE is_outdated;
 
