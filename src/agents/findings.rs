@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LogClock, Correction, FormerId, Placement, Position, Reading, Request, RequestId, Tokens};
+use super::{
+    Correction, FormerId, LogClock, Placement, Position, Reading, Request, RequestId, Tokens,
+};
 use crate::units::Time;
 
 /// What a part of a log said.

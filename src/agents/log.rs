@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{LogClock, Findings, Sieve};
+use super::{Findings, LogClock, Sieve};
 use crate::store::Env;
 
 /// Where an agent keeps its logs, and how they are read.

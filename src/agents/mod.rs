@@ -14,9 +14,9 @@ mod log;
 mod payer;
 mod position;
 mod presence;
-mod report;
 #[cfg(test)]
 mod reader_fixture;
+mod report;
 mod request;
 mod scratch;
 mod sieve;
@@ -27,18 +27,21 @@ mod usage;
 pub use billing::{Billing, Terms, is_local};
 pub use claude::AGENT as CLAUDE;
 pub use claude::payment::KEY_HELPER as CLAUDE_KEY_HELPER;
-pub use headless::{Access, Headless, LaunchOptions, Purpose};
 pub use findings::{Activity, Findings, Replies, Thread};
+pub use headless::{Access, Headless, LaunchOptions, Purpose};
 pub use hook::{Hook, Installation, refuse_prompt};
-pub use log::{Folder, Format, LONGEST_ROW, Logs, OpenLines, Outline, LineReader, UNKNOWN_MODEL, decode, has_counts};
+pub use log::{
+    Folder, Format, LONGEST_ROW, LineReader, Logs, OpenLines, Outline, UNKNOWN_MODEL, decode,
+    has_counts,
+};
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};
+pub use position::{Correction, Placement, Position};
 pub use presence::{Evidence, Interrupt, Link, PidFiles, Presence, ProcessSearch};
 pub use report::{AgentReport, ReportedUsage, token_count};
 pub use request::{FormerId, Reading, Request, RequestId};
 pub use scratch::Scratch;
 pub use sieve::Sieve;
 pub use timeline::LogClock;
-pub use position::{Correction, Placement, Position};
 pub use tokens::{Logged, Tokens};
 pub use usage::AnthropicUsage;
 

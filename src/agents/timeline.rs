@@ -133,9 +133,9 @@ impl Timeline {
             _ => {}
         }
         Placement {
-at: date.unwrap_or(self.latest()),
-position: self.position(),
-}
+            at: date.unwrap_or(self.latest()),
+            position: self.position(),
+        }
     }
 
     fn is_impossible(&self, date: Time, clock: LogClock) -> bool {
@@ -253,6 +253,9 @@ mod tests {
 
     #[test]
     fn a_date_in_the_future_drags_nothing_along() {
-        assert_eq!(turns(&[10, 900 * DAY, 20]), [at(10), at(20).offset(-1), at(20)]);
+        assert_eq!(
+            turns(&[10, 900 * DAY, 20]),
+            [at(10), at(20).offset(-1), at(20)]
+        );
     }
 }

@@ -68,7 +68,7 @@ impl Tokens {
 
     fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
         let ours = self.counts();
-let theirs = other.counts();
+        let theirs = other.counts();
         std::array::from_fn(|index| operation(ours[index], theirs[index])).into()
     }
 

@@ -16,7 +16,7 @@ use super::store::{Subject, remember};
 use super::thresholds::{Alert, Excess, Level};
 use crate::agents;
 use crate::events::{Event, EventKind};
-use crate::meter::Session;
+use crate::meter::{Revision, Session};
 use crate::settings::Mode;
 use crate::store::files::{self, Lock};
 use crate::store::{Machine, Turn};
@@ -37,7 +37,7 @@ pub struct Pass {
     /// How long until the next ack ends, if one is running.
     pub ack_left: Option<Duration>,
     /// The meter's revision, as the pass began.
-    pub revision: i64,
+    pub revision: Revision,
 }
 
 /// When the watchdog last looked, in any process.
@@ -71,7 +71,7 @@ impl LastPass {
 impl Watchdog<'_> {
     /// Looks at every recent session or, given a revision, only at those that have changed after
     /// it.
-    pub fn pass(&self, changed_after: Option<i64>) -> Result<Pass> {
+    pub fn pass(&self, changed_after: Option<Revision>) -> Result<Pass> {
         let _turn = self.take_turn();
         self.machine.renew()?;
         let (revision, hour, sessions) = self.read_store(|| {

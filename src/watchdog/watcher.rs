@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Watchdog;
 use super::pass::Pass;
 use crate::events::Event;
-use crate::meter::{Follower, RefreshScope};
+use crate::meter::{Follower, RefreshScope, Revision};
 use crate::platform;
 
 /// In between, a pass looks only at the sessions that have changed.
@@ -23,7 +23,7 @@ const LONGEST_REST: Duration = Duration::from_secs(1);
 pub struct Watcher {
     follower: Follower,
     /// What the last pass saw, unless it failed.
-    revision: Option<i64>,
+    revision: Option<Revision>,
     last_full_pass: Instant,
     /// When the next grace period or ack ends.
     deadline: Option<Instant>,

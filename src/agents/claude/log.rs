@@ -12,8 +12,8 @@ use super::unmarked::{self, Input};
 use crate::agents::log::{UNKNOWN_MODEL, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    AnthropicUsage, Billing, Findings, Format, Logs, Outline, Placement, Position, Reading, Replies, RequestId, LineReader,
-    Sieve, Thread, Tokens,
+    AnthropicUsage, Billing, Findings, Format, LineReader, Logs, Outline, Placement, Position,
+    Reading, Replies, RequestId, Sieve, Thread, Tokens,
 };
 use crate::units::Time;
 
@@ -225,9 +225,9 @@ impl Reader {
         let key = RequestId::of(&[&thread.id]);
         let place = self.replies.iter().rposition(|(known, _)| *known == key);
         let mut before = None;
-if let Some(place) = place {
-before = Some(self.replies.remove(place).1);
-}
+        if let Some(place) = place {
+            before = Some(self.replies.remove(place).1);
+        }
         let reply = Reply::of(signs, before.as_ref());
         let names = reply.names();
         if self.replies.len() == THREADS_AT_ONCE {
@@ -286,13 +286,13 @@ before = Some(self.replies.remove(place).1);
             // A date that is too late would make copies of the session's own rows.
             let opened = row.timestamp.filter(|at| !thread.clock.is_future(*at));
             if let Some(opened) = opened {
-self.copied_before = Some(self.copied_before.unwrap_or(opened).min(opened));
-}
+                self.copied_before = Some(self.copied_before.unwrap_or(opened).min(opened));
+            }
         }
         if row.operation == "enqueue" {
             self.has_queued_prompt |= unmarked::classify(line)? == Input::Human;
         } else if self.has_queued_prompt {
-self.has_queued_prompt = false;
+            self.has_queued_prompt = false;
             self.turn_is_due |= row.operation == "remove" && !self.prompts_are_marked;
         }
         Ok(())

@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Increment, Counter};
+use super::counts::{Counter, Increment};
 use super::row::{Meta, Payload, Row, Usage};
 use crate::agents::billing::is_local;
 use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::request::looks_random;
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Folder, Format, Logs, Outline, Reading, RequestId, LineReader, Sieve, Terms,
+    Billing, Findings, Folder, Format, LineReader, Logs, Outline, Reading, RequestId, Sieve, Terms,
     Thread, Tokens,
 };
 use crate::units::Time;
@@ -207,8 +207,8 @@ impl Reader {
 
     fn apply_settings(&mut self, payload: Payload) {
         if let Some(model) = payload.model {
-self.model = Some(model.into_owned());
-}
+            self.model = Some(model.into_owned());
+        }
         if let Some(settings) = payload.thread_settings {
             self.service_tier = Terms::of_service_tier(settings.service_tier);
             self.is_local = settings.model_provider_id.map_or(self.is_local, is_local);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::agents::log::{UNKNOWN_MODEL, has_counts, named, read_document, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Findings, Folder, Format, Logged, Logs, Outline, Position, RequestId, LineReader, Sieve, Tokens,
+    Findings, Folder, Format, LineReader, Logged, Logs, Outline, Position, RequestId, Sieve, Tokens,
 };
 use crate::store::Env;
 use crate::units::Time;
@@ -39,7 +39,9 @@ pub fn root(env: &Env) -> Option<PathBuf> {
 
 /// The `chats` directory that holds the file.
 fn chats(file: &Path) -> Option<&Path> {
-    file.ancestors().take(DEPTH).find(|dir| dir.ends_with("chats"))
+    file.ancestors()
+        .take(DEPTH)
+        .find(|dir| dir.ends_with("chats"))
 }
 
 /// What is remembered from one row of a log to the next.
@@ -97,9 +99,9 @@ struct Usage {
 
 impl Usage {
     fn tokens(self) -> Option<Tokens> {
-                let tokens = Tokens {
-input: self.input?.0 + self.tool.0,
-cache_read: self.cached.0,
+        let tokens = Tokens {
+            input: self.input?.0 + self.tool.0,
+            cache_read: self.cached.0,
             output: self.output.0,
             reasoning: self.thoughts.0,
             ..Tokens::default()
@@ -338,7 +340,13 @@ mod tests {
     #[test]
     fn prompts_that_compression_writes_again_start_no_turn() {
         let compressed = json!({ "$patch": { "removeIds": ["u-1"] } });
-        let rows = [prompt(0), reply(1, "g1"), prompt(2), compressed, reply(3, "g2")];
+        let rows = [
+            prompt(0),
+            reply(1, "g1"),
+            prompt(2),
+            compressed,
+            reply(3, "g2"),
+        ];
         assert_eq!(read(LOG, &rows), "a: turn 47 47");
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{unknown_tables, v1, v2};
 use crate::agents::log::{Resumable, resume};
-use crate::agents::{LogClock, Findings};
+use crate::agents::{Findings, LogClock};
 use crate::store::Sql;
 
 /// Parts are written a moment after their message, and processes commit out of order.
@@ -149,13 +149,20 @@ mod tests {
 
         fn add_v2(&self, second: i64, kind: &str, data: &str) {
             let sql = "INSERT INTO session_message VALUES ('m' || ?1, 'a', ?2, ?1, ?3, ?3, ?4)";
-            self.db.run(sql, (second, kind, date(second), data)).unwrap();
+            self.db
+                .run(sql, (second, kind, date(second), data))
+                .unwrap();
         }
 
         fn read_on(&mut self) -> Result<String> {
             let mut all = Findings::default();
             let mut keep = |found: Findings| all.threads.extend(found.threads);
-            read(self.file.path(), &mut self.bookmark, LogClock::default(), &mut keep)?;
+            read(
+                self.file.path(),
+                &mut self.bookmark,
+                LogClock::default(),
+                &mut keep,
+            )?;
             Ok(summary(&all))
         }
     }

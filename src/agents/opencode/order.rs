@@ -2,8 +2,8 @@
 //!
 //! A database's rows are read more than once, so a position depends on the rows alone and not on when they are read.
 
-use crate::agents::{LogClock, Placement, Position};
 use crate::agents::timeline::DISORDER;
+use crate::agents::{LogClock, Placement, Position};
 use crate::units::Time;
 
 /// Places each message, given their dates in the order in which they were written.
@@ -57,7 +57,10 @@ mod tests {
 
     #[test]
     fn the_copies_that_open_a_fork_have_no_position() {
-        assert_eq!(positions([-9, -8, 1]), [None, None, Some(Position::at(date(1)))]);
+        assert_eq!(
+            positions([-9, -8, 1]),
+            [None, None, Some(Position::at(date(1)))]
+        );
     }
 
     #[test]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::database::{Database, LATE_WRITES_MS, json};
 use super::message::{Message, Part, SessionRow};
 use super::order;
-use crate::agents::{LogClock, Findings};
+use crate::agents::{Findings, LogClock};
 use crate::store::Sql;
 use crate::units::Time;
 

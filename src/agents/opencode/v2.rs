@@ -143,17 +143,20 @@ impl Reader<'_> {
                    WHERE session_id = ?1 AND seq >= coalesce((SELECT seq FROM session_message
                        WHERE session_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT 1 OFFSET ?3), 0)
                    ORDER BY seq";
-        let mut headings = self.database.db.rows(sql, (session, first, ROWS_BEFORE), |row| {
-            let (rowid, id, kind, seq, created, updated) = row.try_into()?;
-            Ok(Heading {
-                rowid,
-                id,
-                kind,
-                seq,
-                created,
-                updated,
-            })
-        })?;
+        let mut headings = self
+            .database
+            .db
+            .rows(sql, (session, first, ROWS_BEFORE), |row| {
+                let (rowid, id, kind, seq, created, updated) = row.try_into()?;
+                Ok(Heading {
+                    rowid,
+                    id,
+                    kind,
+                    seq,
+                    created,
+                    updated,
+                })
+            })?;
         let sql = "SELECT fork_session_id FROM session_v2 WHERE id = ?";
         let is_fork = self.database.db.value::<String>(sql, [session])?.is_some();
         headings.retain(|heading| !NOTICES.contains(&&*heading.kind));

@@ -12,7 +12,7 @@ use crate::agents::billing::LoggedCost;
 use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Format, Logged, Logs, Outline, Reading, RequestId, LineReader, Sieve, Tokens,
+    Billing, Findings, Format, LineReader, Logged, Logs, Outline, Reading, RequestId, Sieve, Tokens,
 };
 use crate::units::Time;
 
@@ -263,7 +263,13 @@ mod tests {
     #[test]
     fn what_a_fork_has_copied_is_not_counted() {
         let header = json!({ "type": "session", "timestamp": date(5), "parentSession": "p" });
-        let rows = [header, prompt(0), reply(1, 1, "stop"), prompt(6), reply(7, 2, "stop")];
+        let rows = [
+            header,
+            prompt(0),
+            reply(1, 1, "stop"),
+            prompt(6),
+            reply(7, 2, "stop"),
+        ];
         assert_eq!(summary(&read(&rows)), "a: turn 102");
     }
 
@@ -280,6 +286,9 @@ mod tests {
     fn a_reply_with_usage_in_an_unknown_form_is_reported() {
         let mut unknown = reply(1, 1, "stop");
         unknown["message"]["usage"] = json!({ "spent": 5 });
-        assert_eq!(read(&[unknown]).replies.doubt, crate::agents::Replies::BLIND);
+        assert_eq!(
+            read(&[unknown]).replies.doubt,
+            crate::agents::Replies::BLIND
+        );
     }
 }

@@ -11,7 +11,7 @@ use std::os::unix::fs::FileExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::agents::{Findings, Outline, Replies, LineReader, decode, has_counts};
+use crate::agents::{Findings, LineReader, Outline, Replies, decode, has_counts};
 
 /// More rows than any agent writes before its first reply.
 const ROWS_WITHOUT_A_REPLY: u64 = 100;

@@ -154,7 +154,9 @@ impl Chunk {
 
         let path = file.path.display();
         if let Some(loss) = self.skipped.describe() {
-            warnings.push(format!("{path}: skipped {loss}; every whole row is counted"));
+            warnings.push(format!(
+                "{path}: skipped {loss}; every whole row is counted"
+            ));
         }
         if blind != was_blind
             && let Some(reason) = blind

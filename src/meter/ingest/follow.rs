@@ -107,8 +107,8 @@ impl Follower {
             };
             // Watches come from a small pool. Without one, the timed scan still does the job.
             if let Some(watcher) = &mut self.watcher {
-let _ = watcher.watch(path, mode);
-}
+                let _ = watcher.watch(path, mode);
+            }
             self.watched.insert(folder.path.clone());
             added.push(folder.path.clone());
         }

@@ -64,13 +64,13 @@ impl Splitter {
             }
             if is_too_long || end - start > LONGEST_ROW {
                 is_too_long = true;
-start = end;
+                start = end;
             }
             if start > 0 {
                 buffer.copy_within(start..end, 0);
             }
             held = end - start;
-start = 0;
+            start = 0;
         }
         if buffer.len() > LARGEST_KEPT {
             *buffer = Vec::new();
@@ -82,7 +82,7 @@ start = 0;
 /// The whole rows in a line that is not one: after a run of NULs, or glued on to a row that was cut.
 pub fn salvage(line: &[u8]) -> Vec<&[u8]> {
     let mut rows = Vec::new();
-let mut rest = line;
+    let mut rest = line;
     let mut budget = SALVAGE_PASSES * line.len();
     while let Some(start) = memchr(b'{', rest) {
         rest = &rest[start..];

@@ -195,7 +195,8 @@ impl Meter<'_> {
         let price = |usage: &ReportedUsage| {
             let model = usage.model.as_deref().unwrap_or(UNKNOWN_MODEL);
             let tier = tier(&usage.tokens);
-            self.prices.of_tokens(model, now, tier, usage.tokens, Billing::default())
+            self.prices
+                .of_tokens(model, now, tier, usage.tokens, Billing::default())
         };
         requests.iter().map(price).sum()
     }

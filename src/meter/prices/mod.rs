@@ -117,7 +117,8 @@ impl Prices {
         {
             return vec![Tariff::flat(Rates::default())];
         }
-        let (fast_factor, names) = fast_mode(model).unwrap_or_else(|| (1.0, spelling::spellings(model)));
+        let (fast_factor, names) =
+            fast_mode(model).unwrap_or_else(|| (1.0, spelling::spellings(model)));
         let plain_names = spelling::spellings(model.trim_end_matches("-fast"));
         let Some(factor) = factor(&plain_names, terms, spelling::region(model)) else {
             return Vec::new();

@@ -112,8 +112,8 @@ impl std::iter::Sum for Spend {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut sum = Self::default();
         for part in parts {
-sum += part;
-}
+            sum += part;
+        }
         sum
     }
 }

@@ -197,7 +197,8 @@ impl Meter<'_> {
             json!(Time::MAX.0),
             json!(is_proof),
         ];
-        self.machine.save(&[end_others, Statement::new(sql, values)])
+        self.machine
+            .save(&[end_others, Statement::new(sql, values)])
     }
 
     /// Takes back a session that turned out to be somebody else's.

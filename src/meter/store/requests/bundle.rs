@@ -68,7 +68,11 @@ pub fn with_room_for(db: &Connection, stored: &StoredRequest) -> Result<Option<B
     let newest = "id IN (SELECT id FROM bundle WHERE thread = ?)
                   AND log IS ? AND is_outdated = ? AND model = ? ORDER BY id DESC LIMIT 1";
     let model = &stored.request.model;
-    match load(db, newest, (stored.thread, stored.log, stored.is_outdated, model)) {
+    match load(
+        db,
+        newest,
+        (stored.thread, stored.log, stored.is_outdated, model),
+    ) {
         Ok(mut bundles) => Ok(bundles.pop_if(|bundle| bundle.requests.len() < CAPACITY)),
         // That is no reason to lose new requests too.
         Err(error) if error.is::<DamagedBundle>() => Ok(None),

@@ -286,7 +286,8 @@ impl Requests<'_> {
     /// Keeps the furthest reading of each of these requests.
     fn keep_one_of_each(self, sorted: &[RequestId]) -> Result<()> {
         let loaded = self.load_by_id(sorted.iter().copied())?;
-        let is_duplicate = |stored: &StoredRequest| sorted.binary_search(&stored.request.id).is_ok();
+        let is_duplicate =
+            |stored: &StoredRequest| sorted.binary_search(&stored.request.id).is_ok();
         let mut furthest = HashMap::<RequestId, &StoredRequest>::default();
         for copy in loaded.iter().filter(|stored| is_duplicate(stored)) {
             let best = furthest.entry(copy.request.id).or_insert(copy);

@@ -53,7 +53,9 @@ pub fn holders(
             page = Page::load(db, prefix)?;
         }
         let (_, from_prefix) = split_before(&page.slots, prefix);
-        let alike = from_prefix.iter().take_while(|slot| slot.prefix() == prefix);
+        let alike = from_prefix
+            .iter()
+            .take_while(|slot| slot.prefix() == prefix);
         bundles.extend(alike.map(|slot| slot.bundle()));
     }
     Ok(bundles)

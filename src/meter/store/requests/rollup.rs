@@ -57,7 +57,8 @@ pub fn scan(db: &Connection, which: SumsOf, each: impl FnMut(Sum) -> Result<()>)
             scan_where(db, "at >= ? AND at < ?", (period.start, period.end), each)
         }
         SumsOf::Session(session) => {
-            let condition = "thread IN (SELECT ?1 UNION ALL SELECT id FROM thread WHERE parent = ?1)";
+            let condition =
+                "thread IN (SELECT ?1 UNION ALL SELECT id FROM thread WHERE parent = ?1)";
             scan_where(db, condition, [session], each)
         }
         SumsOf::ThreadsSince(threads, since) => {

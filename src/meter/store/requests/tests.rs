@@ -264,7 +264,10 @@ fn a_request_keeps_its_revision_when_others_join_its_bundle() {
     add(&db, 1, "a", [request("s", 20, 1)]);
     let revisions = contents(&db).into_iter().map(|(_, stored)| stored.revision);
     assert_eq!(revisions.collect::<Vec<_>>(), [Revision(1), Revision(2)]);
-    assert_eq!(db.value("SELECT count(*) FROM bundle", []).unwrap(), Some(1));
+    assert_eq!(
+        db.value("SELECT count(*) FROM bundle", []).unwrap(),
+        Some(1)
+    );
 }
 
 #[test]
@@ -306,7 +309,8 @@ fn a_rebuild_drops_what_a_damaged_index_let_in_twice() {
 fn a_rebuild_leaves_the_sums_alone_if_a_bundle_cannot_be_read() {
     let db = store();
     add(&db, 1, "a", [request("r", 10, 7)]);
-    db.execute_batch("UPDATE bundle SET requests = x'ff'").unwrap();
+    db.execute_batch("UPDATE bundle SET requests = x'ff'")
+        .unwrap();
     add(&db, 1, "a", [request("s", 20, 1)]);
     assert!(Requests::of(&db).rebuild().is_err());
     assert_eq!(db.value("SELECT output FROM rollup", []).unwrap(), Some(8));
