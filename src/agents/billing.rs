@@ -36,7 +36,8 @@ impl Billing {
     }
 }
 
-/// A set of conditions that change how a model's tokens are priced. The bits are stored, so they never change.
+/// A set of conditions that change how a model's tokens are priced. The bits are stored, so
+/// they never change.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -95,7 +96,8 @@ pub fn is_local(provider: &str) -> bool {
         .any(|server| server.eq_ignore_ascii_case(provider))
 }
 
-/// A cost as an agent logged it, in billionths of a dollar. Anything but a believable number of dollars is zero.
+/// A cost as an agent logged it, in billionths of a dollar. Anything but a believable number of
+/// dollars is zero.
 #[derive(Clone, Copy, Default)]
 pub struct LoggedCost(u64);
 

@@ -221,7 +221,8 @@ impl Thread {
         }
     }
 
-    /// Says that an earlier reader counted a row with these tokens under `id`, and that this one does not.
+    /// Says that an earlier reader counted a row with these tokens under `id`, and that
+    /// this one does not.
     pub(super) fn formerly(&mut self, id: RequestId, tokens: Tokens) {
         self.former_ids.push(FormerId {
             id,

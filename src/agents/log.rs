@@ -11,7 +11,8 @@ use crate::store::Env;
 
 /// Where an agent keeps its logs, and how they are read.
 pub struct Logs {
-    /// Raise this when a reader's results or its state change: logs still on disk are then read again.
+    /// Raise this when a reader's results or its state change: logs still on disk are
+    /// then read again.
     pub version: u32,
     /// The variables that move the logs.
     pub variables: &'static [&'static str],
@@ -81,8 +82,8 @@ pub struct Outline<'a> {
     pub has_counts: bool,
 }
 
-/// A reader's state as text, which is stored with every log and so is kept short. It has no field names: a change
-/// to the fields of a reader needs a new `Logs::version`.
+/// A reader's state as text, which is stored with every log and so is kept short. It has no field
+/// names: a change to the fields of a reader needs a new `Logs::version`.
 pub trait Resumable {
     fn state(&self) -> String;
 }
@@ -125,7 +126,8 @@ pub(super) fn read_document(file: &Path) -> anyhow::Result<String> {
     Ok(decode(&std::fs::read(file)?).into_owned())
 }
 
-/// Whether some JSON has a key that speaks of tokens or usage, with a number or an object as its value.
+/// Whether some JSON has a key that speaks of tokens or usage, with a number or an
+/// object as its value.
 pub fn has_counts(json: &[u8]) -> bool {
     let is_key_of_counts = |start: usize| {
         let rest = &json[start..];

@@ -12,7 +12,8 @@ use crate::units::Time;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub id: RequestId,
-    /// What it goes by if `id` proves to belong to another session's request, as behind some gateways.
+    /// What it goes by if `id` proves to belong to another session's request, as
+    /// behind some gateways.
     pub spare_id: Option<RequestId>,
     pub at: Time,
     /// Where it falls among the turns.
@@ -31,8 +32,9 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Whether this is the later of two readings of one request, judged without knowing their order. Output only
-    /// grows as a reply streams, whereas the prompt's count can shrink when another model takes over.
+    /// Whether this is the later of two readings of one request, judged without knowing their
+    /// order. Output only grows as a reply streams, whereas the prompt's count can shrink when
+    /// another model takes over.
     pub fn supersedes(&self, other: &Self) -> bool {
         let progress = |reading: &Self| {
             let searches = reading.billing.web_searches;
@@ -72,15 +74,16 @@ impl RequestId {
     }
 }
 
-/// How an earlier reader stored a row that now goes by another id, or no longer counts. That reader may have
-/// given the id to many requests, so the size of the prompt says which of them this is.
+/// How an earlier reader stored a row that now goes by another id, or no longer counts. That reader
+/// may have given the id to many requests, so the size of the prompt says which of them this is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FormerId {
     pub id: RequestId,
     pub context: u64,
 }
 
-/// Whether a provider's id has enough in it to be random. Gateways also send constants and small counters.
+/// Whether a provider's id has enough in it to be random. Gateways also send constants
+/// and small counters.
 pub(super) fn looks_random(id: &str) -> bool {
     const SHORTEST: usize = 16;
     const FEWEST_DIFFERENT_CHARACTERS: u32 = 10;

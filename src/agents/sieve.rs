@@ -3,8 +3,8 @@
 use aho_corasick::packed::Searcher;
 use multiversion::multiversion;
 
-/// Finds whole JSON strings, keys or values, whatever their order or spacing. A string quoted inside another
-/// has its quotes escaped, and so does not match.
+/// Finds whole JSON strings, keys or values, whatever their order or spacing. A string quoted
+/// inside another has its quotes escaped, and so does not match.
 pub struct Sieve(Option<Searcher>);
 
 impl Sieve {
@@ -19,7 +19,8 @@ impl Sieve {
     /// On a processor without vector instructions, every line does.
     pub fn passes(&self, line: &[u8]) -> bool {
         let Some(words) = &self.0 else { return true };
-        // Most bytes lie inside long strings, where no word can begin, and seeing that is cheaper than a search.
+        // Most bytes lie inside long strings, where no word can begin, and seeing that is
+        // cheaper than a search.
         let mut from = 0;
         loop {
             from += inside_a_string(&line[from..]);

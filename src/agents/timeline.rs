@@ -51,8 +51,8 @@ impl LogClock {
         date > self.now + DISORDER
     }
 
-    /// A clock or a time zone can be wrong by a day. A date further ahead says nothing of when the money was spent,
-    /// so it is kept, where no line for the present hour or day counts it.
+    /// A clock or a time zone can be wrong by a day. A date further ahead says nothing of when the
+    /// money was spent, so it is kept, where no line for the present hour or day counts it.
     pub(super) fn time_of_request(self, date: Time) -> Time {
         if date > self.now + A_WRONG_ZONE {
             date
@@ -115,8 +115,8 @@ impl Timeline {
         self.position()
     }
 
-    /// Takes the date of a sub-agent's first row, which a wrong one on its first reply is told by. If the two
-    /// disagree, either can be the wrong one, and the row after them decides.
+    /// Takes the date of a sub-agent's first row, which a wrong one on its first reply is told by.
+    /// If the two disagree, either can be the wrong one, and the row after them decides.
     pub fn begin_sub_agent(&mut self, date: Option<Time>, thread: &mut Thread) {
         self.row(date, thread);
         if let Some(leap) = &mut self.leap {
@@ -187,7 +187,8 @@ impl Timeline {
             });
             self.latest = date.0;
         } else if date > self.latest() {
-            // The rows of one reply can share a wrong date, so it takes a little more than one to bear it out.
+            // The rows of one reply can share a wrong date, so it takes a little more than
+            // one to bear it out.
             const ONE_REPLY: Duration = Duration::from_millis(500);
             self.leap = self.leap.filter(|leap| date <= Time(leap.to) + ONE_REPLY);
             self.latest = date.0;
@@ -243,7 +244,8 @@ mod tests {
 
     #[test]
     fn a_row_that_is_dated_too_early_follows_its_predecessor() {
-        assert_eq!(turns(&[10, -DAY, 20]), [at(10), at(10).offset(1), at(20)]);
+        let expected = [at(0), at(10), at(10).offset(1), at(20)];
+        assert_eq!(turns(&[0, 10, -DAY, 20]), expected);
     }
 
     #[test]

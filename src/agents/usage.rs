@@ -65,7 +65,8 @@ impl AnthropicUsage<'_> {
         }
     }
 
-    /// The calls that `tokens` leaves out, such as those to an advisor, each with its model if it names one.
+    /// The calls that `tokens` leaves out, such as those to an advisor, each with its model
+    /// if it names one.
     pub fn side_calls(&self) -> Vec<(Option<String>, Tokens)> {
         let iterations = self.iterations.map_or("", RawValue::get);
         if !BILLED_APART.iter().any(|kind| iterations.contains(kind)) {

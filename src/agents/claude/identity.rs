@@ -1,9 +1,10 @@
 //! Telling which rows are one request.
 //!
-//! Each block of a reply is a row of its own, and tool results can lie between them. Anthropic gives every reply a
-//! random `message.id`, and that is all that is needed. A gateway may send a constant, a counter or nothing, with or
-//! without a request id. Then consecutive rows are grouped by what else they say, and the group goes by the best name
-//! that it has: its request id, or else its first row's `uuid`. A fork's copies keep all of these.
+//! Each block of a reply is a row of its own, and tool results can lie between them. Anthropic
+//! gives every reply a random `message.id`, and that is all that is needed. A gateway may send a
+//! constant, a counter or nothing, with or without a request id. Then consecutive rows are grouped
+//! by what else they say, and the group goes by the best name that it has: its request id, or else
+//! its first row's `uuid`. A fork's copies keep all of these.
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,8 @@ pub struct Reply {
     request_id: Option<RequestId>,
     request_ref: Option<RequestId>,
     last_row: RequestId,
-    /// The first row to have this message id, and the names that it got. A log can repeat its own history.
+    /// The first row to have this message id, and the names that it got. A log can repeat
+    /// its own history.
     first_with_id: (RequestId, Names),
     context: u64,
     is_final: bool,
@@ -157,7 +159,8 @@ impl Reply {
         let has_another_prompt = self.context != before.context && before.context > 0;
         match self.request_id.zip(before.request_id) {
             Some((ours, theirs)) if ours != theirs => true,
-            // A reply's last row can report another prompt than its first, as after a search or a change of model.
+            // A reply's last row can report another prompt than its first, as after a search or a
+            // change of model.
             Some(_) => has_another_prompt && before.is_final && before.is_answered,
             None if has_another_prompt && before.is_final => true,
             None if !before.is_answered => false,

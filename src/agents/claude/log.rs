@@ -41,7 +41,8 @@ struct Reader {
     #[serde(skip)]
     file: PathBuf,
     timeline: Timeline,
-    /// Prompts carry `turnOrigin`, or this is a sub-agent's file: other user rows need not be looked at.
+    /// Prompts carry `turnOrigin`, or this is a sub-agent's file: other user rows need
+    /// not be looked at.
     prompts_are_marked: bool,
     has_conversation: bool,
     /// A fork's file opens with its own queue row, so what is older than that row was copied.
@@ -50,7 +51,8 @@ struct Reader {
     has_queued_prompt: bool,
     /// A message typed mid-turn bears the time of typing; its turn starts with the next request.
     turn_is_due: bool,
-    /// The latest reply of each thread in this log, by a hash of the thread's id. The newest is last.
+    /// The latest reply of each thread in this log, by a hash of the thread's id.
+    /// The newest is last.
     replies: Vec<(RequestId, Reply)>,
 }
 
@@ -116,7 +118,8 @@ impl LineReader for Reader {
         let is_copy = self.is_copy(&row, session);
         match row.r#type {
             "assistant" if is_copy => {
-                // `--fork-session` leaves the prompts that it copies unmarked; only their replies give them away.
+                // `--fork-session` leaves the prompts that it copies unmarked; only their
+                // replies give them away.
                 thread.retract(Position::MIN..=self.timeline.position());
                 self.turn_is_due = false;
                 replies.note_understood();

@@ -8,7 +8,8 @@ use crate::agents::log::named;
 use crate::store::Env;
 
 const XCODE: &str = "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig";
-/// Claude Desktop's Cowork has a `.claude` for each session, some levels below a directory of this name.
+/// Claude Desktop's Cowork has a `.claude` for each session, some levels below a
+/// directory of this name.
 const COWORK: &str = "local-agent-mode-sessions";
 const COWORK_LEVELS: usize = 4;
 /// Enough for the sub-agents of a workflow.
@@ -56,7 +57,8 @@ fn leads_to_cowork_logs(below: &Path) -> bool {
     }
 }
 
-/// Cowork's `audit.jsonl` and a workflow's `journal.jsonl` lie among the logs, and are not conversations.
+/// Cowork's `audit.jsonl` and a workflow's `journal.jsonl` lie among the logs, and are
+/// not conversations.
 pub fn is_log(file: &Path) -> bool {
     let is_coworks =
         || memchr::memmem::find(file.as_os_str().as_encoded_bytes(), COWORK.as_bytes()).is_some();
@@ -64,7 +66,8 @@ pub fn is_log(file: &Path) -> bool {
     named(file, ".jsonl") && !named(file, "/journal.jsonl") && (!is_coworks() || is_in_projects())
 }
 
-/// Whether a sub-agent of the session in this log has a log of its own, where any release would put it.
+/// Whether a sub-agent of the session in this log has a log of its own, where any
+/// release would put it.
 pub fn has_own_log(session_log: &Path, agent: &str) -> bool {
     let name = format!("agent-{agent}.jsonl");
     session_log

@@ -1,4 +1,5 @@
-//! Releases without `turnOrigin` tell a person's input from the harness's only by how its text opens.
+//! Releases without `turnOrigin` tell a person's input from the harness's only by
+//! how its text opens.
 
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};

@@ -195,7 +195,8 @@ impl Reader {
         self.id = id;
     }
 
-    /// Ids are UUIDv7, so a thread's own turns sort after its id, and a turn from before it is its parent's.
+    /// Ids are UUIDv7, so a thread's own turns sort after its id, and a turn from before it
+    /// is its parent's.
     fn note_whose_turn(&mut self, turn: Option<&str>) {
         let Some(turn) = turn else { return };
         match uuid_time(turn).zip(uuid_time(&self.id)) {
@@ -224,7 +225,8 @@ impl Reader {
             .as_ref()
             .and_then(|tags| tags.turn_trigger)
         {
-            // Otherwise a message follows a moment later; until then the old turn's spend would look live.
+            // Otherwise a message follows a moment later; until then the old turn's spend
+            // would look live.
             Some("goal") => self.mark(date, thread, true),
             // One thread can be continued from the terminal and by `codex exec` in turn.
             Some("exec") => self.typed = Some(false),
@@ -267,7 +269,8 @@ impl Reader {
         let Some(response) = payload.response_id else {
             return self.spend(self.id_by_time(date), None, payload, date, tokens, thread);
         };
-        // A gateway can give every response one id. The thread's running total still tells them apart.
+        // A gateway can give every response one id. The thread's running total still
+        // tells them apart.
         let plain = RequestId::of(&["codex", response]);
         let running_total = payload
             .thread_token_usage
@@ -312,7 +315,8 @@ impl Reader {
         thread: &mut Thread,
     ) {
         if self.replaying {
-            // The first release counted a replay that did not open with the parent's `session_meta`.
+            // The first release counted a replay that did not open with the
+            // parent's `session_meta`.
             return thread.formerly(id, tokens);
         }
         let tier = payload

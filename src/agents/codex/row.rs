@@ -100,7 +100,8 @@ impl Usage {
 }
 
 impl Meta {
-    /// Whether a person types this thread's prompts. The terminal's daemon calls itself `vscode`, as any client may.
+    /// Whether a person types this thread's prompts. The terminal's daemon calls itself `vscode`,
+    /// as any client may.
     pub fn is_typed(&self) -> Option<bool> {
         match self.source.as_str() {
             Some("exec" | "mcp") => Some(false),

@@ -51,7 +51,8 @@ struct Reader {
     id: String,
     parent: Option<String>,
     cwd: Option<String>,
-    /// The first turn since the last request. Compression writes old prompts again, and only then says so.
+    /// The first turn since the last request. Compression writes old prompts again, and
+    /// only then says so.
     unconfirmed_since: Option<Position>,
     /// The user interrupted the latest tool call. Its result is logged, but goes to no model.
     is_cancelled: bool,

@@ -1,5 +1,6 @@
-//! Reading `opencode.db`. OpenCode 1 and 2 keep their messages in different tables, and an upgraded database has
-//! both sets. The same file holds credentials, so no text is read from any table but those of messages.
+//! Reading `opencode.db`. OpenCode 1 and 2 keep their messages in different tables, and an upgraded
+//! database has both sets. The same file holds credentials, so no text is read from any table but
+//! those of messages.
 
 use std::path::Path;
 
@@ -36,7 +37,8 @@ impl Database<'_> {
         self.tables.iter().any(|name| name == table)
     }
 
-    /// The rowid of a row that was noted with its id. Deleting rows frees their rowids, so the id must still match.
+    /// The rowid of a row that was noted with its id. Deleting rows frees their rowids, so the id
+    /// must still match.
     pub fn find_again(&self, table: &str, noted: Option<&(i64, String)>) -> Result<Option<i64>> {
         let Some((rowid, id)) = noted else {
             return Ok(None);

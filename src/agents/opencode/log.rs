@@ -53,7 +53,8 @@ pub fn data_dir(env: &Env) -> Option<PathBuf> {
     )
 }
 
-/// `storage/message/<session>/<id>.json`, with `storage/part/<id>/*` and `storage/session/<project>/<session>.json`.
+/// `storage/message/<session>/<id>.json`, with `storage/part/<id>/*` and
+/// `storage/session/<project>/<session>.json`.
 fn read_file(file: &Path, found: &mut Findings) -> Result<()> {
     let storage = file.ancestors().nth(3).unwrap_or(file);
     let entries = |dir: PathBuf| {

@@ -1,4 +1,5 @@
-//! A message and its parts, which look much the same in both sets of tables, the event log and the older JSON files.
+//! A message and its parts, which look much the same in both sets of tables, the event log and the
+//! older JSON files.
 
 use anyhow::Result;
 use rusqlite::Connection;
@@ -100,7 +101,8 @@ impl Usage {
             cache_write: self.cache.write.0,
             cache_write_1h: 0,
         };
-        // Older releases left reasoning inside the output too, which shows where they give the provider's total.
+        // Older releases left reasoning inside the output too, which shows where they give the
+        // provider's total.
         let counts_reasoning_twice = self.total.0 + tokens.reasoning == tokens.total();
         Some(if counts_reasoning_twice {
             tokens.less_reasoning_in_output()
@@ -121,7 +123,8 @@ impl Part {
 }
 
 impl Message {
-    /// Stands for a row that is not the JSON of a message: a finished reply whose usage is not known.
+    /// Stands for a row that is not the JSON of a message: a finished reply whose
+    /// usage is not known.
     pub fn unreadable() -> Self {
         Self {
             finish: Some("unknown".into()),
@@ -141,8 +144,8 @@ impl Message {
         self.finish.is_some() || self.error.is_some()
     }
 
-    /// Prompts are told by their parts. So are the steps of a reply from before `finish` was logged, when one
-    /// message could span many requests and kept the counts of the last alone.
+    /// Prompts are told by their parts. So are the steps of a reply from before `finish` was
+    /// logged, when one message could span many requests and kept the counts of the last alone.
     pub fn needs_parts(&self) -> bool {
         self.is_user() || self.finish.is_none() && self.time.completed.is_some()
     }
@@ -246,7 +249,8 @@ impl SessionRow {
         }
     }
 
-    /// Rows are read again while they are recent. Only one that `is_news` says anything about blindness.
+    /// Rows are read again while they are recent. Only one that `is_news` says anything
+    /// about blindness.
     pub fn report_reply(
         &self,
         message: &Message,
@@ -267,7 +271,8 @@ impl SessionRow {
         match message.finish {
             _ if !is_news => {}
             Some(_) if message.error.is_none() => found.replies.note(tokens),
-            // A command that the user ran is logged as a reply with no finish, and with counts of zero.
+            // A command that the user ran is logged as a reply with no finish, and
+            // with counts of zero.
             None if message.error.is_none()
                 && message.time.completed.is_some()
                 && tokens.is_none() =>

@@ -1,6 +1,7 @@
 //! Placing a session's messages among its turns, even if one of them has a wrong date.
 //!
-//! A database's rows are read more than once, so a position depends on the rows alone and not on when they are read.
+//! A database's rows are read more than once, so a position depends on the rows alone and not on
+//! when they are read.
 
 use crate::agents::timeline::DISORDER;
 use crate::agents::{LogClock, Placement, Position};

@@ -1,7 +1,8 @@
 //! Noticing that a later OpenCode has moved its messages again, and left the old tables in place.
 //!
-//! That the file changes proves nothing, since an idle OpenCode writes too. The sign is that tables which are not
-//! known here gain rows while the known messages stand still. Only row numbers and times are read from them.
+//! That the file changes proves nothing, since an idle OpenCode writes too. The sign is that tables
+//! which are not known here gain rows while the known messages stand still. Only row numbers and
+//! times are read from them.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

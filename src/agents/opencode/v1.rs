@@ -1,5 +1,5 @@
-//! The tables of OpenCode 1, whose rows are updated in place and deleted by `/undo`. Its `event` table says what
-//! changed, and keeps what was undone.
+//! The tables of OpenCode 1, whose rows are updated in place and deleted by `/undo`. Its `event`
+//! table says what changed, and keeps what was undone.
 
 use std::collections::{HashMap, HashSet};
 
@@ -145,7 +145,8 @@ impl Reader<'_> {
 
         let mut after_overflow = self.follows_overflow(id, since)?;
         let mut found = Findings::new(self.clock);
-        // Rows nearly always stand in the order of their dates, and one scan costs less than a lookup for each.
+        // Rows nearly always stand in the order of their dates, and one scan costs less than a
+        // lookup for each.
         let sql = format!(
             "{STORED} WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id"
         );
@@ -192,7 +193,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The session's messages in the order in which they were written, with those that only its events recall.
+    /// The session's messages in the order in which they were written, with those that only
+    /// its events recall.
     fn headings(&self, session: &str, recalled: &HashMap<String, Message>) -> Result<Vec<Heading>> {
         let sql = "SELECT rowid, id, time_created FROM message WHERE session_id = ?";
         let mut headings = self.db.rows(sql, [session], |row| {
@@ -251,7 +253,8 @@ impl Reader<'_> {
         Ok(self.parts(&id)?.iter().any(Part::is_overflow))
     }
 
-    /// The session's messages as its events recall them, if a new event removed one. An undo is no refund.
+    /// The session's messages as its events recall them, if a new event removed one. An
+    /// undo is no refund.
     fn undone(&self, session: &str) -> Result<HashMap<String, Message>> {
         #[derive(Default, Deserialize)]
         #[serde(default)]

@@ -1,7 +1,9 @@
-//! The tables of OpenCode 2: `session_v2`, and `session_message`, whose rows are numbered within their session.
+//! The tables of OpenCode 2: `session_v2`, and `session_message`, whose rows are numbered
+//! within their session.
 //!
-//! A reply's row is inserted when it starts and gets its usage when its tools have finished. No index says what
-//! was updated, so a read looks at the rows that are new, those that were unfinished, and the latest others.
+//! A reply's row is inserted when it starts and gets its usage when its tools have finished. No
+//! index says what was updated, so a read looks at the rows that are new, those that were
+//! unfinished, and the latest others.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -166,8 +168,8 @@ impl Reader<'_> {
         Ok(headings)
     }
 
-    /// An upgrade copies the old messages under their own ids, but drops the usage of compactions and the marks
-    /// that tell a typed prompt. So they are read from the old tables.
+    /// An upgrade copies the old messages under their own ids, but drops the usage of compactions
+    /// and the marks that tell a typed prompt. So they are read from the old tables.
     fn is_from_v1(&self, heading: &Heading) -> Result<bool> {
         if !self.database.has("message") {
             return Ok(false);

@@ -1,4 +1,5 @@
-//! Where Pi keeps its sessions. An extension's sub-agents keep theirs in a directory named after the parent's log.
+//! Where Pi keeps its sessions. An extension's sub-agents keep theirs in a directory named after
+//! the parent's log.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,9 @@
 //! Telling a log whose spend cannot be seen from one whose agent is spending nothing.
 //!
-//! Readers report replies that lack usage. But when a format changes, its replies may not reach the reader at all.
-//! So where a log of lines ends in many rows with no usage, those rows are looked at once more, and any of a kind
-//! that the reader does not know count against it. A long command or an idle agent writes only known kinds.
+//! Readers report replies that lack usage. But when a format changes, its replies may not reach the
+//! reader at all. So where a log of lines ends in many rows with no usage, those rows are looked at
+//! once more, and any of a kind that the reader does not know count against it. A long command or
+//! an idle agent writes only known kinds.
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -13,7 +13,8 @@ use crate::meter::Meter;
 
 /// Lets a burst of writes become one read.
 const SETTLE: Duration = Duration::from_millis(10);
-/// While an agent's folder does not exist it cannot be watched, so it is looked for at least this often.
+/// While an agent's folder does not exist it cannot be watched, so it is looked for at
+/// least this often.
 const LOOK_FOR_FOLDERS: Duration = Duration::from_millis(250);
 /// With a short interval, it is also looked for this many times between two scans.
 const LOOKS_BETWEEN_SCANS: u32 = 40;
@@ -61,8 +62,8 @@ impl Follower {
         move || drop(sender.send(Vec::new()))
     }
 
-    /// Waits until a log changes, a scan is due, the waker is used or `longest` passes, then reads what is new.
-    /// The first call does not wait.
+    /// Waits until a log changes, a scan is due, the waker is used or `longest` passes, then reads
+    /// what is new. The first call does not wait.
     pub fn follow(&mut self, meter: &Meter, longest: Duration) -> Result<()> {
         let deadline = Instant::now() + longest.min(self.interval);
         let mut changed = BTreeSet::new();

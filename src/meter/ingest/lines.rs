@@ -26,8 +26,8 @@ pub enum Line<'a> {
 pub struct Splitter(Vec<u8>);
 
 impl Splitter {
-    /// Gives `each` every line that has its newline, and the offset after it. A last line without one is still
-    /// being written.
+    /// Gives `each` every line that has its newline, and the offset after it. A last line without
+    /// one is still being written.
     pub fn split(
         &mut self,
         mut source: impl Read,
@@ -35,7 +35,8 @@ impl Splitter {
     ) -> io::Result<()> {
         let buffer = &mut self.0;
         buffer.reserve((2 * READ_SIZE).saturating_sub(buffer.len()));
-        // A large allocation begins 16 bytes into a page, and AMD's Zen 3 copies to there at a quarter of its speed.
+        // A large allocation begins 16 bytes into a page, and AMD's Zen 3 copies to there at a
+        // quarter of its speed.
         let mut start = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE;
         // The unfinished line lies from `start` to `held`.
         let mut held = start;
@@ -79,7 +80,8 @@ impl Splitter {
     }
 }
 
-/// The whole rows in a line that is not one: after a run of NULs, or glued on to a row that was cut.
+/// The whole rows in a line that is not one: after a run of NULs, or glued on to a
+/// row that was cut.
 pub fn salvage(line: &[u8]) -> Vec<&[u8]> {
     let mut rows = Vec::new();
     let mut rest = line;

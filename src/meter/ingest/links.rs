@@ -1,4 +1,5 @@
-//! Matching a path that an agent names with the folder that holds it, when either goes through links.
+//! Matching a path that an agent names with the folder that holds it, when either
+//! goes through links.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,7 +42,8 @@ fn links_in(folders: &[Alias]) -> Vec<Alias> {
     links
 }
 
-/// Resolves as little of the path as it can, since a link further down may lead out of the folder again.
+/// Resolves as little of the path as it can, since a link further down may lead out of
+/// the folder again.
 fn respell(path: &Path, aliases: &[Alias]) -> Option<PathBuf> {
     let ancestors: Vec<_> = path.ancestors().collect();
     ancestors.into_iter().rev().find_map(|ancestor| {

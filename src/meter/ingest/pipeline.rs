@@ -12,8 +12,8 @@ use super::lines::Splitter;
 use super::stale::StaleLog;
 use super::{cores, read};
 use crate::meter::store::Batch;
-use crate::store::Machine;
 use crate::progress::Progress;
+use crate::store::Machine;
 
 /// The most findings in a transaction, which bounds memory and how long other processes wait.
 const FINDINGS_IN_A_BATCH: usize = 48_000;
@@ -79,7 +79,8 @@ struct Worklist<'a> {
 }
 
 impl Worklist<'_> {
-    /// Reads logs until none is left or `deliver` fails. That is given each log's place in the list.
+    /// Reads logs until none is left or `deliver` fails. That is given each log's
+    /// place in the list.
     fn read(&self, deliver: &mut dyn FnMut(usize, Chunk) -> Result<()>) -> Result<()> {
         let mut splitter = Splitter::default();
         loop {

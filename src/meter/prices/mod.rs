@@ -1,5 +1,5 @@
-//! What requests cost: the user's own prices, then the bundled tables, then the agent's own figure. Cost is worked
-//! out when it is asked for, so a new price applies to history too.
+//! What requests cost: the user's own prices, then the bundled tables, then the agent's own figure.
+//! Cost is worked out when it is asked for, so a new price applies to history too.
 
 mod rates;
 mod spelling;
@@ -23,8 +23,8 @@ use crate::units::Time;
 const WEB_SEARCH_PICODOLLARS: u128 = 10_000_000_000;
 const PICODOLLARS_IN_A_NANODOLLAR: u128 = 1000;
 
-/// Every context size above which some model's price changes. Rollups are kept per tier, so a new size needs a
-/// migration that rebuilds them.
+/// Every context size above which some model's price changes. Rollups are kept per tier, so a new
+/// size needs a migration that rebuilds them.
 const TIERS: [u64; 7] = [0, 100_000, 128_000, 199_999, 200_000, 272_000, 512_000];
 
 /// The largest of those sizes that a request's prompt is above.
@@ -157,7 +157,8 @@ fn fast_mode(model: &str) -> Option<(f64, Vec<String>)> {
     Some((listed_factor(&names, "fast")?, names))
 }
 
-/// What the standard price is multiplied by. A dearer tier that lists no price has none, rather than one too low.
+/// What the standard price is multiplied by. A dearer tier that lists no price has none, rather
+/// than one too low.
 fn factor(names: &[String], terms: Terms, region: Option<&str>) -> Option<f64> {
     let tier = match terms {
         _ if terms.has(Terms::PRIORITY) => listed_factor(names, "priority")?,

@@ -4,7 +4,8 @@ use crate::agents::Tokens;
 use crate::settings::Price;
 use crate::units::Time;
 
-/// In millionths of a dollar per million tokens, so that costs are whole picodollars and add up exactly.
+/// In millionths of a dollar per million tokens, so that costs are whole picodollars
+/// and add up exactly.
 #[derive(Clone, Copy, Default)]
 pub struct Rates([u64; 5]);
 

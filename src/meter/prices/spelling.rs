@@ -1,6 +1,7 @@
 //! The many ways in which resellers, gateways and local servers write one model's name.
 //!
-//! Only what does not make it another model is taken off. A near miss stays unpriced: `gpt-5.9` is not `gpt-5`.
+//! Only what does not make it another model is taken off. A near miss stays unpriced:
+//! `gpt-5.9` is not `gpt-5`.
 
 use crate::agents::is_local;
 
@@ -25,7 +26,8 @@ const OPTIONS: [&str; 14] = [
     "-v1",
 ];
 
-/// The names to look up for a model in lower case, the most exact first. Dots become dashes, as in the tables.
+/// The names to look up for a model in lower case, the most exact first. Dots become dashes,
+/// as in the tables.
 pub fn spellings(model: &str) -> Vec<String> {
     let name = without_region(last_part(model));
     let name = name.split(['[', '@']).next().unwrap_or(name);

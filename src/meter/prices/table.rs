@@ -1,5 +1,5 @@
-//! The bundled tables, which `refresh.py` writes. They are searched where they lie, so a command pays only for the
-//! models that it meets.
+//! The bundled tables, which `refresh.py` writes. They are searched where they lie, so a command
+//! pays only for the models that it meets.
 
 use jiff::{civil::Date, tz::TimeZone};
 use memchr::{memchr, memrchr};

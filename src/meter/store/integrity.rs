@@ -1,8 +1,8 @@
 //! Checking and mending the tables that are derived from the requests, for `doctor`.
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
 
-use super::requests::{Mismatch, Requests};
+use super::requests::{DamagedBundle, Mismatch, Requests};
 use crate::error::Failure;
 use crate::meter::Meter;
 use crate::text::join;
@@ -10,7 +10,9 @@ use crate::text::join;
 impl Meter<'_> {
     /// Fails if the sums or the index do not agree with the requests.
     pub fn check_sums(&self) -> Result<()> {
-        let mismatches = Requests::of(&self.machine.db()).check()?;
+        let mismatches = Requests::of(&self.machine.db())
+            .check()
+            .map_err(with_hint)?;
         if mismatches.is_empty() {
             return Ok(());
         }
@@ -26,6 +28,19 @@ impl Meter<'_> {
     /// Works them out again. That is never done unasked: if it is requests that were lost, the old
     /// sums are the last record of them.
     pub fn rebuild_sums(&self) -> Result<()> {
-        Requests::of(&self.machine.db()).rebuild()
+        Requests::of(&self.machine.db())
+            .rebuild()
+            .map_err(with_hint)
     }
+}
+
+/// Requests are what the rest is rebuilt from, so nothing can rebuild them.
+fn with_hint(error: Error) -> Error {
+    if !error.is::<DamagedBundle>() {
+        return error;
+    }
+    let failure = Failure::new(DamagedBundle.to_string());
+    failure
+        .hint("restore it from a backup of its whole directory")
+        .into()
 }

@@ -56,6 +56,7 @@ fn check_with_store(checks: &mut Checklist, machine: &Machine, directory: &Path)
     };
     let mode = watchdog.settings.mode;
     checks.pass("configuration", format!("valid; the mode is {mode}"));
+    checks.require("sums", watchdog.meter.check_sums());
     let accounts = Accounts {
         machine,
         workspace: workspace.as_ref(),

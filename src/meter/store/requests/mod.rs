@@ -20,6 +20,7 @@ use foldhash::{HashMap, HashSet};
 use rusqlite::Connection;
 
 use bundle::Bundle;
+pub use bundle::DamagedBundle;
 use request_index::IndexDelta;
 use rollup::RollupDelta;
 use rollup::Sum;
