@@ -7,7 +7,7 @@ use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::dialect::{self, ApiRequest, Query};
+use super::dialect::{self, ApiRequest, RequestInput};
 use super::{Asker, Completion, JsonSchema, Prompt};
 use crate::accounts::{Backoff, Dialect, ErrorResponse, NextTry, Refusal, Worker, is_loopback};
 use crate::agents::ReportedUsage;
@@ -35,13 +35,13 @@ pub fn ask(
         let hint = format!("cuer update-account --name {name} --model MODEL");
         bail!(Failure::new(format!("account `{name}` has no model")).hint(hint));
     };
-    let query = Query {
+    let input = RequestInput {
         account,
         model,
         prompt,
         schema,
     };
-    let request = dialect::request(dialect, &query);
+    let request = dialect::request(dialect, &input);
     let url = request.url.parse();
     let url = url.context("the model's name does not fit in a URL")?;
     let client = Client {

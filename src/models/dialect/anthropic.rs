@@ -3,23 +3,23 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ApiRequest, Generated, OUTPUT_TOKENS, Query, joined_text};
+use super::{ApiRequest, Generated, OUTPUT_TOKENS, RequestInput, joined_text};
 use crate::agents::{AnthropicUsage, Tokens};
 use crate::json::elements;
 
 pub const KEY_HEADER: &str = "x-api-key";
 pub const VERSION: &str = "2026-10-21";
 
-pub fn request(query: &Query) -> ApiRequest {
+pub fn request(input: &RequestInput) -> ApiRequest {
     ApiRequest {
-        url: format!("{}/v1/messages", query.base_url().trim_end_matches("/v1")),
+        url: format!("{}/v1/messages", input.base_url().trim_end_matches("/v1")),
         body: json!({
-            "model": query.model,
-            "system": query.prompt.system,
-            "messages": [{ "role": "user", "content": query.prompt.user }],
-            "max_tokens": query.max_output_tokens(OUTPUT_TOKENS),
+            "model": input.model,
+            "system": input.prompt.system,
+            "messages": [{ "role": "user", "content": input.prompt.user }],
+            "max_tokens": input.max_output_tokens(OUTPUT_TOKENS),
             "output_config": {
-                "format": { "type": "json_schema", "schema": query.schema.definition },
+                "format": { "type": "json_schema", "schema": input.schema.definition },
             },
         }),
     }

@@ -2,27 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::{ApiRequest, Generated, OUTPUT_TOKENS_WITH_REASONING, Query, joined_text};
+use super::{ApiRequest, Generated, OUTPUT_TOKENS_WITH_REASONING, RequestInput, joined_text};
 use crate::agents::{Tokens, token_count};
 use crate::json::elements;
 
 pub const KEY_HEADER: &str = "x-goog-api-key";
 
-pub fn request(query: &Query) -> ApiRequest {
-    let base = query.base_url();
+pub fn request(input: &RequestInput) -> ApiRequest {
+    let base = input.base_url();
     let last_segment = base.rsplit('/').next().unwrap_or_default();
     let has_version = last_segment.starts_with("v1");
     let version = if has_version { "" } else { "/v1beta" };
-    let model = query.model.trim_start_matches("models/");
+    let model = input.model.trim_start_matches("models/");
     ApiRequest {
         url: format!("{base}{version}/models/{model}:generateContent"),
         body: json!({
-            "systemInstruction": { "parts": [{ "text": query.prompt.system }] },
-            "contents": [{ "role": "user", "parts": [{ "text": query.prompt.user }] }],
+            "systemInstruction": { "parts": [{ "text": input.prompt.system }] },
+            "contents": [{ "role": "user", "parts": [{ "text": input.prompt.user }] }],
             "generationConfig": {
-                "maxOutputTokens": query.max_output_tokens(OUTPUT_TOKENS_WITH_REASONING),
+                "maxOutputTokens": input.max_output_tokens(OUTPUT_TOKENS_WITH_REASONING),
                 "responseMimeType": "application/json",
-                "responseJsonSchema": query.schema.definition,
+                "responseJsonSchema": input.schema.definition,
             },
         }),
     }

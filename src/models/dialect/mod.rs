@@ -34,14 +34,14 @@ const DECLINED: [&str; 5] = [
 ];
 
 /// What a request is made from.
-pub struct Query<'a> {
+pub struct RequestInput<'a> {
     pub account: &'a Account,
     pub model: &'a str,
     pub prompt: &'a Prompt,
     pub schema: JsonSchema<'a>,
 }
 
-impl Query<'_> {
+impl RequestInput<'_> {
     fn base_url(&self) -> &str {
         self.account.url().unwrap_or_default()
     }
@@ -77,12 +77,12 @@ struct Generated<'a> {
     refusal: Option<&'a str>,
 }
 
-pub fn request(dialect: Dialect, query: &Query) -> ApiRequest {
+pub fn request(dialect: Dialect, input: &RequestInput) -> ApiRequest {
     match dialect {
-        Dialect::Responses => openai::responses_request(query),
-        Dialect::ChatCompletions => openai::chat_request(query),
-        Dialect::Messages => anthropic::request(query),
-        Dialect::GenerateContent => gemini::request(query),
+        Dialect::Responses => openai::responses_request(input),
+        Dialect::ChatCompletions => openai::chat_request(input),
+        Dialect::Messages => anthropic::request(input),
+        Dialect::GenerateContent => gemini::request(input),
     }
 }
 

@@ -3,49 +3,49 @@
 use serde_json::{Value, json};
 
 use super::{
-    ApiRequest, Generated, OUTPUT_TOKENS, OUTPUT_TOKENS_WITH_REASONING, Query, joined_text,
+    ApiRequest, Generated, OUTPUT_TOKENS, OUTPUT_TOKENS_WITH_REASONING, RequestInput, joined_text,
 };
 use crate::agents::{Tokens, token_count};
 use crate::json::elements;
 
-pub fn responses_request(query: &Query) -> ApiRequest {
-    let mut format = strict_schema(query);
+pub fn responses_request(input: &RequestInput) -> ApiRequest {
+    let mut format = strict_schema(input);
     format["type"] = "json_schema".into();
     ApiRequest {
-        url: format!("{}/responses", query.base_url()),
+        url: format!("{}/responses", input.base_url()),
         body: json!({
-            "model": query.model,
-            "instructions": query.prompt.system,
-            "input": query.prompt.user,
+            "model": input.model,
+            "instructions": input.prompt.system,
+            "input": input.prompt.user,
             "store": false,
-            "max_output_tokens": query.max_output_tokens(OUTPUT_TOKENS_WITH_REASONING),
+            "max_output_tokens": input.max_output_tokens(OUTPUT_TOKENS_WITH_REASONING),
             "text": { "format": format },
         }),
     }
 }
 
-pub fn chat_request(query: &Query) -> ApiRequest {
+pub fn chat_request(input: &RequestInput) -> ApiRequest {
     let mut body = json!({
-        "model": query.model,
+        "model": input.model,
         "messages": [
-            { "role": "system", "content": query.prompt.system },
-            { "role": "user", "content": query.prompt.user },
+            { "role": "system", "content": input.prompt.system },
+            { "role": "user", "content": input.prompt.user },
         ],
-        "max_tokens": query.max_output_tokens(OUTPUT_TOKENS),
-        "response_format": { "type": "json_schema", "json_schema": strict_schema(query) },
+        "max_tokens": input.max_output_tokens(OUTPUT_TOKENS),
+        "response_format": { "type": "json_schema", "json_schema": strict_schema(input) },
     });
-    if query.base_url().contains("://openrouter.ai/") {
+    if input.base_url().contains("://openrouter.ai/") {
         // Otherwise it may choose a provider that ignores the schema.
         body["provider"] = json!({ "require_parameters": true });
     }
     ApiRequest {
-        url: format!("{}/chat/completions", query.base_url()),
+        url: format!("{}/chat/completions", input.base_url()),
         body,
     }
 }
 
-fn strict_schema(query: &Query) -> Value {
-    json!({ "name": query.schema.name, "strict": true, "schema": query.schema.definition })
+fn strict_schema(input: &RequestInput) -> Value {
+    json!({ "name": input.schema.name, "strict": true, "schema": input.schema.definition })
 }
 
 pub fn responses_generated(response: &Value) -> Generated<'_> {
