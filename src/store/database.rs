@@ -35,7 +35,6 @@ pub const MACHINE: Schema = Schema {
     migrations: &[
         include_str!("migrations/machine/001_initial.sql"),
         include_str!("migrations/machine/002_bindings.sql"),
-        include_str!("migrations/machine/003_stand_ins.sql"),
     ],
     pragmas: "PRAGMA synchronous = NORMAL;
               PRAGMA cache_size = -6000;

@@ -296,3 +296,14 @@ fn after_a_checks_agent_spends_unseen_no_more_tasks_start() {
     );
     assert_eq!(lab.statuses(), "done ready");
 }
+
+#[test]
+fn a_session_that_ended_with_its_job_is_not_working_until_it_is_continued() {
+    let lab = with_spend(staffed(&independent(1), "runaway"));
+    lab.exits(5, "cuer run --task-tokens 300k");
+    let pass = "cuer watch --once --mode enforce --warn-turn-tokens 1k --kill-turn-tokens 2k";
+    assert_eq!(events(&lab, pass), "warned");
+
+    lab.ok("spend wild 1");
+    assert_eq!(events(&lab, pass), "stop_pending");
+}

@@ -46,7 +46,10 @@ impl Session {
             (SELECT max(position) FROM turn WHERE thread = ?1),
             active, open, session.log,
             (SELECT max(active) FROM thread WHERE parent = ?1),
-            (SELECT max(active) FROM thread WHERE parent = ?1 AND open)
+            (SELECT max(active) FROM thread WHERE parent = ?1 AND open),
+            (SELECT max(until) FROM binding JOIN job ON job.id = binding.job
+             WHERE binding.session = key AND is_proof AND ended IS NOT NULL)
+
         FROM thread session LEFT JOIN log ON log.id = session.log
         WHERE session.id = ?1";
 
@@ -61,6 +64,7 @@ impl Session {
             },
             last_of_sub_agents: row.get(10)?,
             last_of_open_sub_agents: row.get(11)?,
+            job_ended: row.get(12)?,
         };
         Ok(Self {
             id,

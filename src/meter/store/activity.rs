@@ -9,9 +9,10 @@
 //! thread last did. A sub-agent that was cut off never closes, which is why it must outlast its
 //! session's rows to count. Nor does a killed agent close its turn, so after [`SILENCE`] without a
 //! row from any of its threads, a session is idle whatever the rows say. A log whose rows cannot be
-//! read has only that last rule to go by.
+//! read has only that last rule to go by. A session that cuer ran is idle as soon as its job has
+//! ended, until it has a further row.
 //!
-//! This is all that the logs can tell. The watchdog also knows what it has stopped, and what an
+//! This is all that the meter can tell. The watchdog also knows what it has stopped, and what an
 //! agent says of itself, and either can make a session idle that is working here.
 
 use std::time::Duration;
@@ -56,6 +57,8 @@ pub struct SessionActivity {
     pub last_of_sub_agents: Option<Time>,
     /// The same, of those that are open.
     pub last_of_open_sub_agents: Option<Time>,
+    /// When the latest job that started it came to an end, and with it the job's processes.
+    pub job_ended: Option<Time>,
 }
 
 impl SessionActivity {
@@ -65,7 +68,9 @@ impl SessionActivity {
 
     pub fn is_working(&self, now: Time) -> bool {
         let has_open_sub_agent = self.last_of_open_sub_agents > Some(self.own.at);
-        (self.own.is_open || has_open_sub_agent) && is_live(self.last_active(), now)
+        let is_open = self.own.is_open || has_open_sub_agent;
+        let has_ended_with_job = self.job_ended >= Some(self.last_active());
+        is_open && !has_ended_with_job && is_live(self.last_active(), now)
     }
 }
 
@@ -96,6 +101,7 @@ mod tests {
             own,
             last_of_sub_agents: open_sub_agent.map(Time),
             last_of_open_sub_agents: open_sub_agent.map(Time),
+            job_ended: None,
         }
     }
 
