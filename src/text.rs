@@ -1,10 +1,8 @@
 //! Making other people's text safe to show, and the lines that go to stderr.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Write;
-use std::sync::Mutex;
 
 /// Replaces what a terminal would obey or reorder. Newlines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -93,19 +91,4 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
 pub fn tell(label: &str, message: impl Display) {
     let line = format!("{label}: {}\n", printable(&message.to_string()));
     let _ = std::io::stderr().write_all(line.as_bytes());
-}
-
-/// Says each thing once, however long a command runs.
-pub fn warn(message: impl Display) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if SAID
-        .lock()
-        .is_ok_and(|mut said| said.insert(message.to_string()))
-    {
-        tell("warning", message);
-    }
-}
-
-pub fn note(message: impl Display) {
-    tell("note", message);
 }
