@@ -10,7 +10,7 @@ use super::Job;
 use super::nested::NestedAgents;
 use crate::agents::is_shared_service;
 use crate::events::Event;
-use crate::meter::{Meter, RefreshScope, Spend, Writer};
+use crate::meter::{Meter, RefreshScope, Spend, WriterState};
 use crate::platform::{self, Child, Ending, Stream};
 use crate::store::StoreVersion;
 use crate::text::join;
@@ -126,7 +126,7 @@ impl Job<'_> {
         supervision.nested.read_logs()?;
         watchdog
             .meter
-            .read_usage_file(self.id(), supervision.usage_offset, Writer::Ended)?;
+            .read_usage_file(self.id(), supervision.usage_offset, WriterState::Ended)?;
         self.attribution.conclude(watchdog, &self.running)?;
         if matches!(time_limit, TimeLimit::Script(_)) && self.spend()?.requests == requests_before {
             self.unseen_agent = self.unseen_agent.or(supervision.nested.lasting);
@@ -193,7 +193,8 @@ impl Job<'_> {
             supervision.last_renewal = Instant::now();
         }
         // What was read into a copy of the store is lost with it.
-        let offset = meter.read_usage_file(self.id(), supervision.usage_offset, Writer::Running)?;
+        let offset =
+            meter.read_usage_file(self.id(), supervision.usage_offset, WriterState::Running)?;
         supervision.usage_offset = if meter.machine.is_on_copy() {
             0
         } else {

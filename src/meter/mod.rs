@@ -15,9 +15,9 @@ mod store;
 
 use anyhow::Result;
 
-pub use ingest::{Follower, RefreshScope, Writer, session_paths};
+pub use ingest::{Follower, RefreshScope, WriterState, session_paths};
 pub use prices::Spend;
-pub use report::{Filter, Group, Query, RequestFeed, RequestRecord, Session, UsageRecord};
+pub use report::{Filter, GroupBy, Query, RequestFeed, RequestRecord, Session, UsageRecord};
 pub use roots::LogRoot;
 pub use store::logs::BlindLog;
 pub use store::{Binding, Charged, JobId, JobInfo, JobStart, Revision, Unclaimed};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::meter::{Filter, Group, Meter, Query, RefreshScope, UsageRecord};
+use crate::meter::{Filter, GroupBy, Meter, Query, RefreshScope, UsageRecord};
 use crate::store::Machine;
 use crate::units::{When, Zone};
 
@@ -14,7 +14,7 @@ pub struct UsageOptions {
     pub until: Option<When>,
     /// From the very beginning.
     pub all: bool,
-    pub by: Vec<Group>,
+    pub by: Vec<GroupBy>,
     pub zone: Zone,
     pub filter: Filter,
 }

@@ -16,7 +16,7 @@ use super::store::{delete_running, set_running, set_verdict};
 use super::{Attribution, Breach, Budget, JobDirectory, Watchdog};
 use crate::agents::{Evidence, is_shared_service};
 use crate::events::{Event, EventKind};
-use crate::meter::{JobId, JobInfo, JobStart, Spend, Writer};
+use crate::meter::{JobId, JobInfo, JobStart, Spend, WriterState};
 use crate::platform::{self, Identity, Mark, Process};
 use crate::store::files::Lease;
 use crate::units::{Period, Time};
@@ -128,7 +128,7 @@ impl Watchdog<'_> {
     /// While the store cannot be written, the record stays, so that a later pass stores what the
     /// job reported.
     pub fn close_job(&self, job: JobId) -> Result<()> {
-        self.meter.read_usage_file(job, 0, Writer::Ended)?;
+        self.meter.read_usage_file(job, 0, WriterState::Ended)?;
         let is_stored = !self.machine.is_on_copy();
         self.meter.end_job(job)?;
         if is_stored {
@@ -201,7 +201,7 @@ impl Watchdog<'_> {
             return Ok(None);
         }
         self.meter
-            .read_usage_file(running.job, 0, Writer::Running)?;
+            .read_usage_file(running.job, 0, WriterState::Running)?;
         if running
             .supervisor
             .as_ref()

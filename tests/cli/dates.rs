@@ -9,7 +9,8 @@ use crate::support::{Lab, column};
 
 const HOUR: i64 = 3600;
 
-/// What a row is: a prompt, or a reply with so many tokens, in the session's own log or a sub-agent's.
+/// What a row is: a prompt, or a reply with so many tokens, in the session's own log
+/// or a sub-agent's.
 #[derive(Clone, Copy)]
 enum Row {
     Prompt,
@@ -43,7 +44,9 @@ fn claude(row: Row, number: usize, at: Timestamp) -> (String, Value) {
         Row::Child(_) => json!({ "type": "user" }),
         Row::Reply(tokens) | Row::ChildReply(_, tokens) => {
             let usage = json!({ "input_tokens": tokens, "output_tokens": 0 });
-            json!({ "type": "assistant", "message": { "id": format!("msg_{number}"), "stop_reason": "tool_use", "usage": usage } })
+            let id = format!("msg_{number}");
+            let message = json!({ "id": id, "stop_reason": "tool_use", "usage": usage });
+            json!({ "type": "assistant", "message": message })
         }
     };
     json["sessionId"] = "a".into();
@@ -82,7 +85,8 @@ fn codex(row: Row, number: usize, at: Timestamp) -> (String, Value) {
     )
 }
 
-/// The script ends about `age` seconds ago, and one row's date is off by `error` seconds. Each log's own time is true.
+/// The script ends about `age` seconds ago, and one row's date is off by `error` seconds. Each
+/// log's own time is true.
 fn play(writer: Writer, age: i64, wrong: usize, error: i64, reads_as_it_goes: bool) -> Lab {
     let lab = Lab::new();
     let start = Timestamp::now().as_second() - age - 2 * SCRIPT.len() as i64;
@@ -177,7 +181,8 @@ fn a_wrong_date_in_opencodes_database_changes_no_turn() {
         for row in 2..=6 {
             for error in [HOUR, -1000 * HOUR] {
                 let edit = format!(
-                    "UPDATE {table} SET time_created = time_created + {error}000 WHERE rowid = {row}"
+                    "UPDATE {table} SET time_created = time_created + {error}000
+                     WHERE rowid = {row}"
                 );
                 assert_eq!(turns(&edit), expected, "{recording}: {edit}");
             }

@@ -33,7 +33,12 @@ fn put_row(lab: &Lab, seq: u64, kind: &str, data: &Value) {
 }
 
 fn reply(input: u64) -> Value {
-    json!({ "model": { "id": "m" }, "finish": "tool-calls", "tokens": { "input": input }, "time": { "completed": 1 } })
+    json!({
+        "model": { "id": "m" },
+        "finish": "tool-calls",
+        "tokens": { "input": input },
+        "time": { "completed": 1 },
+    })
 }
 
 #[test]

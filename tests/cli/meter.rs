@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Lab, column, dice, eventually, sum};
+use crate::support::{Lab, column, dice, eventually, independent, sum};
 
 #[test]
 fn rows_of_one_reply_are_one_request_even_across_reads() {
@@ -16,22 +16,22 @@ fn rows_of_one_reply_are_one_request_even_across_reads() {
         lab.fresh();
     }
     let total = lab.one("cuer usage --by total");
-    assert_eq!(
-        (&total["requests"], &total["output"]),
-        (&json!(1), &json!(159))
-    );
+    assert_eq!(total["requests"], 1);
+    assert_eq!(total["output"], 159);
 }
 
 #[test]
 fn thousands_of_requests_that_repeat_grow_and_change_logs_each_count_once_at_their_largest() {
-    let (lab, mut roll) = (Lab::new(), dice(3));
+    let lab = Lab::new();
+    let mut roll = dice(3);
     let sessions = ["a", "b", "c"].map(|id| lab.session(id));
     let mut rows: Vec<_> = (0..1500).map(|_| (sessions[0].input(0), 0)).collect();
     for _ in 0..6 {
         for session in &sessions {
             let mut log = String::new();
             for _ in 0..300 {
-                let ((row, largest), tokens) = (&mut rows[roll(1500)], 1 + roll(1000) as u64);
+                let (row, largest) = &mut rows[roll(1500)];
+                let tokens = 1 + roll(1000) as u64;
                 row["sessionId"] = session.id.as_str().into();
                 row["message"]["usage"]["input_tokens"] = tokens.into();
                 *largest = tokens.max(*largest);
@@ -82,7 +82,8 @@ fn a_last_line_counts_once_it_is_complete() {
     lab.append(&session.file, &row[..40]);
     assert_eq!(lab.ok("cuer usage").stderr, "");
     lab.append(&session.file, format!("{}\n", &row[40..]));
-    assert_eq!((lab.fresh(), lab.fresh()), (5, 5));
+    assert_eq!(lab.fresh(), 5);
+    assert_eq!(lab.fresh(), 5, "when read again");
 }
 
 #[test]
@@ -117,9 +118,9 @@ fn every_whole_row_of_a_damaged_log_counts_and_the_loss_is_reported_once() {
         .join(&b'\n'),
     );
     let quoted = session.input(1000);
-    session.add(&session.row(
-        json!({ "type": "user", "toolUseResult": quoted, "message": { "content": quoted.to_string() } }),
-    ));
+    let message = json!({ "content": quoted.to_string() });
+    let result = json!({ "type": "user", "toolUseResult": quoted, "message": message });
+    session.add(&session.row(result));
 
     let first = lab.fails(0, "cuer usage", "3 malformed lines");
     assert!(!first.stderr.contains("CANARY"));
@@ -154,7 +155,13 @@ fn a_line_of_43_mb_counts_and_one_past_the_limit_is_skipped_with_a_warning() {
 #[test]
 fn a_gemini_reply_whose_tool_calls_are_null_counts() {
     let lab = Lab::new();
-    let row = json!({ "id": "a", "type": "gemini", "timestamp": "2027-01-01T00:00:00Z", "tokens": { "input": 7 }, "toolCalls": null });
+    let row = json!({
+        "id": "a",
+        "type": "gemini",
+        "timestamp": "2027-01-01T00:00:00Z",
+        "tokens": { "input": 7 },
+        "toolCalls": null,
+    });
     lab.write(".gemini/tmp/app/chats/session-a.jsonl", format!("{row}\n"));
     assert_eq!(lab.fresh(), 7);
 }
@@ -162,10 +169,17 @@ fn a_gemini_reply_whose_tool_calls_are_null_counts() {
 #[test]
 fn old_codex_totals_that_repeat_are_one_request() {
     let lab = Lab::new();
+    let usage = |[input, output, reasoning]: [u64; 3]| {
+        json!({
+            "input_tokens": input,
+            "output_tokens": output,
+            "reasoning_output_tokens": reasoning,
+        })
+    };
     let count = |total: [u64; 3], last: [u64; 3]| {
-        let usage = |[input, output, reasoning]: [u64; 3]| json!({ "input_tokens": input, "output_tokens": output, "reasoning_output_tokens": reasoning });
         let info = json!({ "total_token_usage": usage(total), "last_token_usage": usage(last) });
-        json!({ "timestamp": "2027-01-01T00:00:00Z", "type": "event_msg", "payload": { "type": "token_count", "info": info } })
+        let payload = json!({ "type": "token_count", "info": info });
+        json!({ "timestamp": "2027-01-01T00:00:00Z", "type": "event_msg", "payload": payload })
     };
     let first = count([100, 0, 0], [100, 0, 0]);
     lab.write(
@@ -233,7 +247,8 @@ fn logs_are_found_through_links_and_configured_roots() {
         lab.session(&format!("s{tokens}")).spend(tokens);
         lab.ok(&format!("cd && {moved}"));
     }
-    lab.ok("cd && mv .claude/projects elsewhere && ln -s ~/elsewhere .claude/projects && ln -s ~/far elsewhere/app && ln -s . far/loop");
+    lab.ok("cd && mv .claude/projects elsewhere && ln -s ~/elsewhere .claude/projects");
+    lab.ok("cd && ln -s ~/far elsewhere/app && ln -s . far/loop");
     assert_eq!(lab.fresh(), 4);
     lab.ok("cuer config set --root claude=~/work && cuer config set --root claude=~/play");
     assert_eq!(lab.fresh(), 7);
@@ -245,9 +260,8 @@ fn twenty_status_lines_on_an_empty_store_all_answer_alike() {
     let session = lab.session("a");
     session.spend(500_000).prompt();
     session.spend(1_500_000);
-    let lines = lab.text(
-        r#"for i in $(seq 20); do echo '{"session_id":"a"}' | cuer usage --statusline & done | uniq -c"#,
-    );
+    let ask = r#"echo '{"session_id":"a"}' | cuer usage --statusline"#;
+    let lines = lab.text(&format!("for i in $(seq 20); do {ask} & done | uniq -c"));
     assert_eq!(
         lines.trim(),
         "20 WARN turn 1.5M (warn 1M, kill 3M) · session 2M $2.00 · today 2M $2.00"
@@ -266,7 +280,11 @@ fn a_read_that_is_killed_loses_and_doubles_nothing() {
                 .collect::<String>(),
         );
     }
-    lab.ok("for wait in 01 03 06 10 15 22; do cuer usage & sleep 0.$wait; kill -9 $!; wait; done; true");
+    for wait in [0.01, 0.03, 0.06, 0.1, 0.15, 0.22] {
+        lab.ok(&format!(
+            "cuer usage & sleep {wait}; kill -9 $!; wait; true"
+        ));
+    }
     assert_eq!(lab.fresh(), 30 * 400 * 3);
 }
 
@@ -283,14 +301,9 @@ fn tail_streams_each_request_once_and_ends_cleanly() {
     eventually("the others", || tail.stdout().lines().count() == 3);
     tail.signal(Signal::TERM);
     let ran = tail.finish();
-    assert_eq!(
-        (
-            ran.code,
-            column(&ran.records(), "fresh"),
-            column(&ran.records(), "turn_tokens")
-        ),
-        (0, "10 20 40".into(), "11 31 40".into())
-    );
+    assert_eq!(ran.code, 0);
+    assert_eq!(column(&ran.records(), "fresh"), "10 20 40");
+    assert_eq!(column(&ran.records(), "turn_tokens"), "11 31 40");
 }
 
 #[test]
@@ -326,7 +339,11 @@ fn the_hook_reads_its_log_through_links_at_any_level() {
         lab.ok("cuer config set --mode enforce && cuer usage");
         session.spend(5_000_000);
         let transcript = lab.home.join(transcript).join("a.jsonl");
-        let call = json!({ "hook_event_name": "PreToolUse", "session_id": "a", "transcript_path": transcript });
+        let call = json!({
+            "hook_event_name": "PreToolUse",
+            "session_id": "a",
+            "transcript_path": transcript,
+        });
         assert_eq!(
             lab.one(&format!("echo '{call}' | cuer hook"))["continue"],
             false,
@@ -351,4 +368,61 @@ fn of_a_cowork_session_only_the_conversation_is_read() {
         lab.write(&format!("{directory}/{file}"), &stray);
     }
     assert_eq!(lab.fresh(), 2500);
+}
+
+/// What `doctor` says of the sums. It says nothing if they are right.
+const SUMS_CHECK: &str = "grep -A1 ' sums:' || true";
+
+#[test]
+fn doctor_finds_sums_that_are_wrong_and_rebuilds_them_without_the_logs() {
+    let lab = Lab::new();
+    lab.session("a").spend(5).spend(7);
+    lab.ok("cuer usage && rm -r ~/.claude");
+    let damage = "UPDATE rollup SET input = 1000; DELETE FROM directory";
+    lab.sql(".cuer/meter.db", damage);
+    let shown = lab.transcript(&format!(
+        "cuer doctor 2>&1 | {SUMS_CHECK}
+         cuer doctor --rebuild 2>&1 | {SUMS_CHECK}"
+    ));
+    insta::assert_snapshot!(shown, @"");
+    assert_eq!(lab.fresh(), 12);
+}
+
+#[test]
+fn doctor_rebuilds_nothing_from_requests_that_are_damaged() {
+    let lab = Lab::new();
+    lab.session("a").spend(5);
+    lab.ok("cuer usage");
+    lab.sql(".cuer/meter.db", "UPDATE bundle SET requests = x'ff'");
+    let shown = lab.transcript(&format!(
+        "cuer doctor 2>&1 | {SUMS_CHECK}
+         cuer doctor --rebuild"
+    ));
+    insta::assert_snapshot!(shown, @"");
+    assert_eq!(lab.fresh(), 5);
+}
+
+#[test]
+fn what_an_agent_reported_counts_once_when_its_log_is_found_later() {
+    let lab = Lab::with_plan(&independent(1));
+    let claude = r#"
+        touch $CUER_TASK
+        until [ "$1" = --session-id ]; do shift; done
+        mkdir -p ~/elsewhere/projects/app
+        for id in a b c d; do
+            jq -nc --arg session "$2" --arg id $id '{
+                type: "assistant", sessionId: $session, timestamp: (now | todate),
+                message: { id: $id, usage: { input_tokens: 1000, output_tokens: 0 } }
+            }' | tee -a ~/elsewhere/projects/app/$2.jsonl
+        done
+        echo '{"type":"result","is_error":false}'"#;
+    lab.program("claude", claude);
+    lab.ok("cuer add-account --provider claude-code --name main && cuer run");
+    let spent = "cuer usage --by task,agent";
+    assert_eq!(lab.one(spent)["key"], "T1,cuer");
+    assert_eq!(lab.one(spent)["fresh"], 4000);
+
+    lab.ok("cuer config set --root claude=~/elsewhere");
+    assert_eq!(lab.one(spent)["key"], "T1,claude");
+    assert_eq!(lab.one(spent)["fresh"], 4000);
 }

@@ -62,6 +62,10 @@ fn released_stores_keep_every_request_when_the_logs_are_gone() {
         // Turns are summed from the requests themselves.
         let turns = lab.records("cuer usage --all --by turn");
         assert_eq!(sum(&turns, "fresh"), lab.fresh());
+        assert!(
+            !lab.run("cuer doctor").stdout.contains("\"sums\""),
+            "{store}"
+        );
     }
 }
 
@@ -78,7 +82,9 @@ fn a_released_store_loses_nothing_to_logs_that_were_cut_or_undone() {
     let lab = with_logs();
     add_released_store(&lab);
     lab.ok(&format!("rm {GATEWAY} ~/.claude/projects/*/99999999*"));
-    lab.ok("find ~ -name '*.jsonl' | while read log; do head -n $(($(wc -l < $log) / 2)) $log > ~/half; cp ~/half $log; done");
+    lab.ok("find ~ -name '*.jsonl' | while read log; do
+                head -n $(($(wc -l < $log) / 2)) $log > ~/half; cp ~/half $log
+            done");
     lab.sql(
         OPENCODE,
         "DELETE FROM event; DELETE FROM message WHERE rowid > 2",
@@ -98,7 +104,8 @@ fn a_released_store_loses_nothing_to_logs_that_were_cut_or_undone() {
 
 #[test]
 fn the_one_request_that_stood_for_many_stays_only_if_its_row_is_gone() {
-    // The first release kept the third of this session's requests, and took the other session's for a copy.
+    // The first release kept the third of this session's requests, and took the other
+    // session's for a copy.
     for (rows_left, expected) in [(6, "4: 7150"), (4, "4: 7150"), (2, "3: 4950")] {
         let lab = with_logs();
         add_released_store(&lab);

@@ -19,7 +19,8 @@ fn names() -> Vec<String> {
 }
 
 fn copy_of(name: &str) -> (Lab, Value) {
-    let (mut lab, truth) = (Lab::new(), data(&format!("recordings/{name}/truth.json")));
+    let mut lab = Lab::new();
+    let truth = data(&format!("recordings/{name}/truth.json"));
     for (variable, value) in truth["env"].as_object().into_iter().flatten() {
         lab.export(
             variable,
@@ -86,7 +87,8 @@ fn every_total_and_turn_matches_and_no_content_is_kept() {
         assert_true_to(&truth, &lab, &name);
         lab.ok("touch $(find ~ -name '*.jsonl' -o -name opencode.db) ~/x");
         assert_true_to(&truth, &lab, &name);
-        let outputs = "cuer tail --once --since 2020-01-01; cuer scan --all; cuer usage --all --by project,model; cuer status";
+        let outputs = "cuer tail --once --since 2020-01-01; cuer scan --all
+            cuer usage --all --by project,model; cuer status";
         lab.ok(&format!("({outputs}) > ~/.cuer/outputs 2>&1"));
         lab.exits(1, "grep -ra CANARY-CONTENT ~/.cuer");
     }
@@ -99,7 +101,8 @@ fn logs_read_in_any_pieces_and_any_order_give_the_same() {
             .into_iter()
             .filter(|name| !name.starts_with("opencode")),
     ) {
-        let ((lab, truth), mut throw) = (copy_of(&name), dice(seed));
+        let (lab, truth) = copy_of(&name);
+        let mut throw = dice(seed);
         let listing = lab.text("cd && find . -name '*.jsonl' | sort");
         let mut unwritten: Vec<_> = listing
             .lines()
@@ -184,7 +187,8 @@ fn an_opencode_database_without_events_is_still_followed() {
     let database = ".local/share/opencode/opencode.db";
     lab.sql(database, "DROP TABLE event");
     assert_true_to(&truth, &lab, "without events");
-    let grow = "data = json_set(data, '$.tokens.input', (data ->> '$.tokens.input') + 5), time_updated = time_updated + 60000";
+    let grow = "data = json_set(data, '$.tokens.input', (data ->> '$.tokens.input') + 5),
+        time_updated = time_updated + 60000";
     lab.sql(
         database,
         &format!("UPDATE message SET {grow} WHERE id = (SELECT max(id) FROM message)"),
@@ -192,7 +196,8 @@ fn an_opencode_database_without_events_is_still_followed() {
     assert_eq!(lab.fresh() - 5, truth["totals"]["fresh"]);
 }
 
-/// A small fuzzer: whatever is done to a log, cuer goes on, prints only records, and keeps no content.
+/// A small fuzzer: whatever is done to a log, cuer goes on, prints only records, and
+/// keeps no content.
 #[test]
 fn mangled_logs_never_crash_a_reader_or_leak() {
     let rounds: u64 = std::env::var("FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
@@ -212,7 +217,8 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
         "é",
     ];
     for (seed, name) in (0..).zip(names().iter().cycle().take(names().len() * rounds as usize)) {
-        let ((lab, _), mut throw) = (copy_of(name), dice(seed));
+        let (lab, _) = copy_of(name);
+        let mut throw = dice(seed);
         for path in lab
             .text("cd && find . -name '*.jsonl' -o -name opencode.db | sort")
             .lines()
@@ -225,7 +231,8 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
                 } else {
                     values[throw(values.len())] + 2
                 };
-                let (start, splice) = (start.min(bytes.len() - 1), splices[throw(splices.len())]);
+                let start = start.min(bytes.len() - 1);
+                let splice = splices[throw(splices.len())];
                 let end = (start
                     + if path.ends_with(".db") {
                         splice.len()
@@ -237,9 +244,8 @@ fn mangled_logs_never_crash_a_reader_or_leak() {
             }
             lab.write(path, bytes);
         }
-        let ran = lab.ok(
-            "cuer usage --all --by turn,day,model && cuer scan --all && cuer tail --once --since 1970-01-01",
-        );
+        let ran = lab.ok("cuer usage --all --by turn,day,model && cuer scan --all &&
+             cuer tail --once --since 1970-01-01");
         assert!(
             ran.records()
                 .iter()

@@ -6,6 +6,7 @@ use crate::support::{Lab, column, dice, sum};
 
 const RANDOM_ID: &str = "msg_01XFDUDYJgAACzvnptvVoYEL";
 
+/// How many requests there are, and their fresh tokens.
 fn counts(lab: &Lab) -> (u64, u64) {
     let rows = lab.records("cuer usage --all --by turn");
     (sum(&rows, "requests"), sum(&rows, "fresh"))
@@ -21,7 +22,10 @@ impl Gateway {
     /// One reply of up to three blocks, each of its calls followed by a result.
     fn rows(&self, number: usize, blocks: usize) -> Vec<Value> {
         let row = |part: &str, fields: Value| {
-            let mut row = json!({ "uuid": format!("{number}-{part}"), "timestamp": format!("2027-01-01T00:00:{number:02}Z") });
+            let mut row = json!({
+                "uuid": format!("{number}-{part}"),
+                "timestamp": format!("2027-01-01T00:00:{number:02}Z"),
+            });
             row.as_object_mut()
                 .unwrap()
                 .extend(fields.as_object().unwrap().clone());
@@ -29,11 +33,19 @@ impl Gateway {
         };
         let block = |part: &str, block: Value| {
             let usage = json!({ "input_tokens": 1000 + number, "output_tokens": 10 });
-            let message = json!({ "id": (self.message_id)(number), "stop_reason": "tool_use", "content": [block], "usage": usage });
-            row(
-                part,
-                json!({ "type": "assistant", "requestId": (self.request_id)(number), "message": message }),
-            )
+            let message = json!({
+                "id": (self.message_id)(number),
+                "stop_reason": "tool_use",
+                "content": [block],
+                "usage": usage,
+            });
+            let request_id = (self.request_id)(number);
+            let fields = json!({
+                "type": "assistant",
+                "requestId": request_id,
+                "message": message,
+            });
+            row(part, fields)
         };
         let result = |part: &str| row(part, json!({ "type": "user", "toolUseResult": {} }));
         let call = json!({ "type": "tool_use" });
@@ -125,10 +137,16 @@ fn the_final_row_of_a_reply_decides_even_if_it_is_read_later_and_is_smaller() {
 fn advisors_that_every_block_repeats_count_once_each() {
     let lab = Lab::new();
     let session = lab.session("a");
-    let advisor = json!({ "type": "advisor_message", "model": "claude-opus-4-7", "input_tokens": 500, "output_tokens": 50 });
+    let advisor = json!({
+        "type": "advisor_message",
+        "model": "claude-opus-4-7",
+        "input_tokens": 500,
+        "output_tokens": 50,
+    });
     let own = json!({ "type": "message", "input_tokens": 5, "output_tokens": 1 });
-    let mut row = session
-        .reply(json!({ "input_tokens": 10, "output_tokens": 2, "iterations": [own, advisor, own, advisor] }));
+    let iterations = json!([own, advisor, own, advisor]);
+    let usage = json!({ "input_tokens": 10, "output_tokens": 2, "iterations": iterations });
+    let mut row = session.reply(usage);
     for block in 0..3 {
         row["uuid"] = block.to_string().into();
         session.add(&row);
@@ -146,7 +164,8 @@ fn a_sub_agents_reply_counts_once_from_progress_rows_its_own_log_or_both() {
         let session = lab.session("a");
         let reply = |uuid: &str, output: u64, stop_reason: Option<&str>| {
             let usage = json!({ "input_tokens": 100, "output_tokens": output });
-            session.row(json!({ "type": "assistant", "uuid": uuid, "message": { "id": id, "stop_reason": stop_reason, "usage": usage } }))
+            let message = json!({ "id": id, "stop_reason": stop_reason, "usage": usage });
+            session.row(json!({ "type": "assistant", "uuid": uuid, "message": message }))
         };
         for mut row in [reply("text", 1, None), reply("call", 40, Some("tool_use"))] {
             row["isSidechain"] = true.into();
@@ -257,7 +276,13 @@ fn an_old_opencode_message_counts_each_step_and_its_reasoning_once() {
     let lab = Lab::new();
     let storage = ".local/share/opencode/storage";
     let last = json!({ "total": 250, "input": 200, "output": 50, "reasoning": 20 });
-    let message = json!({ "id": "m", "sessionID": "s", "role": "assistant", "time": { "created": 1, "completed": 2 }, "tokens": last });
+    let message = json!({
+        "id": "m",
+        "sessionID": "s",
+        "role": "assistant",
+        "time": { "created": 1, "completed": 2 },
+        "tokens": last,
+    });
     lab.write(&format!("{storage}/message/s/m.json"), message.to_string());
     for (part, tokens) in [("a", json!({ "input": 100, "output": 10 })), ("b", last)] {
         lab.write(

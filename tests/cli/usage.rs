@@ -34,65 +34,76 @@ fn days_follow_the_time_zone_and_dates_are_taken_in_whole() {
     assert_eq!(days("--since 2026-03-02T04:08:01Z --by total"), "total: 2");
     assert_eq!(days("--until 2026-03-02T18:20 --by total"), "total: 1");
     assert_eq!(days("--by total"), ": ");
-    lab.fails(2, "cuer usage --since yesterday", "neither a duration");
-    lab.fails(2, "cuer usage --timezone Mars/Olympus", "not a time zone");
 }
 
 #[test]
-fn every_grouping_has_the_same_sum_and_filters_narrow_it() {
-    let lab = Lab::new();
-    lab.ok("for name in claude-blocks-subagent codex-tool-loop opencode-fork pi-resume-fork; do cp -R $DATA/recordings/$name/home/. ~; done");
-    let total = lab.fresh();
-    for by in [
-        "session",
-        "turn",
-        "day",
-        "week",
-        "month",
-        "model",
-        "agent",
-        "project",
-        "task",
-        "account",
-        "day,model,agent",
-    ] {
-        assert_eq!(
-            sum(
-                &lab.records(&format!("cuer usage --all --by {by}")),
-                "fresh"
-            ),
-            total,
-            "{by}"
-        );
-    }
-    assert_eq!(
-        column(
-            &lab.records("cuer usage --all --by agent --agent pi,codex"),
-            "key"
-        ),
-        "codex pi"
+fn a_flag_that_is_not_understood_is_explained() {
+    let shown = Lab::new().transcript(
+        "cuer usage --since yesterday
+         cuer usage --timezone Mars/Olympus
+         cuer usage --agent clod",
     );
+    insta::assert_snapshot!(shown, @"");
+}
+
+fn with_four_agents() -> Lab {
+    let lab = Lab::new();
+    for name in [
+        "claude-blocks-subagent",
+        "codex-tool-loop",
+        "opencode-fork",
+        "pi-resume-fork",
+    ] {
+        lab.ok(&format!("cp -R $DATA/recordings/{name}/home/. ~"));
+    }
+    lab
+}
+
+#[test]
+fn every_grouping_has_the_same_sum() {
+    let lab = with_four_agents();
+    let total = lab.fresh();
+    let groupings = "session turn day week month model agent project task account day,model,agent";
+    for by in groupings.split(' ') {
+        let rows = lab.records(&format!("cuer usage --all --by {by}"));
+        assert_eq!(sum(&rows, "fresh"), total, "{by}");
+    }
+}
+
+#[test]
+fn a_report_can_be_narrowed_to_some_agents() {
+    let shown = with_four_agents().transcript("cuer usage --all --by agent --agent pi,codex");
+    insta::assert_snapshot!(shown, @"");
+}
+
+#[test]
+fn a_report_can_be_narrowed_to_a_project_or_a_session() {
+    let lab = with_four_agents();
     lab.session("mine").spend(5);
     for filter in ["--project .", "--session mi", "--session claude:mine"] {
-        assert_eq!(
-            lab.one(&format!("cuer usage --all {filter}"))["fresh"],
-            5,
-            "{filter}"
-        );
+        let row = lab.one(&format!("cuer usage --all {filter}"));
+        assert_eq!(row["fresh"], 5, "{filter}");
     }
-    assert_eq!(
-        lab.one("rmdir ~/app && cd && cuer usage --project '~/app'; mkdir ~/app")["fresh"],
-        5
-    );
-    lab.fails(2, "cuer usage --agent clod", "not one of");
+}
+
+#[test]
+fn a_project_that_was_deleted_can_still_be_named() {
+    let lab = with_four_agents();
+    lab.session("mine").spend(5);
+    let row = lab.one("rmdir ~/app && cd && cuer usage --project '~/app'; mkdir ~/app");
+    assert_eq!(row["fresh"], 5);
+}
+
+#[test]
+fn a_table_fits_eighty_columns_with_its_total_and_its_bars() {
+    let lab = with_four_agents();
+    lab.session("mine").spend(5);
     for by in ["session", "turn", "day,model", "project,agent,day"] {
         let table = lab.text(&format!("cuer usage --all --by {by} --format table"));
-        assert!(
-            table.lines().all(|line| line.chars().count() <= 80)
-                && table.contains("\ntotal")
-                && table.contains('█'),
-            "{table}"
-        );
+        let widest = table.lines().map(|line| line.chars().count()).max();
+        assert!(widest <= Some(80), "{table}");
+        assert!(table.contains("\ntotal"), "{table}");
+        assert!(table.contains('█'), "{table}");
     }
 }
 
@@ -108,7 +119,11 @@ fn cost_counts_cache_lifetimes_and_long_context() {
     let written = |brief, long| {
         let split =
             json!({ "ephemeral_5m_input_tokens": brief, "ephemeral_1h_input_tokens": long });
-        json!({ "output_tokens": 0, "cache_creation_input_tokens": 100_000, "cache_creation": split })
+        json!({
+            "output_tokens": 0,
+            "cache_creation_input_tokens": 100_000,
+            "cache_creation": split,
+        })
     };
     assert_eq!(cost("claude-haiku-4-5", written(0, 100_000)), 0.2);
     assert_eq!(cost("claude-haiku-4-5", written(0, 0)), 0.125);
@@ -135,26 +150,21 @@ fn an_unknown_model_is_unpriced_until_the_user_prices_it() {
     session.model = "brand-new";
     session.spend(1_000_000);
     let row = lab.one("cuer usage");
-    assert_eq!(
-        (&row["cost_usd"], &row["unpriced_tokens"]),
-        (&Value::Null, &json!(1_000_000))
-    );
+    assert_eq!(row["cost_usd"], Value::Null);
+    assert_eq!(row["unpriced_tokens"], 1_000_000);
     assert_eq!(
         lab.records("cuer status")[0]["today_unpriced_tokens"],
         1_000_000
     );
-    assert!(
-        lab.text("cuer usage --format table")
-            .contains("1M tokens have no price")
+    let shown = lab.transcript(
+        "cuer usage --by model --fail-over 10
+         cuer config set --price brand-new=2,8 > /dev/null
+         cuer usage --by model --fail-over 900k",
     );
-    lab.fails(5, "cuer usage --fail-over 10", "stand-in rate");
-    lab.ok("cuer config set --price brand-new=2,8");
+    insta::assert_snapshot!(shown, @"");
     let row = lab.one("cuer usage --fail-over 10");
-    assert_eq!(
-        (&row["cost_usd"], &row["unpriced_tokens"]),
-        (&json!(2.0), &json!(0))
-    );
-    lab.fails(5, "cuer usage --fail-over 900k", "1M fresh tokens is over");
+    assert_eq!(row["cost_usd"], 2.0);
+    assert_eq!(row["unpriced_tokens"], 0);
 }
 
 #[test]
@@ -193,7 +203,8 @@ fn a_closed_pipe_is_no_error() {
     assert_eq!(lab.ok("cuer tail --once | head -1").stderr, "");
 }
 
-/// The model and the cost of one Claude Code request of 100,000 input tokens, with these fields in its usage.
+/// The model and the cost of one Claude Code request of 100,000 input tokens, with these
+/// fields in its usage.
 fn claude_cost(model: &str, mut usage: Value) -> String {
     let lab = Lab::new();
     let mut session = lab.session("a");
@@ -249,8 +260,15 @@ fn each_codex_request_costs_what_its_tier_did_at_the_time() {
         .into_iter()
         .enumerate()
     {
-        let settings = json!({ "type": "thread_settings_applied", "thread_settings": { "service_tier": tier } });
-        let record = json!({ "response_id": number.to_string(), "model": "gpt-5.5", "usage": { "input_tokens": 100_000 } });
+        let settings = json!({
+            "type": "thread_settings_applied",
+            "thread_settings": { "service_tier": tier },
+        });
+        let record = json!({
+            "response_id": number.to_string(),
+            "model": "gpt-5.5",
+            "usage": { "input_tokens": 100_000 },
+        });
         for (kind, payload) in [("event_msg", settings), ("token_usage_record", record)] {
             let row =
                 json!({ "type": kind, "timestamp": jiff::Timestamp::now(), "payload": payload });
@@ -271,7 +289,12 @@ fn pi_reply(lab: &Lab, provider: &str, model: &str, logged: f64) {
     let message =
         json!({ "role": "assistant", "provider": provider, "model": model, "usage": usage });
     let id = format!("{provider} {model} {logged}");
-    let entry = json!({ "type": "message", "id": id, "timestamp": jiff::Timestamp::now(), "message": message });
+    let entry = json!({
+        "type": "message",
+        "id": id,
+        "timestamp": jiff::Timestamp::now(),
+        "message": message,
+    });
     lab.append(".pi/agent/sessions/app/0_a.jsonl", format!("{entry}\n"));
 }
 

@@ -8,7 +8,8 @@ use crate::support::{column, eventually, independent, sum};
 #[test]
 fn deleting_an_opencode_session_loses_no_history_and_hides_no_new_spend() {
     let rig = Rig::new(&rig::OPENCODE, &independent(1));
-    let (lab, run) = (&rig.lab, rig::OPENCODE.headless);
+    let lab = &rig.lab;
+    let run = rig::OPENCODE.headless;
     lab.ok(&format!("{run} <<< LAB:loop=3"));
     let first = lab.one("cuer usage")["key"]
         .as_str()
@@ -30,10 +31,13 @@ fn pi_on_an_openai_provider_is_exact_with_reasoning() {
             },
             &independent(1),
         );
-        let provider = json!({ "api": api, "apiKey": "made-up", "models": [{ "id": "lab-model", "reasoning": true }] });
-        let edit = format!(
-            r#"jq '{{providers: {{lab: ({provider} + {{baseUrl: (.providers.anthropic.baseUrl + "/v1")}})}}}}'"#
-        );
+        let provider = json!({
+            "api": api,
+            "apiKey": "made-up",
+            "models": [{ "id": "lab-model", "reasoning": true }],
+        });
+        let address = r#"{baseUrl: (.providers.anthropic.baseUrl + "/v1")}"#;
+        let edit = format!("jq '{{providers: {{lab: ({provider} + {address})}}}}'");
         rig.lab.ok(&format!(
             "cd ~/.pi/agent && {edit} models.json > new && mv new models.json"
         ));

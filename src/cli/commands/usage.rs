@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use crate::cli::output::{Format, prometheus, statusline, usage};
 use crate::cli::{App, Output};
 use crate::error::Failure;
-use crate::meter::{Filter, Group, Spend};
+use crate::meter::{Filter, GroupBy, Spend};
 use crate::overview::UsageOptions;
 use crate::units::{Count, Usd, When, Zone};
 
@@ -40,7 +40,7 @@ pub struct Args {
         value_delimiter = ',',
         default_value = "session"
     )]
-    by: Vec<Group>,
+    by: Vec<GroupBy>,
     /// For days and dates, such as Europe/Paris [default: the system's]
     #[arg(long, value_name = "ZONE")]
     timezone: Option<Zone>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Table, bar};
-use crate::meter::{Group, Spend, UsageRecord};
+use crate::meter::{GroupBy, Spend, UsageRecord};
 use crate::units::Count;
 
 const BAR_WIDTH: usize = 8;
@@ -44,7 +44,7 @@ const COLUMNS: [Column; 5] = [
     },
 ];
 
-pub fn table(rows: &[UsageRecord], by: &[Group], total: &Spend) -> String {
+pub fn table(rows: &[UsageRecord], by: &[GroupBy], total: &Spend) -> String {
     if rows.is_empty() {
         return "No usage in that period. `cuer doctor` shows where logs are looked for.".into();
     }
@@ -76,14 +76,14 @@ pub fn table(rows: &[UsageRecord], by: &[Group], total: &Spend) -> String {
         cells.push(bar(weight(row) / heaviest, BAR_WIDTH));
         body.push(cells);
     }
-    if by != [Group::Total] {
+    if by != [GroupBy::Total] {
         let mut cells = vec!["total".to_owned()];
         cells.resize(by.len(), String::new());
         cells.extend(figures(total));
         body.push(cells);
     }
 
-    let heading = |group: &Group| format!("~{}", group.name().to_uppercase());
+    let heading = |group: &GroupBy| format!("~{}", group.name().to_uppercase());
     let mut headings: Vec<_> = by.iter().map(heading).collect();
     headings.extend(columns().map(|column| column.heading.to_owned()));
     // The bars need none.
@@ -97,11 +97,11 @@ pub fn table(rows: &[UsageRecord], by: &[Group], total: &Spend) -> String {
 }
 
 /// A cell for each group. A task is named with its plan only if its id alone would be unclear.
-fn labels(row: &UsageRecord, by: &[Group], has_several_plans: bool) -> Vec<String> {
+fn labels(row: &UsageRecord, by: &[GroupBy], has_several_plans: bool) -> Vec<String> {
     let mut labels = row.labels.clone();
     if has_several_plans && let Some(plan) = plan_of(row) {
         for (label, group) in labels.iter_mut().zip(by) {
-            if *group == Group::Task {
+            if *group == GroupBy::Task {
                 *label = format!("{plan}/{label}");
             }
         }

@@ -20,4 +20,4 @@ mod stale;
 pub use discover::session_paths;
 pub use follow::Follower;
 pub use refresh::RefreshScope;
-pub use reported::Writer;
+pub use reported::WriterState;

@@ -27,7 +27,7 @@ const BAD_LINE: &str =
 
 /// Whether more may be written to a usage file.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Writer {
+pub enum WriterState {
     /// A last line with no newline is left for later.
     Running,
     Ended,
@@ -106,7 +106,7 @@ impl Meter<'_> {
 
     /// Takes in the lines after `offset`, and returns where to go on from. Reading a line twice
     /// adds nothing.
-    pub fn read_usage_file(&self, job: JobId, offset: u64, writer: Writer) -> Result<u64> {
+    pub fn read_usage_file(&self, job: JobId, offset: u64, writer: WriterState) -> Result<u64> {
         let path = self.usage_file(job);
         if !path.metadata().is_ok_and(|stat| stat.len() > offset) {
             return Ok(offset);
@@ -115,8 +115,8 @@ impl Meter<'_> {
         let length = file.metadata()?.len();
         file.seek(SeekFrom::Start(offset))?;
         let last_newline: &[u8] = match writer {
-            Writer::Running => b"",
-            Writer::Ended => b"\n",
+            WriterState::Running => b"",
+            WriterState::Ended => b"\n",
         };
         let unread = file.take(length.saturating_sub(offset)).chain(last_newline);
 
@@ -145,7 +145,7 @@ impl Meter<'_> {
         };
         let job_of = |path: PathBuf| path.file_stem()?.to_str()?.parse().ok().map(JobId);
         for job in entries.flatten().filter_map(|entry| job_of(entry.path())) {
-            self.read_usage_file(job, 0, Writer::Running)?;
+            self.read_usage_file(job, 0, WriterState::Running)?;
         }
         Ok(())
     }
@@ -213,7 +213,7 @@ impl Meter<'_> {
             let warning = format!("a job spent {spend}, which cannot be recorded: {error:#}");
             self.machine.env.warnings.warn(warning);
         }
-        self.read_usage_file(job, 0, Writer::Ended)?;
+        self.read_usage_file(job, 0, WriterState::Ended)?;
         Ok(())
     }
 

@@ -10,7 +10,7 @@ mod tail;
 mod turns;
 mod usage;
 
-pub use query::{Filter, Group, Query};
+pub use query::{Filter, GroupBy, Query};
 pub use sessions::Session;
 pub use tail::{RequestFeed, RequestRecord};
 pub use usage::UsageRecord;

@@ -13,7 +13,7 @@ use crate::units::{Time, Zone};
 
 named_enum! {
     /// What a report has a row for.
-    pub enum Group {
+    pub enum GroupBy {
         Session = "session",
         Turn = "turn",
         Day = "day",
@@ -31,7 +31,7 @@ named_enum! {
 /// A question for `Meter::report`.
 pub struct Query {
     pub period: Range<Time>,
-    pub by: Vec<Group>,
+    pub by: Vec<GroupBy>,
     pub zone: Zone,
     pub filter: Filter,
 }
@@ -39,10 +39,10 @@ pub struct Query {
 impl Query {
     /// Whether it matters whose the spend is.
     pub(super) fn needs_owners(&self) -> bool {
-        let is_impersonal = |group: &Group| {
+        let is_impersonal = |group: &GroupBy| {
             matches!(
                 group,
-                Group::Day | Group::Week | Group::Month | Group::Model | Group::Total
+                GroupBy::Day | GroupBy::Week | GroupBy::Month | GroupBy::Model | GroupBy::Total
             )
         };
         !self.by.iter().all(is_impersonal) || self.filter != Filter::default()

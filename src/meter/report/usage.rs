@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::line_items::LineItem;
 use super::owners::{Attribution, Owners};
-use super::query::{Group, Query};
+use super::query::{GroupBy, Query};
 use super::turns::Turns;
 use crate::meter::Meter;
 use crate::meter::prices::Spend;
@@ -70,7 +70,7 @@ impl Meter<'_> {
     /// name.
     pub fn report(&self, query: &Query) -> Result<Vec<UsageRecord>> {
         let mut rows: Vec<_> = self.snapshot(|| self.totals(query))?.into_iter().collect();
-        let is_by_recency = query.by == [Group::Session];
+        let is_by_recency = query.by == [GroupBy::Session];
         rows.sort_by_cached_key(|(key, total)| {
             let names: Vec<_> = key.iter().map(KeyPart::natural).collect();
             (is_by_recency.then_some(total.latest), names)
@@ -97,7 +97,7 @@ impl Meter<'_> {
         };
         // Sums by the quarter hour serve, except where a turn or a job may begin within one.
         let itemised: BTreeSet<ThreadId>;
-        if query.by.contains(&Group::Turn) {
+        if query.by.contains(&GroupBy::Turn) {
             itemised = owners.threads().collect();
         } else {
             itemised = owners.shared_threads().collect();
@@ -116,22 +116,22 @@ impl Meter<'_> {
 }
 
 impl UsageRecord {
-    fn new(by: &[Group], key: Vec<KeyPart>, spend: Spend) -> Self {
+    fn new(by: &[GroupBy], key: Vec<KeyPart>, spend: Spend) -> Self {
         let mut key = key.into_iter();
         let mut parts = BTreeMap::new();
         let mut labels = Vec::new();
         for &group in by {
             let names: &[&str] = match group {
-                Group::Turn => &["session", "turn"],
-                Group::Task => &["plan", "task"],
+                GroupBy::Turn => &["session", "turn"],
+                GroupBy::Task => &["plan", "task"],
                 _ => &[group.name()],
             };
             let values: Vec<_> = key.by_ref().take(names.len()).collect();
             labels.push(match (group, &values[..]) {
-                (Group::Task, [_plan, task]) => task.to_string(),
+                (GroupBy::Task, [_plan, task]) => task.to_string(),
                 _ => join(&values, "#"),
             });
-            if group != Group::Total {
+            if group != GroupBy::Total {
                 parts.extend(names.iter().copied().zip(values));
             }
         }
@@ -157,7 +157,7 @@ struct Grouper<'a> {
     query: &'a Query,
     turns: HashMap<ThreadId, Turns>,
     /// The last label made for each group. Items come in time order, so it usually serves again.
-    dates: HashMap<Group, DateLabel>,
+    dates: HashMap<GroupBy, DateLabel>,
     totals: HashMap<Vec<KeyPart>, Total>,
     /// The latest item's. It is kept only to spare an allocation for each.
     key: Vec<KeyPart>,
@@ -179,19 +179,19 @@ impl<'a> Grouper<'a> {
         self.key.clear();
         for &group in &self.query.by {
             let text = match group {
-                Group::Session | Group::Turn => owner.session.clone(),
-                Group::Task => owner.plan.clone(),
-                Group::Project => owner.project.clone(),
-                Group::Account => owner.account.clone(),
-                Group::Agent => owner.agent.clone(),
-                Group::Model => item.model.into(),
-                Group::Total => "total".into(),
-                Group::Day | Group::Week | Group::Month => self.date(group, item.at)?,
+                GroupBy::Session | GroupBy::Turn => owner.session.clone(),
+                GroupBy::Task => owner.plan.clone(),
+                GroupBy::Project => owner.project.clone(),
+                GroupBy::Account => owner.account.clone(),
+                GroupBy::Agent => owner.agent.clone(),
+                GroupBy::Model => item.model.into(),
+                GroupBy::Total => "total".into(),
+                GroupBy::Day | GroupBy::Week | GroupBy::Month => self.date(group, item.at)?,
             };
             self.key.push(KeyPart::Text(text));
             match (group, item.position) {
-                (Group::Task, _) => self.key.push(KeyPart::Text(owner.task.clone())),
-                (Group::Turn, Some(position)) => {
+                (GroupBy::Task, _) => self.key.push(KeyPart::Text(owner.task.clone())),
+                (GroupBy::Turn, Some(position)) => {
                     let number = self.turns_of(owner.session_id)?.number_at(position);
                     self.key.push(KeyPart::Number(number));
                 }
@@ -207,7 +207,7 @@ impl<'a> Grouper<'a> {
         Ok(())
     }
 
-    fn date(&mut self, group: Group, at: Time) -> Result<Rc<str>> {
+    fn date(&mut self, group: GroupBy, at: Time) -> Result<Rc<str>> {
         if let Some(last) = self.dates.get(&group)
             && last.good_for.contains(&at)
         {
@@ -235,12 +235,12 @@ struct DateLabel {
 }
 
 impl DateLabel {
-    fn new(group: Group, at: Time, zone: &Zone) -> Result<Self> {
+    fn new(group: GroupBy, at: Time, zone: &Zone) -> Result<Self> {
         let moment = at.in_zone(zone);
         let date = moment.date();
         let text = match group {
-            Group::Month => date.strftime("%Y-%m").to_string(),
-            Group::Week => {
+            GroupBy::Month => date.strftime("%Y-%m").to_string(),
+            GroupBy::Week => {
                 let since_monday = date.weekday().to_monday_zero_offset().days();
                 date.checked_sub(since_monday)?.to_string()
             }
