@@ -670,6 +670,7 @@ complete -c cuer -n "__fish_cuer_using_subcommand doctor" -l format -d '[default
 table\t''
 csv\t''
 prometheus\t'For `usage` only'"
+complete -c cuer -n "__fish_cuer_using_subcommand doctor" -l rebuild -d 'First work out the meter\'s sums and index again, from its stored requests'
 complete -c cuer -n "__fish_cuer_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c cuer -n "__fish_cuer_using_subcommand help; and not __fish_seen_subcommand_from init add-account plan resume run update-task usage tail scan watch ack stop events status dashboard app serve tasks show-plan show-task task-history show-artifact plans add-task review accounts update-account config hook install doctor help" -f -a "init" -d 'Make a workspace here, or trust the one that is here'
 complete -c cuer -n "__fish_cuer_using_subcommand help; and not __fish_seen_subcommand_from init add-account plan resume run update-task usage tail scan watch ack stop events status dashboard app serve tasks show-plan show-task task-history show-artifact plans add-task review accounts update-account config hook install doctor help" -f -a "add-account" -d 'Say who does the work: an agent, a command, or a model API'

@@ -384,7 +384,12 @@ fn doctor_finds_sums_that_are_wrong_and_rebuilds_them_without_the_logs() {
         "cuer doctor 2>&1 | {SUMS_CHECK}
          cuer doctor --rebuild 2>&1 | {SUMS_CHECK}"
     ));
-    insta::assert_snapshot!(shown, @"");
+    insta::assert_snapshot!(shown, @r"
+    $ cuer doctor 2>&1 | grep -A1 ' sums:' || true
+    fail  sums: the index does not match the stored requests; the sums do not match the stored requests
+          fix: cuer doctor --rebuild
+    $ cuer doctor --rebuild 2>&1 | grep -A1 ' sums:' || true
+    ");
     assert_eq!(lab.fresh(), 12);
 }
 
@@ -398,7 +403,15 @@ fn doctor_rebuilds_nothing_from_requests_that_are_damaged() {
         "cuer doctor 2>&1 | {SUMS_CHECK}
          cuer doctor --rebuild"
     ));
-    insta::assert_snapshot!(shown, @"");
+    insta::assert_snapshot!(shown, @r"
+    $ cuer doctor 2>&1 | grep -A1 ' sums:' || true
+    fail  sums: meter.db has a damaged row of requests
+          fix: restore it from a backup of its whole directory
+    $ cuer doctor --rebuild
+    error: meter.db has a damaged row of requests
+    hint: restore it from a backup of its whole directory
+    [exit 1]
+    ");
     assert_eq!(lab.fresh(), 5);
 }
 

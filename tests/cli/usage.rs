@@ -43,7 +43,21 @@ fn a_flag_that_is_not_understood_is_explained() {
          cuer usage --timezone Mars/Olympus
          cuer usage --agent clod",
     );
-    insta::assert_snapshot!(shown, @"");
+    insta::assert_snapshot!(shown, @r"
+    $ cuer usage --since yesterday
+    error: invalid value 'yesterday' for '--since <WHEN>': `yesterday` is neither a duration such as 7d nor a time such as 2027-01-31 or 2027-01-31T09:00
+
+    For more information, try '--help'.
+    [exit 2]
+    $ cuer usage --timezone Mars/Olympus
+    error: invalid value 'Mars/Olympus' for '--timezone <ZONE>': `Mars/Olympus` is not a time zone such as UTC or Europe/Paris
+
+    For more information, try '--help'.
+    [exit 2]
+    $ cuer usage --agent clod
+    error: `clod` is not one of claude, codex, opencode, pi, gemini
+    [exit 2]
+    ");
 }
 
 fn with_four_agents() -> Lab {
@@ -73,7 +87,15 @@ fn every_grouping_has_the_same_sum() {
 #[test]
 fn a_report_can_be_narrowed_to_some_agents() {
     let shown = with_four_agents().transcript("cuer usage --all --by agent --agent pi,codex");
-    insta::assert_snapshot!(shown, @"");
+    insta::assert_snapshot!(shown, @r"
+    $ cuer usage --all --by agent --agent pi,codex
+    AGENT  REQS  OUTPUT  FRESH  CACHED      COST
+    codex     5     500  8.84k   22.4k  unpriced  ██▍
+    pi        9   2.13k    31k    137k     $0.06  ████████
+    total    14   2.63k  39.8k    160k    $0.06+
+
+    31.2k tokens have no price. Add one: cuer config set --price MODEL=IN,OUT
+    ");
 }
 
 #[test]
@@ -161,7 +183,23 @@ fn an_unknown_model_is_unpriced_until_the_user_prices_it() {
          cuer config set --price brand-new=2,8 > /dev/null
          cuer usage --by model --fail-over 900k",
     );
-    insta::assert_snapshot!(shown, @"");
+    insta::assert_snapshot!(shown, @r"
+    $ cuer usage --by model --fail-over 10
+    MODEL      REQS  OUTPUT  FRESH  CACHED      COST
+    brand-new     1       0     1M       0  unpriced  ████████
+    total         1       0     1M       0  unpriced
+
+    1M tokens have no price. Add one: cuer config set --price MODEL=IN,OUT
+    error: $15.00, with unpriced tokens at the stand-in rate, is over the limit of $10.00
+    [exit 5]
+    $ cuer config set --price brand-new=2,8 > /dev/null
+    $ cuer usage --by model --fail-over 900k
+    MODEL      REQS  OUTPUT  FRESH  CACHED   COST
+    brand-new     1       0     1M       0  $2.00  ████████
+    total         1       0     1M       0  $2.00
+    error: 1M fresh tokens is over the limit of 900k
+    [exit 5]
+    ");
     let row = lab.one("cuer usage --fail-over 10");
     assert_eq!(row["cost_usd"], 2.0);
     assert_eq!(row["unpriced_tokens"], 0);

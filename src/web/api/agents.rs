@@ -59,7 +59,7 @@ pub fn usage(call: &Call) -> Result<Records> {
         until: input.until,
         all: input.all,
         by: match input.by.as_str() {
-            "" => vec![meter::Group::Session],
+            "" => vec![meter::GroupBy::Session],
             groups => list_of(groups)?,
         },
         zone: input.timezone,
