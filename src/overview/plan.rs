@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::ids::TaskId;
 use crate::meter::{Charged, Meter, Spend};
 use crate::queue::graph::Graph;
-use crate::queue::{Artifact, Attempt, PlanRecord, Queue, Status, Task, TaskId, TaskKind};
+use crate::queue::{Artifact, Attempt, PlanRecord, Queue, Status, Task, TaskKind};
 use crate::store::Workspace;
 use crate::units::Usd;
 

@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::faults::{ContractFaults, QUOTED_BYTES};
 use super::response::{PlannerResponse, ResponseJson};
 use super::{extract, schema};
+use crate::ids::TaskId;
 use crate::json::{elements, entries};
-use crate::queue::TaskId;
 use crate::text::beginning;
 
 pub const MOST_TASKS: usize = 50_000;

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::queue::{Queue, Task, TaskId};
+use crate::ids::TaskId;
+use crate::queue::{Queue, Task};
 
 /// Tasks are numbered anew if edits have left gaps, or a task that waits for a later one.
 pub fn export(queue: &Queue) -> Result<Value> {

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::contract;
 use super::faults::ContractFaults;
 use super::inquiry::Question;
-use crate::queue::{NewPlan, NewTask, Patch, PlanBody, SearchTerms, Spec, TaskId, TaskKind};
+use crate::ids::TaskId;
+use crate::queue::{NewPlan, NewTask, Patch, PlanBody, SearchTerms, Spec, TaskKind};
 
 /// What a planner says: either that it needs answers first, or a plan.
 pub enum PlannerResponse {

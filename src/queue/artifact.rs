@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::{Queue, Status, StatusReport, Task, TaskId, Trigger};
+use super::{Queue, Status, StatusReport, Task, Trigger};
 use crate::error::Failure;
 use crate::events::EventKind;
-use crate::ids::{CommitId, PlanId};
+use crate::ids::{CommitId, PlanId, TaskId};
 use crate::store::{Sql, Workspace, files};
 use crate::units::Time;
 

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Queue, TaskId};
-use crate::ids::{CommitId, PlanId, SessionKey};
+use super::Queue;
+use crate::ids::{CommitId, PlanId, SessionKey, TaskId};
 use crate::meter::JobId;
 use crate::store::{Sql, briefly, named_enum};
 use crate::units::Time;

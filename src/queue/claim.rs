@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::{Attempt, Queue, Status, Task, TaskId, TaskOrder, Trigger};
+use super::{Attempt, Queue, Status, Task, TaskOrder, Trigger};
 use crate::events::EventKind;
+use crate::ids::TaskId;
 use crate::store::{Sql, files};
 use crate::units::Time;
 use crate::warnings::Warnings;

@@ -32,7 +32,6 @@ use anyhow::Result;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-pub use crate::ids::TaskId;
 pub use artifact::Artifact;
 pub use attempt::{Attempt, Outcome};
 pub use claim::{Claim, Claimant, Outlook};
@@ -47,7 +46,7 @@ pub use transition::Trigger;
 pub use update::{Batch, TaskAction, TaskUpdate};
 
 use crate::events::{Event, EventKind, Journal};
-use crate::ids::PlanId;
+use crate::ids::{PlanId, TaskId};
 use crate::store::Workspace;
 
 /// The tasks of one plan.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Queue, Status, TaskId};
+use super::{Queue, Status};
+use crate::ids::TaskId;
 use crate::store::Sql;
 
 /// The index `task_status` has this order too, so the first ready task is found without a sort.

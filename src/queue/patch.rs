@@ -6,9 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Queue, Spec, Status, Task, TaskId, TaskKind};
+use super::{Queue, Spec, Status, Task, TaskKind};
 use crate::error::Failure;
 use crate::events::EventKind;
+use crate::ids::TaskId;
 use crate::store::{Json, Sql};
 use crate::text::{join, one_line};
 

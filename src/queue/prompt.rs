@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use anyhow::Result;
 
-use super::{Attempt, Claimant, Outcome, Queue, Spec, Status, Task, TaskId, Trigger, skills};
+use super::{Attempt, Claimant, Outcome, Queue, Spec, Status, Task, Trigger, skills};
+use crate::ids::TaskId;
 use crate::store::Workspace;
 use crate::text::{beginning, join, shell_quote};
 

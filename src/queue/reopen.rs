@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Queue, Status, StatusReport, Task, TaskId, Trigger};
+use super::{Queue, Status, StatusReport, Task, Trigger};
 use crate::error::Failure;
-use crate::ids::CommitId;
+use crate::ids::{CommitId, TaskId};
 use crate::store::Sql;
 
 impl Queue<'_> {

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use super::{Outcome, Queue, Status, Task, TaskId, Trigger};
+use super::{Outcome, Queue, Status, Task, Trigger};
 use crate::error::Failure;
-use crate::ids::CommitId;
+use crate::ids::{CommitId, TaskId};
 use crate::store::Sql;
 use crate::text::beginning;
 use crate::units::Time;

@@ -7,9 +7,10 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::{Queue, Status, Task, TaskId};
+use super::{Queue, Status, Task};
 use crate::error::Failure;
 use crate::events::EventKind;
+use crate::ids::TaskId;
 use crate::store::{Sql, named_enum};
 use crate::text::join;
 

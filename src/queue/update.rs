@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 use rusqlite::{Transaction, TransactionBehavior};
 
-use super::{Edit, Patch, Queue, StatusReport, Task, TaskId};
+use super::{Edit, Patch, Queue, StatusReport, Task};
 use crate::error::Failure;
+use crate::ids::TaskId;
 use crate::store::Workspace;
 
 /// An edit, which may be empty, and what is done with the task afterwards.

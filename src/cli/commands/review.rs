@@ -3,8 +3,9 @@ use anyhow::Result;
 use crate::cli::flags::OnTask;
 use crate::cli::output::{Table, views};
 use crate::cli::{App, Output};
+use crate::ids::TaskId;
 use crate::meter::Meter;
-use crate::queue::{Status, TaskId};
+use crate::queue::Status;
 use crate::runner::{self, ReviewRecord};
 use crate::text::{ending, join};
 

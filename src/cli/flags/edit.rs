@@ -1,6 +1,7 @@
 //! The flags that set a task's fields.
 
-use crate::queue::{Edit, TaskId, TaskKind};
+use crate::ids::TaskId;
+use crate::queue::{Edit, TaskKind};
 
 #[derive(clap::Args)]
 pub struct EditFlags {

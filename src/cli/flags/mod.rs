@@ -13,7 +13,8 @@ pub use secret::SecretFlags;
 pub use settings::{NotificationFlags, PolicyFlags, RunningFlags};
 
 use super::App;
-use crate::queue::{Queue, TaskId, TaskRef};
+use crate::ids::TaskId;
+use crate::queue::{Queue, TaskRef};
 
 #[derive(clap::Args)]
 pub struct InPlan {

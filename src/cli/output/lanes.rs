@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use crate::queue::{Status, Task, TaskId};
+use crate::ids::TaskId;
+use crate::queue::{Status, Task};
 
 /// Beyond this, lines only hide what the list of dependencies says.
 const MOST_LANES: usize = 10;

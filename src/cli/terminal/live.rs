@@ -7,8 +7,9 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::cli::output::{bar, views};
 use crate::cli::{Output, stderr};
+use crate::ids::TaskId;
 use crate::meter::{Charged, Spend};
-use crate::queue::{Status, Task, TaskId};
+use crate::queue::{Status, Task};
 use crate::runner::{Observer, Run};
 use crate::settings::Settings;
 use crate::text::printable;

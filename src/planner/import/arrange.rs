@@ -9,9 +9,10 @@ use std::iter;
 use anyhow::{Result, anyhow, ensure};
 
 use super::item::{Item, ItemState};
+use crate::ids::TaskId;
 use crate::planner::contract::MOST_TASKS;
 use crate::queue::graph::Graph;
-use crate::queue::{NewTask, TaskId, TaskKind};
+use crate::queue::{NewTask, TaskKind};
 use crate::text::join;
 use crate::warnings::Warnings;
 

@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::{Call, Records, list_of};
+use crate::ids::TaskId;
 use crate::meter::Meter;
 use crate::overview::{self, TaskDetail, TaskFilter, TaskResultRecord};
-use crate::queue::{Queue, Status, StatusReport, TaskId, Trigger};
+use crate::queue::{Queue, Status, StatusReport, Trigger};
 
 pub fn list(call: &Call) -> Result<Records> {
     Records::of(overview::plans(&call.workspace()?)?)
