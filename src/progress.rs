@@ -1,50 +1,54 @@
-//! Showing on stderr that a slow command is still alive, and what it is busy with.
+//! Saying that slow work is still alive, and what it is busy with.
+//!
+//! The command line decides how that is shown. Unlike warnings, it goes to one place for the whole
+//! process, since it is over before any caller could be handed it.
 
 use std::fmt::Display;
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use indicatif::{ProgressBar, ProgressStyle};
+static VIEW: OnceLock<&dyn ProgressView> = OnceLock::new();
 
-use crate::text::tell;
+/// Shows progress to the user.
+pub trait ProgressView: Sync {
+    fn waiting_for(&self, what: &dyn Display);
+    fn bytes(&self, label: &'static str, total: u64) -> Box<dyn Indicator>;
+    fn spinner(&self, label: String) -> Box<dyn Indicator>;
+}
+
+/// A bar or a spinner, which is cleared when it is dropped.
+pub trait Indicator: Send + Sync {
+    fn advance(&self, bytes: u64);
+}
+
+/// Until this is called, nothing is shown.
+pub fn show_with(view: &'static dyn ProgressView) {
+    VIEW.get_or_init(|| view);
+}
 
 /// Explains a wait that has become long.
 pub fn waiting_for(what: impl Display) {
-    tell("note", format_args!("waiting for {what}"));
+    if let Some(view) = VIEW.get() {
+        view.waiting_for(&what);
+    }
 }
 
-/// Shown on a terminal's stderr while work lasts, and cleared after it.
-pub struct Progress(ProgressBar);
+/// Work that is under way until this is dropped.
+pub struct Progress(Option<Box<dyn Indicator>>);
 
 impl Progress {
-    /// Work on fewer bytes than this is over before a bar could be read.
-    const WORTH_SHOWING: u64 = 200 << 20;
-
+    /// Work on that many bytes.
     pub fn bytes(label: &'static str, total: u64) -> Self {
-        if total < Self::WORTH_SHOWING {
-            return Self(ProgressBar::hidden());
-        }
-        Self::styled(
-            ProgressBar::new(total).with_message(label),
-            "{msg} {bar:30} {decimal_bytes}/{decimal_total_bytes}",
-        )
+        Self(VIEW.get().map(|view| view.bytes(label, total)))
     }
 
+    /// Work whose end cannot be foreseen.
     pub fn spinner(label: String) -> Self {
-        let progress = Self::styled(
-            ProgressBar::new_spinner().with_message(label),
-            "{spinner} {msg} {elapsed}",
-        );
-        progress.0.enable_steady_tick(Duration::from_millis(100));
-        progress
-    }
-
-    fn styled(bar: ProgressBar, template: &str) -> Self {
-        Self(bar.with_style(
-            ProgressStyle::with_template(template).expect("the template is a valid constant"),
-        ))
+        Self(VIEW.get().map(|view| view.spinner(label)))
     }
 
     pub fn advance(&self, bytes: u64) {
-        self.0.inc(bytes);
+        if let Some(indicator) = &self.0 {
+            indicator.advance(bytes);
+        }
     }
 }

@@ -1,19 +1,23 @@
-//! Making other people's text safe to show, and the lines that go to stderr.
+//! Shaping text: making other people's safe to show, cutting it, and joining it.
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::Write;
 
 /// Replaces what a terminal would obey or reorder. Newlines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let obeyed = |c: char| {
-        c.is_control() && !matches!(c, '\n' | '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if text.contains(obeyed) {
-        text.replace(obeyed, "\u{fffd}").into()
+    if text.contains(is_obeyed_by_terminals) {
+        text.replace(is_obeyed_by_terminals, "\u{fffd}").into()
     } else {
         text.into()
+    }
+}
+
+fn is_obeyed_by_terminals(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        // These change the direction of the text that follows.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
     }
 }
 
@@ -47,7 +51,7 @@ pub fn ending(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// The end of a stream of text.
+/// The end of a stream of text: its last `limit` bytes.
 pub struct Tail {
     kept: String,
     limit: usize,
@@ -63,6 +67,7 @@ impl Tail {
 
     pub fn push(&mut self, text: &str) {
         self.kept += text;
+        // Cutting only now and then keeps the copying linear.
         if self.kept.len() > 2 * self.limit {
             self.kept = self.text().into_owned();
         }
@@ -73,6 +78,7 @@ impl Tail {
     }
 }
 
+/// Such as `1 task` or `2 tasks`.
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -87,8 +93,28 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
     }
 }
 
-/// Writes a labelled line to stderr. A closed stderr is no reason to fail a command.
-pub fn tell(label: &str, message: impl Display) {
-    let line = format!("{label}: {}\n", printable(&message.to_string()));
-    let _ = std::io::stderr().write_all(line.as_bytes());
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_changes_of_direction_are_replaced() {
+        assert_eq!(printable("\u{1b}[2J\u{202e}"), "\u{fffd}[2J\u{fffd}");
+        assert_eq!(printable("a\tb\n"), "a\tb\n");
+    }
+
+    #[test]
+    fn a_cut_never_splits_a_character() {
+        assert_eq!(beginning("aéb", 2), "a…");
+        assert_eq!(ending("aéb", 2), "…b");
+    }
+
+    #[test]
+    fn a_tail_keeps_the_end_of_all_that_was_pushed() {
+        let mut tail = Tail::new(4);
+        for piece in ["one ", "two ", "three ", "four"] {
+            tail.push(piece);
+        }
+        assert_eq!(tail.text(), "…four");
+    }
 }

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail};
 use clap::Parser;
 
 use crate::error::{Exit, Failure};
+use crate::progress;
 use commands::Command;
 use context::App;
 use output::{Format, Output, ReaderLeft};
@@ -42,6 +43,7 @@ struct Cli {
 
 /// Runs the command that the process was given, and reports how it ended.
 pub fn main() -> ExitCode {
+    progress::show_with(&stderr::ProgressBars);
     match run(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<ReaderLeft>() => ExitCode::SUCCESS,

@@ -111,19 +111,17 @@ flow(
     await sees("No agent is working");
     await lab.end(server);
     const received = [];
+    // The page may have forgotten its pass by now, so it is offered a challenge for a new one.
     const record = (request, response) => {
       received.push(request);
-      response.writeHead(503).end();
+      if (request.url === "/v1/challenge") response.end(JSON.stringify({ challenge: "made-up" }));
+      else response.writeHead(503).end();
     };
-    const [neighbour, successor] = [0, port].map((port) =>
-      http.createServer(record).listen(port, "127.0.0.1"),
-    );
-    await once(successor, "request");
-    await (
-      await page.context().newPage()
-    )
-      .goto(`http://127.0.0.1:${neighbour.address().port}/v1/status`)
-      .catch(() => {});
+    const neighbour = http.createServer(record).listen(0, "127.0.0.1");
+    const successor = http.createServer(record).listen(port, "127.0.0.1");
+    while (!received.some(({ headers }) => headers.authorization)) await once(successor, "request");
+    const tab = await page.context().newPage();
+    await tab.goto(`http://127.0.0.1:${neighbour.address().port}/v1/status`).catch(() => {});
     for (const other of [neighbour, successor]) other.close().closeAllConnections();
 
     await lab.serve(port);
@@ -201,7 +199,7 @@ flow(
       ["mode enforce user", "kill_turn_tokens 5000000 user", "warn_turn_usd 9 workspace"],
     );
     await press("Run the checks");
-    await sees("cuer install timer");
+    await sees("the watchdog has never made a pass");
   },
 );
 

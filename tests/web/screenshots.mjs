@@ -1,5 +1,5 @@
-// Pictures of every tab, light, dark and narrow, with made-up spend. docs/app.png is agents-light.png.
-// usage: CUER=BINARY CUER_WEB_TOOLS=PREFIX node screenshots.mjs DIR
+// Pictures of every tab, light, dark and narrow, with made-up spend. docs/app.png is
+// agents-light.png. usage: CUER=BINARY CUER_WEB_TOOLS=PREFIX node screenshots.mjs DIR
 
 import { Lab, launch, sample } from "./lab.mjs";
 
@@ -10,7 +10,8 @@ const LOOKS = {
   narrow: { viewport: { width: 380, height: 760 } },
 };
 
-const [lab, browser] = [new Lab(), await launch()];
+const lab = new Lab();
+const browser = await launch();
 try {
   ["shop", "billing", "docs-site"].forEach((project, place) => {
     for (let day = 29; day > 0; day--) {
