@@ -20,7 +20,7 @@ pub struct Logs {
     pub roots: fn(&Env) -> Vec<PathBuf>,
     pub folders: fn(root: &Path) -> Vec<Folder>,
     /// `None` for a file that is not a log.
-    pub format: fn(file: &Path) -> Option<Format>,
+    pub format: fn(file: &Path) -> Option<LogFormat>,
 }
 
 /// Where logs lie, and how many directories deep.
@@ -43,7 +43,7 @@ impl Folder {
 
 /// How a log changes, and the reader for it.
 #[derive(Clone, Copy)]
-pub enum Format {
+pub enum LogFormat {
     /// Appended JSON lines, possibly compressed since.
     Lines(OpenLines),
     /// One file that its agent rewrites.

@@ -31,7 +31,7 @@ pub use findings::{Activity, Findings, Replies, Thread};
 pub use headless::{Access, Headless, LaunchOptions, Purpose};
 pub use hook::{Hook, Installation, refuse_prompt};
 pub use log::{
-    Folder, Format, LONGEST_ROW, LineReader, Logs, OpenLines, Outline, UNKNOWN_MODEL, decode,
+    Folder, LONGEST_ROW, LineReader, LogFormat, Logs, OpenLines, Outline, UNKNOWN_MODEL, decode,
     has_counts,
 };
 pub use payer::{Payer, Payment, SECRET_VARIABLE, Variables};

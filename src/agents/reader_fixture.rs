@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Findings, Format, Logs};
+use super::{Findings, LogFormat, Logs};
 use crate::units::Time;
 
 /// The date so many seconds after the start of 2026.
@@ -16,7 +16,7 @@ pub fn date(seconds: i64) -> Time {
 /// Reads a log of lines as if it grew row by row, so that the reader's state is stored each time.
 pub fn read_rows(logs: &Logs, file: &str, rows: &[Value]) -> Findings {
     let file = Path::new(file);
-    let Some(Format::Lines(open)) = (logs.format)(file) else {
+    let Some(LogFormat::Lines(open)) = (logs.format)(file) else {
         panic!("{} is not a log of lines", file.display());
     };
     let mut found = Findings::default();

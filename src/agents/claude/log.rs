@@ -12,7 +12,7 @@ use super::unmarked::{self, Input};
 use crate::agents::log::{UNKNOWN_MODEL, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    AnthropicUsage, Billing, Findings, Format, LineReader, Logs, Outline, Placement, Position,
+    AnthropicUsage, Billing, Findings, LineReader, LogFormat, Logs, Outline, Placement, Position,
     Reading, Replies, RequestId, Sieve, Thread, Tokens,
 };
 use crate::units::Time;
@@ -22,7 +22,7 @@ pub const LOGS: Logs = Logs {
     variables: &["CLAUDE_CONFIG_DIR"],
     roots: places::roots,
     folders: places::folders,
-    format: |file| places::is_log(file).then_some(Format::Lines(open)),
+    format: |file| places::is_log(file).then_some(LogFormat::Lines(open)),
 };
 
 fn open(file: &Path, state: &str) -> Box<dyn LineReader> {

@@ -12,8 +12,8 @@ use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::request::looks_random;
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Folder, Format, LineReader, Logs, Outline, Reading, RequestId, Sieve, Terms,
-    Thread, Tokens,
+    Billing, Findings, Folder, LineReader, LogFormat, Logs, Outline, Reading, RequestId, Sieve,
+    Terms, Thread, Tokens,
 };
 use crate::units::Time;
 
@@ -32,7 +32,7 @@ pub const LOGS: Logs = Logs {
     },
     format: |file| {
         let is_rollout = named(file, ".jsonl") || named(file, ".jsonl.zst");
-        is_rollout.then_some(Format::Lines(open))
+        is_rollout.then_some(LogFormat::Lines(open))
     },
 };
 

@@ -11,7 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::agents::log::{UNKNOWN_MODEL, has_counts, named, read_document, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Findings, Folder, Format, LineReader, Logged, Logs, Outline, Position, RequestId, Sieve, Tokens,
+    Findings, Folder, LineReader, LogFormat, Logged, Logs, Outline, Position, RequestId, Sieve,
+    Tokens,
 };
 use crate::store::Env;
 use crate::units::Time;
@@ -25,10 +26,10 @@ pub const LOGS: Logs = Logs {
     roots: |env| root(env).into_iter().collect(),
     folders: |root| vec![Folder::new(root.join("tmp"), DEPTH)],
     format: |file| match chats(file) {
-        Some(_) if named(file, ".jsonl") => Some(Format::Lines(|file, state| {
+        Some(_) if named(file, ".jsonl") => Some(LogFormat::Lines(|file, state| {
             Box::new(Reader::open(file, state))
         })),
-        Some(_) if named(file, ".json") => Some(Format::Document(read_whole)),
+        Some(_) if named(file, ".json") => Some(LogFormat::Document(read_whole)),
         _ => None,
     },
 };

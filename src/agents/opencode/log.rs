@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::message::{Message, SessionRow};
 use super::{database, order};
 use crate::agents::log::{named, read_document};
-use crate::agents::{Findings, Folder, Format, Logs};
+use crate::agents::{Findings, Folder, LogFormat, Logs};
 use crate::store::Env;
 use crate::units::Time;
 
@@ -40,9 +40,9 @@ pub const LOGS: Logs = Logs {
             .iter()
             .any(|suffix| named(file, suffix));
         if is_message {
-            return Some(Format::Document(read_file));
+            return Some(LogFormat::Document(read_file));
         }
-        is_database.then_some(Format::Database(database::read))
+        is_database.then_some(LogFormat::Database(database::read))
     },
 };
 

@@ -12,7 +12,8 @@ use crate::agents::billing::LoggedCost;
 use crate::agents::log::{UNKNOWN_MODEL, named, resume};
 use crate::agents::timeline::Timeline;
 use crate::agents::{
-    Billing, Findings, Format, LineReader, Logged, Logs, Outline, Reading, RequestId, Sieve, Tokens,
+    Billing, Findings, LineReader, LogFormat, Logged, Logs, Outline, Reading, RequestId, Sieve,
+    Tokens,
 };
 use crate::units::Time;
 
@@ -23,7 +24,7 @@ pub const LOGS: Logs = Logs {
     variables: &["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"],
     roots: places::roots,
     folders: places::folders,
-    format: |file| named(file, ".jsonl").then_some(Format::Lines(open)),
+    format: |file| named(file, ".jsonl").then_some(LogFormat::Lines(open)),
 };
 
 fn open(file: &Path, state: &str) -> Box<dyn LineReader> {

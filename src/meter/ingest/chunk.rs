@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::blindness::FormatEvidence;
 use super::discover::LogFile;
-use crate::agents::{Findings, Format, LONGEST_ROW};
+use crate::agents::{Findings, LONGEST_ROW, LogFormat};
 use crate::meter::store::logs::{self, Fingerprint, LogUpdate};
 use crate::meter::store::{Batch, Provenance};
 use crate::text::plural;
@@ -145,8 +145,8 @@ impl Chunk {
         let log = logs::save(db, known, &update)?;
 
         let provenance = match file.format {
-            Format::Lines(_) => Provenance::Lines(log),
-            Format::Document(_) | Format::Database(_) => Provenance::Rewritable(log),
+            LogFormat::Lines(_) => Provenance::Lines(log),
+            LogFormat::Document(_) | LogFormat::Database(_) => Provenance::Rewritable(log),
         };
         for thread in self.found.threads {
             batch.add_thread(file.agent.id, thread, provenance)?;

@@ -10,7 +10,7 @@ use std::thread;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{cores, links};
-use crate::agents::{Agent, Folder, Format};
+use crate::agents::{Agent, Folder, LogFormat};
 use crate::meter::roots::LogRoot;
 use crate::meter::store::logs::Fingerprint;
 use crate::units::Time;
@@ -28,7 +28,7 @@ pub fn session_paths(log: PathBuf, session: &str) -> Vec<PathBuf> {
 /// A log, as the file system showed it.
 pub struct LogFile {
     pub agent: &'static Agent,
-    pub format: Format,
+    pub format: LogFormat,
     pub path: PathBuf,
     pub size: u64,
     pub modified: Time,
@@ -37,10 +37,10 @@ pub struct LogFile {
 }
 
 impl LogFile {
-    fn new(agent: &'static Agent, format: Format, path: PathBuf, stat: &Metadata) -> Self {
+    fn new(agent: &'static Agent, format: LogFormat, path: PathBuf, stat: &Metadata) -> Self {
         let wal = match format {
-            Format::Database(_) => write_ahead_log(&path),
-            Format::Lines(_) | Format::Document(_) => None,
+            LogFormat::Database(_) => write_ahead_log(&path),
+            LogFormat::Lines(_) | LogFormat::Document(_) => None,
         };
         let modified = |stat: &Metadata| stat.modified().map_or(Time::MAX, Time::from);
         Self {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::chunk::{Chunk, LogCursor, ReadEnd, Skipped};
 use super::discover::LogFile;
 use super::lines::{Line, Splitter, salvage};
-use crate::agents::{Findings, Format, LineReader, LogClock, OpenLines, decode};
+use crate::agents::{Findings, LineReader, LogClock, LogFormat, OpenLines, decode};
 use crate::meter::store::logs::RECENT;
 use crate::units::Time;
 
@@ -22,8 +22,8 @@ pub fn read(
     let clock = LogClock::for_log_written(log.modified);
     let mut last = Chunk::default();
     let outcome = match log.format {
-        Format::Lines(open) => read_lines(log, open, &mut cursor, &mut last, splitter, emit),
-        Format::Document(read) => {
+        LogFormat::Lines(open) => read_lines(log, open, &mut cursor, &mut last, splitter, emit),
+        LogFormat::Document(read) => {
             // What it showed before says nothing of what it holds now.
             cursor = LogCursor::default();
             let mut found = Findings::new(clock);
@@ -35,7 +35,7 @@ pub fn read(
             last.cursor = Some(cursor.clone());
             outcome
         }
-        Format::Database(read) => {
+        LogFormat::Database(read) => {
             let outcome = read(&log.path, &mut cursor.state, clock, &mut |found| {
                 cursor.evidence.absorb(&found);
                 emit(Chunk {

@@ -5,7 +5,7 @@ use rusqlite::Connection;
 
 use super::chunk::LogCursor;
 use super::discover::LogFile;
-use crate::agents::Format;
+use crate::agents::LogFormat;
 use crate::meter::store::{self, OutdatedLog, logs};
 use crate::store::Sql;
 
@@ -19,7 +19,7 @@ impl StaleLog {
     /// About how many bytes are left to read.
     pub fn unread(&self) -> u64 {
         match self.file.format {
-            Format::Database(_) if !self.cursor.state.is_empty() => 0,
+            LogFormat::Database(_) if !self.cursor.state.is_empty() => 0,
             _ => self.file.size.saturating_sub(self.cursor.offset),
         }
     }

@@ -246,10 +246,10 @@ impl Requests<'_> {
         self.db.snapshot(|| {
             let (derived, duplicates) = self.derive()?;
             let mut mismatches = Vec::new();
-            if !derived.index.is_whole_index(self.db)? {
+            if !derived.index.matches_table(self.db)? {
                 mismatches.push(Mismatch::Index);
             }
-            if !derived.rollup.is_whole_rollup(self.db)? {
+            if !derived.rollup.matches_table(self.db)? {
                 mismatches.push(Mismatch::Rollup);
             }
             if !duplicates.is_empty() {

@@ -100,7 +100,7 @@ impl IndexDelta {
     }
 
     /// Whether the index has just the slots that this adds, each where a search would look.
-    pub fn is_whole_index(mut self, db: &Connection) -> Result<bool> {
+    pub fn matches_table(mut self, db: &Connection) -> Result<bool> {
         self.added.sort_unstable();
         let mut expected = &self.added[..];
         let sql = "SELECT last, entries FROM directory ORDER BY last";

@@ -218,7 +218,7 @@ impl RollupDelta {
     }
 
     /// Whether the table has just these sums. A row whose requests have all left it is zeros.
-    pub fn is_whole_rollup(mut self, db: &Connection) -> Result<bool> {
+    pub fn matches_table(mut self, db: &Connection) -> Result<bool> {
         let mut statement = db.prepare(SELECT)?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
