@@ -114,6 +114,6 @@ impl Accounts<'_> {
             return Ok(self.machine.db());
         }
         let workspace = self.workspace.context("there is no workspace")?;
-        Ok(Rc::clone(&workspace.db))
+        Ok(Rc::clone(workspace.db()))
     }
 }

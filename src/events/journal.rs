@@ -21,7 +21,7 @@ impl Journal {
             &event.message,
             Json(&event.details),
         );
-        workspace.db.run(sql, values)?;
+        workspace.db().run(sql, values)?;
         Ok(())
     }
 
@@ -70,7 +70,7 @@ impl JournalCursor {
     ) -> Result<Vec<EventRecord>> {
         let mut events = read(&machine.db(), since, &mut self.ledger, limit)?;
         if let Some(workspace) = workspace {
-            events.extend(read(&workspace.db, since, &mut self.workspace, limit)?);
+            events.extend(read(workspace.db(), since, &mut self.workspace, limit)?);
         }
         events.sort_by_key(|event| event.at);
         let surplus = limit.map_or(0, |limit| events.len().saturating_sub(limit as usize));

@@ -22,7 +22,7 @@ const MARK: &str = "# added by cuer";
 
 named_enum! {
     /// What was done to a file.
-pub enum Action {
+    pub enum Action {
         Written = "written",
         Removed = "removed",
         Unchanged = "unchanged",

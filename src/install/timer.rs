@@ -13,7 +13,7 @@ use crate::units::Period;
 
 named_enum! {
     /// The system's service manager.
-pub enum Manager {
+    pub enum Manager {
         Systemd = "systemd",
         Launchd = "launchd",
     }

@@ -14,7 +14,7 @@ pub struct InquiryId(i64);
 
 pub fn pending(workspace: &Workspace) -> Result<Option<Inquiry>> {
     let sql = "SELECT id, body FROM inquiry WHERE pending";
-    workspace.db.row(sql, [], |row| {
+    workspace.db().row(sql, [], |row| {
         let Json(mut inquiry): Json<Inquiry> = row.get("body")?;
         inquiry.id = Some(InquiryId(row.get("id")?));
         Ok(inquiry)
@@ -23,7 +23,7 @@ pub fn pending(workspace: &Workspace) -> Result<Option<Inquiry>> {
 
 /// Adds the pending row, and the event that tells of it.
 pub fn insert(workspace: &Workspace, inquiry: &Inquiry, event: &Event) -> Result<InquiryId> {
-    let db = &workspace.db;
+    let db = workspace.db();
     db.write(|| {
         let sql = "INSERT INTO inquiry (pending, body) VALUES (1, ?)";
         db.run(sql, [Json(inquiry)])?;
@@ -35,7 +35,7 @@ pub fn insert(workspace: &Workspace, inquiry: &Inquiry, event: &Event) -> Result
 
 /// Rewrites the inquiry's row, which must still be pending, and adds the event that tells of it.
 pub fn update(workspace: &Workspace, inquiry: &Inquiry, event: &Event) -> Result<()> {
-    let db = &workspace.db;
+    let db = workspace.db();
     db.write(|| {
         if let Some(InquiryId(id)) = inquiry.id {
             let sql = "UPDATE inquiry SET body = ? WHERE id = ? AND pending";
@@ -53,7 +53,7 @@ pub fn close<T>(
     id: Option<InquiryId>,
     store_what_follows: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let db = &workspace.db;
+    let db = workspace.db();
     db.write(|| {
         if let Some(InquiryId(id)) = id {
             let sql = "UPDATE inquiry SET pending = 0 WHERE pending AND id = ?";

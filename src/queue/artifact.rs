@@ -34,7 +34,7 @@ impl Artifact {
     pub fn find(workspace: &Workspace, typed: &str) -> Result<Self> {
         let number: Option<i64> = typed.trim().trim_start_matches(['A', 'a']).parse().ok();
         let sql = "SELECT body FROM artifact WHERE id = ?";
-        let Some(artifact) = workspace.db.value(sql, [number])? else {
+        let Some(artifact) = workspace.db().value(sql, [number])? else {
             let message = format!("there is no artifact `{typed}`");
             bail!(Failure::new(message).hint("list them: cuer task-history"));
         };

@@ -57,11 +57,11 @@ impl<'a> Queue<'a> {
     }
 
     fn select_plans(workspace: &'a Workspace, sql: &str, params: impl Params) -> Result<Vec<Self>> {
-        workspace.db.rows(sql, params, |row| {
+        workspace.db().rows(sql, params, |row| {
             Ok(Self {
                 workspace,
                 id: row.get(0)?,
-                db: &workspace.db,
+                db: workspace.db(),
                 number: row.get(1)?,
             })
         })

@@ -43,7 +43,7 @@ pub use report::StatusReport;
 pub use settle::Settlement;
 pub use task::{SearchTerms, Spec, Status, Task, TaskKind, TaskRef};
 pub use transition::Trigger;
-pub use update::{Batch, TaskAction, TaskUpdate};
+pub use update::{TaskAction, TaskUpdate, UpdateBatch};
 
 use crate::events::{Event, EventKind, Journal};
 use crate::ids::{PlanId, TaskId};

@@ -82,7 +82,7 @@ impl<'a> Queue<'a> {
         let file = workspace.file(&format!("plans/{id}.json"))?;
         files::replace(&file, serde_json::to_vec(&PlanFile::of(plan))?)?;
 
-        let db = &workspace.db;
+        let db = workspace.db();
         db.write(|| {
             let sql = "INSERT INTO plan (id, last_task, body) VALUES (?, 0, ?)";
             db.run(sql, (&id, Json(&plan.body)))?;

@@ -21,12 +21,12 @@ pub enum TaskAction {
 }
 
 /// Updates to tasks of any of a workspace's plans. None is kept unless the batch is committed.
-pub struct Batch<'a>(Transaction<'a>);
+pub struct UpdateBatch<'a>(Transaction<'a>);
 
-impl<'a> Batch<'a> {
+impl<'a> UpdateBatch<'a> {
     pub fn begin(workspace: &'a Workspace) -> Result<Self> {
         let transaction =
-            Transaction::new_unchecked(&workspace.db, TransactionBehavior::Immediate)?;
+            Transaction::new_unchecked(workspace.db(), TransactionBehavior::Immediate)?;
         Ok(Self(transaction))
     }
 

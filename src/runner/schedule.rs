@@ -217,7 +217,7 @@ impl<'a> Scheduler<'a> {
 
         let account_use = AccountUse {
             outcome: result.account_outcome,
-            task: &task.id.to_string(),
+            task: task.id,
             started: attempt.started,
             reason: attempt.reason.as_deref(),
         };

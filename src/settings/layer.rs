@@ -13,7 +13,7 @@ use crate::store::{Machine, Workspace, files, named_enum};
 
 named_enum! {
     /// Where a setting comes from. Each beats those before it.
-pub enum Origin {
+    pub enum Origin {
         Default = "default",
         User = "user",
         Workspace = "workspace",

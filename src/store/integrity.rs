@@ -15,7 +15,7 @@ impl Machine {
 
 impl Workspace {
     pub fn check_integrity(&self) -> Result<()> {
-        check(&self.db, &self.dir)
+        check(self.db(), &self.dir)
     }
 }
 

@@ -81,7 +81,7 @@ impl Machine {
         Ok(machine)
     }
 
-    /// The store, or a guard's copy of it.
+    /// The store, or a guard's copy of it. Only for the module that owns a table.
     pub fn db(&self) -> Rc<Connection> {
         match &*self.backing.borrow() {
             Backing::File { db, .. } | Backing::Copy(StoreCopy { db, .. }) => Rc::clone(db),

@@ -22,7 +22,7 @@ const DIRECTORY: &str = ".cuer";
 pub struct Workspace {
     pub root: PathBuf,
     pub dir: PathBuf,
-    pub db: Rc<Connection>,
+    db: Rc<Connection>,
 }
 
 impl Workspace {
@@ -102,6 +102,11 @@ impl Workspace {
             }
         }
         Ok(workspace)
+    }
+
+    /// Only for the module that owns a table.
+    pub fn db(&self) -> &Rc<Connection> {
+        &self.db
     }
 
     pub fn version(&self) -> Result<StoreVersion> {

@@ -175,8 +175,10 @@ impl Watchdog<'_> {
             return Ok(Tie::Foreign);
         }
         let is_placed = if ours.is_empty() {
-            let is_shared = matches!(&running.directory, JobDirectory::Shared(directory) if is_within(directory));
-            is_shared && may_be_ours
+            match &running.directory {
+                JobDirectory::Shared(directory) => is_within(directory) && may_be_ours,
+                _ => false,
+            }
         } else {
             may_be_ours || theirs.is_empty()
         };

@@ -12,7 +12,7 @@ use crate::units::{Count, Limit, Period, Usd};
 
 named_enum! {
     /// How worrying a session is, from least to most.
-pub enum Alert {
+    pub enum Alert {
         Ok = "ok",
         /// Its spend cannot be seen
         Blind = "blind",
@@ -24,7 +24,7 @@ pub enum Alert {
 named_enum! {
     /// Each kind of limit: the watchdog's lines, and the budgets. The names are those of their
     /// settings.
-pub enum Threshold {
+    pub enum Threshold {
         TurnTokens = "turn_tokens",
         TurnUsd = "turn_usd",
         HourlyUsd = "hourly_usd",

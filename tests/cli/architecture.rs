@@ -1,4 +1,4 @@
-//! The code keeps to the order of modules in `docs/architecture.md`.
+//! The code keeps to the rules in `docs/architecture.md`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,5 +45,26 @@ fn imports_point_down_the_table() {
             let imported = found[1].to_owned();
             assert!(allowed.contains(&imported), "{file:?} uses {imported}");
         }
+    }
+}
+
+#[test]
+fn only_the_owners_of_tables_reach_a_stores_connection() {
+    let owners = [
+        "accounts/registry.rs",
+        "events/journal.rs",
+        "meter",
+        "planner/store.rs",
+        "queue",
+        "store",
+        "watchdog/store.rs",
+    ];
+    let source = Path::new(ROOT).join("src");
+    for file in rust_files(&source) {
+        let is_owner = owners
+            .iter()
+            .any(|path| file.starts_with(source.join(path)));
+        let text = fs::read_to_string(&file).unwrap();
+        assert!(is_owner || !text.contains(".db()"), "{file:?}");
     }
 }

@@ -15,6 +15,7 @@ pub use backoff::{Backoff, NextTry};
 pub use outcome::AccountOutcome;
 pub use refusal::{ErrorResponse, Refusal};
 
+use crate::ids::TaskId;
 use crate::units::Time;
 
 /// Whether an account can be given work.
@@ -29,8 +30,7 @@ pub enum Availability {
 /// One finished attempt, as far as it concerns its account.
 pub struct AccountUse<'a> {
     pub outcome: AccountOutcome,
-    /// Anything that tells its task from the others.
-    pub task: &'a str,
+    pub task: TaskId,
     pub started: Time,
     /// Why it failed, in words for the user.
     pub reason: Option<&'a str>,
@@ -44,7 +44,7 @@ pub struct AvailabilityTracker {
     last_refusal: Time,
     has_worked: bool,
     /// The task of each attempt that failed without spending or changing anything.
-    failures_without_work: Vec<String>,
+    failures_without_work: Vec<TaskId>,
     attempts_per_task: usize,
     last_error: String,
 }
@@ -89,7 +89,7 @@ impl AvailabilityTracker {
                 return None;
             }
             AccountOutcome::FailedWithoutWork => {
-                self.failures_without_work.push(attempt.task.to_owned());
+                self.failures_without_work.push(attempt.task);
             }
             // It ran alongside the attempt that was last refused, and met the same trouble.
             _ if attempt.started < self.last_refusal => {}
@@ -140,7 +140,7 @@ mod tests {
         NOON + Duration::from_secs(seconds)
     }
 
-    fn attempt(outcome: AccountOutcome, task: &str, started: Time) -> AccountUse<'_> {
+    fn attempt(outcome: AccountOutcome, task: TaskId, started: Time) -> AccountUse<'static> {
         AccountUse {
             outcome,
             task,
@@ -149,9 +149,9 @@ mod tests {
         }
     }
 
-    fn after_failures_of(tasks: &[&str]) -> AvailabilityTracker {
+    fn after_failures_of(tasks: &[TaskId]) -> AvailabilityTracker {
         let mut tracker = AvailabilityTracker::new(3);
-        for task in tasks {
+        for &task in tasks {
             tracker.record(&attempt(FailedWithoutWork, task, NOON), NOON);
         }
         tracker
@@ -160,7 +160,7 @@ mod tests {
     #[test]
     fn a_refused_account_is_unavailable_until_its_wait_is_over() {
         let mut tracker = AvailabilityTracker::new(3);
-        tracker.record(&attempt(BUSY, "T1", NOON), NOON);
+        tracker.record(&attempt(BUSY, TaskId(1), NOON), NOON);
         let paused = Availability::UnavailableUntil(at(2));
         assert_eq!(tracker.availability(at(1)), paused);
         assert_eq!(tracker.availability(at(2)), Availability::Available);
@@ -169,8 +169,8 @@ mod tests {
     #[test]
     fn attempts_that_ran_side_by_side_count_as_one_refusal() {
         let mut tracker = AvailabilityTracker::new(3);
-        let first = tracker.record(&attempt(BUSY, "T1", NOON), at(1));
-        let second = tracker.record(&attempt(BUSY, "T2", NOON), at(2));
+        let first = tracker.record(&attempt(BUSY, TaskId(1), NOON), at(1));
+        let second = tracker.record(&attempt(BUSY, TaskId(2), NOON), at(2));
         assert_eq!(first, Some(at(3)));
         assert_eq!(second, None);
     }
@@ -178,28 +178,28 @@ mod tests {
     #[test]
     fn work_starts_the_waits_afresh() {
         let mut tracker = AvailabilityTracker::new(3);
-        tracker.record(&attempt(BUSY, "T1", NOON), NOON);
-        tracker.record(&attempt(Worked, "T1", at(2)), at(5));
-        let pause = tracker.record(&attempt(BUSY, "T2", at(5)), at(10));
+        tracker.record(&attempt(BUSY, TaskId(1), NOON), NOON);
+        tracker.record(&attempt(Worked, TaskId(1), at(2)), at(5));
+        let pause = tracker.record(&attempt(BUSY, TaskId(2), at(5)), at(10));
         assert_eq!(pause, Some(at(12)));
     }
 
     #[test]
     fn one_task_that_always_fails_is_not_held_against_the_account() {
-        let tracker = after_failures_of(&["T1"; 5]);
+        let tracker = after_failures_of(&[TaskId(1); 5]);
         assert_eq!(tracker.availability(NOON), Availability::Available);
     }
 
     #[test]
     fn a_second_task_that_fails_before_any_work_gives_the_account_up() {
-        let tracker = after_failures_of(&["T1", "T1", "T1", "T2"]);
+        let tracker = after_failures_of(&[TaskId(1), TaskId(1), TaskId(1), TaskId(2)]);
         assert_eq!(tracker.availability(NOON), Availability::GivenUp);
     }
 
     #[test]
     fn an_account_that_has_worked_is_not_blamed_for_tasks() {
-        let mut tracker = after_failures_of(&["T1", "T1", "T1", "T2"]);
-        tracker.record(&attempt(Worked, "T3", NOON), NOON);
+        let mut tracker = after_failures_of(&[TaskId(1), TaskId(1), TaskId(1), TaskId(2)]);
+        tracker.record(&attempt(Worked, TaskId(3), NOON), NOON);
         assert_eq!(tracker.availability(NOON), Availability::Available);
     }
 }

@@ -39,7 +39,7 @@ pub struct Names {
 
 /// The latest reply of one thread. Ids are kept as hashes.
 #[derive(Serialize, Deserialize)]
-pub struct Reply {
+pub struct LatestReply {
     names: Names,
     message_id: Option<RequestId>,
     request_id: Option<RequestId>,
@@ -101,7 +101,7 @@ fn hash(id: Option<&str>) -> Option<RequestId> {
     id.map(|id| RequestId::of(&[id]))
 }
 
-impl Reply {
+impl LatestReply {
     /// The reply that a row belongs to: the one before it, or a new one.
     pub fn of(signs: &Signs, before: Option<&Self>) -> Self {
         let row = signs.row();

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::{Names, Reply, Signs};
+use super::identity::{LatestReply, Names, Signs};
 use super::places;
-use super::row::{self, Progress, Row};
+use super::row::{self, ProgressData, Row};
 use super::unmarked::{self, Input};
 use crate::agents::log::{UNKNOWN_MODEL, resume};
 use crate::agents::timeline::Timeline;
@@ -53,7 +53,7 @@ struct Reader {
     turn_is_due: bool,
     /// The latest reply of each thread in this log, by a hash of the thread's id.
     /// The newest is last.
-    replies: Vec<(RequestId, Reply)>,
+    replies: Vec<(RequestId, LatestReply)>,
 }
 
 /// The rows that matter have one of these words.
@@ -196,7 +196,7 @@ impl Reader {
     }
 
     /// Counts a sub-agent's reply from its parent's log, in case the sub-agent's own is missing.
-    fn progress(&mut self, row: &Row<Progress>, session: &str, found: &mut Findings) {
+    fn progress(&mut self, row: &Row<ProgressData>, session: &str, found: &mut Findings) {
         let Some(inner) = row
             .data
             .message
@@ -231,7 +231,7 @@ impl Reader {
         if let Some(place) = place {
             before = Some(self.replies.remove(place).1);
         }
-        let reply = Reply::of(signs, before.as_ref());
+        let reply = LatestReply::of(signs, before.as_ref());
         let names = reply.names();
         if self.replies.len() == THREADS_AT_ONCE {
             self.replies.remove(0);

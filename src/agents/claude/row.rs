@@ -42,6 +42,7 @@ pub struct Row<'a, D = IgnoredAny> {
     pub data: D,
 }
 
+/// The API's message, in a row that is a reply.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Message<'a> {
@@ -52,6 +53,7 @@ pub struct Message<'a> {
     pub usage: Option<AnthropicUsage<'a>>,
 }
 
+/// Something added to the conversation, such as a message that was typed mid-turn.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Attachment<'a> {
@@ -62,14 +64,14 @@ pub struct Attachment<'a> {
 /// The `data` of a `progress` row, in which some releases repeat a sub-agent's row.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Progress<'a> {
+pub struct ProgressData<'a> {
     pub agent_id: Option<&'a str>,
     #[serde(borrow)]
     pub message: Option<Box<Row<'a>>>,
 }
 
 /// Other kinds of progress have other things in `data`, which are no reason to lose the row.
-pub fn parse(line: &str) -> serde_json::Result<Row<'_, Progress<'_>>> {
+pub fn parse(line: &str) -> serde_json::Result<Row<'_, ProgressData<'_>>> {
     serde_json::from_str(line).or_else(|error| match serde_json::from_str::<Row>(line) {
         Ok(row) if !matches!(row.r#type, "assistant" | "user") => Ok(Row::default()),
         _ => Err(error),

@@ -19,6 +19,7 @@ pub struct Row<'a, P> {
     pub payload: P,
 }
 
+/// The fields that any kind of row may have in its payload.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Payload<'a> {
@@ -38,6 +39,7 @@ pub struct Payload<'a> {
     pub internal_chat_message_metadata_passthrough: Option<Tags<'a>>,
 }
 
+/// What Codex notes about where a message came from.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Tags<'a> {
@@ -46,6 +48,7 @@ pub struct Tags<'a> {
     pub content_item_kinds: Option<Vec<&'a str>>,
 }
 
+/// The thread's settings that bear on its price.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Settings<'a> {
@@ -68,6 +71,7 @@ pub struct Meta {
     pub history_base: Option<IgnoredAny>,
 }
 
+/// The `info` of a `token_count` row: a running total, and the latest request.
 #[derive(Deserialize)]
 pub struct Counts {
     pub total_token_usage: Option<Usage>,

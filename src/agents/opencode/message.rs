@@ -35,6 +35,7 @@ pub struct Message {
     pub parts: Vec<Part>,
 }
 
+/// A model and its provider.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Model {
@@ -43,6 +44,7 @@ pub struct Model {
     provider_id: Option<String>,
 }
 
+/// When a message began and ended, in milliseconds.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Times {

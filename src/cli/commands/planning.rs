@@ -13,6 +13,7 @@ use crate::store::{Workspace, files};
 use crate::text::join;
 use crate::units::Period;
 
+/// The flags that `plan` and `resume` share.
 #[derive(clap::Args)]
 pub struct PlanningFlags {
     /// Take this reply instead of asking a model; `-` for stdin

@@ -17,6 +17,7 @@ pub struct Args {
     headless: bool,
 }
 
+/// The flags that say where the server listens.
 #[derive(clap::Args)]
 pub struct Address {
     /// The port; 0 takes any free one [default: 8765, or else any free one]

@@ -3,6 +3,7 @@
 use crate::ids::TaskId;
 use crate::queue::{Edit, TaskKind};
 
+/// The flags that `add-task` and `update-task` share.
 #[derive(clap::Args)]
 pub struct EditFlags {
     /// A few words that name the task

@@ -16,6 +16,7 @@ use super::App;
 use crate::ids::TaskId;
 use crate::queue::{Queue, TaskRef};
 
+/// The flag that picks a plan.
 #[derive(clap::Args)]
 pub struct InPlan {
     /// The plan's id, or its beginning [default: the current plan]
@@ -29,6 +30,7 @@ impl InPlan {
     }
 }
 
+/// The flags that pick a task.
 #[derive(clap::Args)]
 pub struct OnTask {
     /// The task, such as T3

@@ -8,6 +8,7 @@ use crate::accounts::NewSecret;
 use crate::cli::terminal;
 use crate::store::files;
 
+/// At most one source for a secret.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Secret")]
 pub struct SecretFlags {

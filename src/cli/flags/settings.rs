@@ -10,8 +10,11 @@ use serde_json::{Map, Value, json};
 use crate::cli::output::views;
 use crate::settings::{DECLARATIONS, Declaration, Group, Kind, Mode};
 
+/// The flags for the mode, the thresholds and the grace period.
 pub type PolicyFlags = SettingFlags<{ Group::Policy as u8 }>;
+/// The flags for alerts.
 pub type NotificationFlags = SettingFlags<{ Group::Notifications as u8 }>;
+/// The flags for checks, attempts and budgets.
 pub type RunningFlags = SettingFlags<{ Group::Running as u8 }>;
 
 /// The values of those of one group's flags that were given, by their settings' keys.

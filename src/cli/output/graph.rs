@@ -3,6 +3,7 @@
 use crate::queue::Task;
 use crate::text::printable;
 
+/// What a task graph can be written in.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Language {
     Mermaid,

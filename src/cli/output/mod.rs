@@ -24,6 +24,7 @@ use csv::Csv;
 /// As much as a pipe holds.
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// How records are printed.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Ndjson,

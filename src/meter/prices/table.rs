@@ -9,16 +9,16 @@ use crate::settings::Price;
 use crate::units::Time;
 
 /// Lines of CSV, sorted by their first cell, after two lines of heading.
-pub struct Table(&'static str);
+pub struct PriceTable(&'static str);
 
 /// What each model's maker charges, in dollars per million tokens.
-pub const MAKERS: Table = Table(include_str!("makers.csv"));
+pub const MAKERS: PriceTable = PriceTable(include_str!("makers.csv"));
 /// The same for models that only resellers list.
-pub const RESELLERS: Table = Table(include_str!("resellers.csv"));
+pub const RESELLERS: PriceTable = PriceTable(include_str!("resellers.csv"));
 /// What a model's price is multiplied by under a condition, such as a service tier.
-pub const FACTORS: Table = Table(include_str!("factors.csv"));
+pub const FACTORS: PriceTable = PriceTable(include_str!("factors.csv"));
 
-impl Table {
+impl PriceTable {
     pub fn tariffs(&self, model: &str) -> Vec<Tariff> {
         self.rows(model).filter_map(parse_tariff).collect()
     }
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
     use crate::meter::prices::TIERS;
 
-    fn lines(table: &Table) -> impl Iterator<Item = (&'static str, &'static str)> {
+    fn lines(table: &PriceTable) -> impl Iterator<Item = (&'static str, &'static str)> {
         table
             .body()
             .lines()

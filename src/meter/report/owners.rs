@@ -18,7 +18,7 @@ const NONE: &str = "(none)";
 
 /// Whose some spend is, as a report labels it.
 #[derive(Clone, Default)]
-pub struct Attribution {
+pub struct Owner {
     pub session_id: ThreadId,
     pub session: Rc<str>,
     pub agent: Rc<str>,
@@ -33,9 +33,9 @@ pub struct Attribution {
 /// Whose one thread's spend is.
 struct ThreadOwners {
     session: SessionKey,
-    usual: Attribution,
+    usual: Owner,
     /// The jobs that had it for only a part of its life.
-    for_a_time: Vec<(Range<Time>, Attribution)>,
+    for_a_time: Vec<(Range<Time>, Owner)>,
 }
 
 /// The owners of the threads that a query admits, and that spent anything in its period.
@@ -48,7 +48,7 @@ impl Owners {
         let read = |row: &Row| {
             let session: SessionKey = row.get(2)?;
             let project = label(row.get_ref(3)?.as_str().ok());
-            let usual = Attribution {
+            let usual = Owner {
                 is_excluded: !query.filter.admits(&session, &project),
                 session_id: row.get(1)?,
                 session: session.as_str().into(),
@@ -82,7 +82,7 @@ impl Owners {
             let Some(owners) = threads.get_mut(&bound.thread) else {
                 continue;
             };
-            let of_job = Attribution {
+            let of_job = Owner {
                 is_excluded: !query.filter.admits(&owners.session, &job.project),
                 project: job.project.into(),
                 plan: label(job.plan.as_deref()),
@@ -101,7 +101,7 @@ impl Owners {
     }
 
     /// Whose the thread's spend was at that time, unless the query leaves it out.
-    pub fn at(&self, thread: ThreadId, time: Time) -> Option<&Attribution> {
+    pub fn at(&self, thread: ThreadId, time: Time) -> Option<&Owner> {
         let owners = self.0.get(&thread)?;
         let mut jobs = owners.for_a_time.iter();
         let job = jobs.find(|(interval, _)| interval.contains(&time));

@@ -12,7 +12,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use super::line_items::LineItem;
-use super::owners::{Attribution, Owners};
+use super::owners::{Owner, Owners};
 use super::query::{GroupBy, Query};
 use super::turns::Turns;
 use crate::meter::Meter;
@@ -85,7 +85,7 @@ impl Meter<'_> {
         let db = self.machine.db();
         let mut grouper = Grouper::new(&db, query);
         if !query.needs_owners() {
-            let anybody = Attribution::default();
+            let anybody = Owner::default();
             self.items_during(&query.period, |item| grouper.add(&item, &anybody))?;
             return Ok(grouper.totals);
         }
@@ -175,7 +175,7 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    fn add(&mut self, item: &LineItem, owner: &Attribution) -> Result<()> {
+    fn add(&mut self, item: &LineItem, owner: &Owner) -> Result<()> {
         self.key.clear();
         for &group in &self.query.by {
             let text = match group {

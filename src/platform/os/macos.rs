@@ -50,6 +50,7 @@ pub fn open_files(_pid: u32) -> Vec<OpenFile> {
     Vec::new()
 }
 
+/// A process to signal. macOS has nothing firmer than its id.
 pub struct Handle(Pid);
 
 impl Handle {

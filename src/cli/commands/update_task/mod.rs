@@ -10,7 +10,7 @@ use crate::cli::output::views;
 use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::queue::{
-    Batch, Queue, Status, StatusReport, Task, TaskAction, TaskRef, TaskUpdate, Trigger,
+    Queue, Status, StatusReport, Task, TaskAction, TaskRef, TaskUpdate, Trigger, UpdateBatch,
 };
 use crate::store::files;
 
@@ -86,7 +86,7 @@ impl Args {
             self.on.task = Some(which.parse().map_err(Failure::usage)?);
         }
         let (queue, id) = self.on.require(app)?;
-        let batch = Batch::begin(queue.workspace)?;
+        let batch = UpdateBatch::begin(queue.workspace)?;
         let task = batch.update(&queue, id, &self.to_update(InputLine::default()))?;
         batch.commit()?;
         Ok(task)
@@ -94,7 +94,7 @@ impl Args {
 
     fn update_from_stdin(&self, app: &App) -> Result<Vec<Task>> {
         let input = files::read_input(Path::new("-"))?;
-        let batch = Batch::begin(app.workspace()?)?;
+        let batch = UpdateBatch::begin(app.workspace()?)?;
         let mut tasks = Vec::new();
         for (number, text) in (1..).zip(input.lines()) {
             let updated = self
@@ -109,7 +109,7 @@ impl Args {
     }
 
     /// A blank line, or a record of another type, is passed over.
-    fn update_from_line(&self, text: &str, batch: &Batch, app: &App) -> Result<Option<Task>> {
+    fn update_from_line(&self, text: &str, batch: &UpdateBatch, app: &App) -> Result<Option<Task>> {
         if text.trim().is_empty() {
             return Ok(None);
         }
