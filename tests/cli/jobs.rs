@@ -238,9 +238,10 @@ fn ctrl_z_suspends_the_agent_too_and_uses_none_of_its_time() {
     let mut run = lab.spawn("exec cuer run --timeout 3s");
     let worker = lab.pid_in("worker");
     run.signal(Signal::TSTP);
-    let state = format!("cut -d' ' -f3 /proc/{worker}/stat");
-    eventually("the agent to be suspended", || lab.text(&state) == "T");
-    lab.ok("sleep 3; cuer watch --once; touch ~/go");
+    let state = format!("cut -d' ' -f3 /proc/{}/stat", run.pid());
+    eventually("the run to be suspended", || lab.text(&state) == "T");
+    lab.ok("touch ~/go; sleep 3; cuer watch --once");
+    assert!(is_alive(worker), "it went on, and saw the file");
     run.signal(Signal::CONT);
     assert_eq!(run.finish().code, 0);
 }
