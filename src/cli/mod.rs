@@ -1,4 +1,7 @@
 //! The command line. Only this module parses flags, asks questions and prints.
+//!
+//! `commands` has a file for each subcommand, and `flags` what several share. `output` turns
+//! records into NDJSON, CSV or tables, and `terminal` has all that is interactive.
 
 mod commands;
 mod context;

@@ -4,6 +4,10 @@
 //! each waits for, changes through a [`Patch`]. Where a task stands changes through the one
 //! function in `transition`, which a claim, a report and the end of an attempt all go through.
 //!
+//! An attempt begins in `claim`, and ends in `settle` or, for a person's, in `report`. Plans,
+//! tasks, attempts and artifacts each have a file. `stored` has the JSON in which they are kept,
+//! and `records` that in which they are printed.
+//!
 //! Every public method that writes is one transaction, with the events that tell of it. No other
 //! module touches these tables.
 

@@ -1,5 +1,8 @@
 //! Answers from the store: usage over a period, sessions as they stand, new requests, and what jobs
 //! have spent. Nothing here writes.
+//!
+//! A usage report takes a `query`, reads `line_items`, asks `owners` and `turns` whose each is, and
+//! groups them in `usage`.
 
 mod charges;
 mod line_items;

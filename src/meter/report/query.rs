@@ -28,6 +28,25 @@ named_enum! {
     }
 }
 
+impl GroupBy {
+    /// The fields of a record that say which row of this group it is.
+    pub(super) fn fields(self) -> Vec<&'static str> {
+        match self {
+            Self::Turn => vec!["session", "turn"],
+            Self::Task => vec!["plan", "task"],
+            _ => vec![self.name()],
+        }
+    }
+
+    fn needs_owner(self) -> bool {
+        match self {
+            Self::Session | Self::Turn | Self::Agent => true,
+            Self::Project | Self::Task | Self::Account => true,
+            Self::Day | Self::Week | Self::Month | Self::Model | Self::Total => false,
+        }
+    }
+}
+
 /// A question for `Meter::report`.
 pub struct Query {
     pub period: Range<Time>,
@@ -39,13 +58,7 @@ pub struct Query {
 impl Query {
     /// Whether it matters whose the spend is.
     pub(super) fn needs_owners(&self) -> bool {
-        let is_impersonal = |group: &GroupBy| {
-            matches!(
-                group,
-                GroupBy::Day | GroupBy::Week | GroupBy::Month | GroupBy::Model | GroupBy::Total
-            )
-        };
-        !self.by.iter().all(is_impersonal) || self.filter != Filter::default()
+        self.by.iter().any(|group| group.needs_owner()) || self.filter != Filter::default()
     }
 }
 

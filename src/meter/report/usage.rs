@@ -8,6 +8,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use foldhash::HashMap;
 use jiff::ToSpan;
+use jiff::civil::Date;
 use rusqlite::Connection;
 use serde::Serialize;
 
@@ -19,7 +20,7 @@ use crate::meter::Meter;
 use crate::meter::prices::Spend;
 use crate::meter::store::{ThreadId, Threads};
 use crate::text::join;
-use crate::units::{Time, Zone};
+use crate::units::Time;
 
 /// One row of a report.
 #[derive(Serialize)]
@@ -46,7 +47,7 @@ pub enum KeyPart {
 
 impl KeyPart {
     /// What it sorts as, so that T2 comes before T10.
-    fn natural(&self) -> Self {
+    fn sort_key(&self) -> Self {
         if let Self::Text(text) = self
             && let Some(Ok(number)) = text.strip_prefix('T').map(str::parse)
         {
@@ -72,7 +73,7 @@ impl Meter<'_> {
         let mut rows: Vec<_> = self.snapshot(|| self.totals(query))?.into_iter().collect();
         let is_by_recency = query.by == [GroupBy::Session];
         rows.sort_by_cached_key(|(key, total)| {
-            let names: Vec<_> = key.iter().map(KeyPart::natural).collect();
+            let names: Vec<_> = key.iter().map(KeyPart::sort_key).collect();
             (is_by_recency.then_some(total.latest), names)
         });
         let records = rows
@@ -121,18 +122,14 @@ impl UsageRecord {
         let mut parts = BTreeMap::new();
         let mut labels = Vec::new();
         for &group in by {
-            let names: &[&str] = match group {
-                GroupBy::Turn => &["session", "turn"],
-                GroupBy::Task => &["plan", "task"],
-                _ => &[group.name()],
-            };
+            let names = group.fields();
             let values: Vec<_> = key.by_ref().take(names.len()).collect();
             labels.push(match (group, &values[..]) {
                 (GroupBy::Task, [_plan, task]) => task.to_string(),
                 _ => join(&values, "#"),
             });
             if group != GroupBy::Total {
-                parts.extend(names.iter().copied().zip(values));
+                parts.extend(names.into_iter().zip(values));
             }
         }
         Self {
@@ -178,25 +175,7 @@ impl<'a> Grouper<'a> {
     fn add(&mut self, item: &LineItem, owner: &Owner) -> Result<()> {
         self.key.clear();
         for &group in &self.query.by {
-            let text = match group {
-                GroupBy::Session | GroupBy::Turn => owner.session.clone(),
-                GroupBy::Task => owner.plan.clone(),
-                GroupBy::Project => owner.project.clone(),
-                GroupBy::Account => owner.account.clone(),
-                GroupBy::Agent => owner.agent.clone(),
-                GroupBy::Model => item.model.into(),
-                GroupBy::Total => "total".into(),
-                GroupBy::Day | GroupBy::Week | GroupBy::Month => self.date(group, item.at)?,
-            };
-            self.key.push(KeyPart::Text(text));
-            match (group, item.position) {
-                (GroupBy::Task, _) => self.key.push(KeyPart::Text(owner.task.clone())),
-                (GroupBy::Turn, Some(position)) => {
-                    let number = self.turns_of(owner.session_id)?.number_at(position);
-                    self.key.push(KeyPart::Number(number));
-                }
-                _ => {}
-            }
+            self.extend_key(group, item, owner)?;
         }
         let total = match self.totals.get_mut(&self.key) {
             Some(total) => total,
@@ -207,16 +186,50 @@ impl<'a> Grouper<'a> {
         Ok(())
     }
 
-    fn date(&mut self, group: GroupBy, at: Time) -> Result<Rc<str>> {
+    /// Adds the item's part for each of the group's [`GroupBy::fields`].
+    fn extend_key(&mut self, group: GroupBy, item: &LineItem, owner: &Owner) -> Result<()> {
+        let text = |text: &Rc<str>| KeyPart::Text(text.clone());
+        let (first, second) = match group {
+            GroupBy::Session => (text(&owner.session), None),
+            GroupBy::Turn => (text(&owner.session), self.turn(item, owner)?),
+            GroupBy::Task => (text(&owner.plan), Some(text(&owner.task))),
+            GroupBy::Project => (text(&owner.project), None),
+            GroupBy::Account => (text(&owner.account), None),
+            GroupBy::Agent => (text(&owner.agent), None),
+            GroupBy::Model => (KeyPart::Text(item.model.into()), None),
+            GroupBy::Total => (KeyPart::Text("total".into()), None),
+            GroupBy::Day => (self.date(group, item.at, day_of)?, None),
+            GroupBy::Week => (self.date(group, item.at, week_of)?, None),
+            GroupBy::Month => (self.date(group, item.at, month_of)?, None),
+        };
+        self.key.push(first);
+        self.key.extend(second);
+        Ok(())
+    }
+
+    /// The number of the item's turn, unless the item is a sum.
+    fn turn(&mut self, item: &LineItem, owner: &Owner) -> Result<Option<KeyPart>> {
+        let Some(position) = item.position else {
+            return Ok(None);
+        };
+        let number = self.turns_of(owner.session_id)?.number_at(position);
+        Ok(Some(KeyPart::Number(number)))
+    }
+
+    fn date(&mut self, group: GroupBy, at: Time, name: fn(Date) -> String) -> Result<KeyPart> {
         if let Some(last) = self.dates.get(&group)
             && last.good_for.contains(&at)
         {
-            return Ok(last.text.clone());
+            return Ok(last.part.clone());
         }
-        let label = DateLabel::new(group, at, &self.query.zone)?;
-        let text = label.text.clone();
+        let moment = at.in_zone(&self.query.zone);
+        let part = KeyPart::Text(name(moment.date()).into());
+        let label = DateLabel {
+            part: part.clone(),
+            good_for: at..moment.end_of_day()?.timestamp().into(),
+        };
         self.dates.insert(group, label);
-        Ok(text)
+        Ok(part)
     }
 
     fn turns_of(&mut self, session: ThreadId) -> Result<&Turns> {
@@ -227,28 +240,23 @@ impl<'a> Grouper<'a> {
     }
 }
 
-/// The name of the day, week or month that holds some moment. A week is named by its Monday.
+/// The name of the day, week or month that holds some moment.
 struct DateLabel {
-    text: Rc<str>,
+    part: KeyPart,
     /// The rest of that moment's day.
     good_for: Range<Time>,
 }
 
-impl DateLabel {
-    fn new(group: GroupBy, at: Time, zone: &Zone) -> Result<Self> {
-        let moment = at.in_zone(zone);
-        let date = moment.date();
-        let text = match group {
-            GroupBy::Month => date.strftime("%Y-%m").to_string(),
-            GroupBy::Week => {
-                let since_monday = date.weekday().to_monday_zero_offset().days();
-                date.checked_sub(since_monday)?.to_string()
-            }
-            _ => date.to_string(),
-        };
-        Ok(Self {
-            text: text.into(),
-            good_for: at..moment.end_of_day()?.timestamp().into(),
-        })
-    }
+fn day_of(date: Date) -> String {
+    date.to_string()
+}
+
+/// A week is named by its Monday.
+fn week_of(date: Date) -> String {
+    let since_monday = date.weekday().to_monday_zero_offset().days();
+    date.saturating_sub(since_monday).to_string()
+}
+
+fn month_of(date: Date) -> String {
+    date.strftime("%Y-%m").to_string()
 }

@@ -56,13 +56,14 @@ impl ActiveAttempt<'_> {
         if deleted.is_empty() {
             return deleted;
         }
-        let after_first_pass = self.attempt.clone();
+        let first_output = self.attempt.check_output.clone();
         let second_pass = self.run_checks(&worktree.directory());
         let is_back = |file: &ChangedFile| worktree.stamp(&file.path).is_some();
         if second_pass.is_ok() && deleted.iter().all(is_back) {
             return deleted;
         }
-        self.attempt = after_first_pass;
+        self.attempt.verified = true;
+        self.attempt.check_output = first_output;
         Vec::new()
     }
 }
