@@ -3,9 +3,11 @@
 use std::fmt::{self, Display};
 
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::hook;
 use crate::agents::{self, Agent};
+use crate::settings::{Layer, Mode};
 use crate::store::Env;
 use crate::watchdog::{LastPass, Watchdog};
 
@@ -70,4 +72,13 @@ fn uncovered(watchdog: &Watchdog, is_watched: bool) -> Vec<Unguarded> {
         Some(Unguarded { agent, reason })
     };
     installed_agents(env).filter_map(examine).collect()
+}
+
+/// Names each unguarded agent, if these changes to the settings turn on enforce mode.
+pub fn warn_if_enforcing(watchdog: &Watchdog, changes: &Layer) {
+    if changes.values.get("mode") == Some(&json!(Mode::Enforce)) {
+        for unguarded in unguarded(watchdog) {
+            watchdog.machine.env.warnings.warn(unguarded);
+        }
+    }
 }

@@ -251,6 +251,11 @@ impl Queue<'_> {
     /// Returns the task as it was.
     fn delete_task(&self, id: TaskId) -> Result<Task> {
         let task = self.changeable_task(id)?;
+        if task.status == Status::Done && !self.landed_commits(id)?.is_empty() {
+            let message = format!("{id} has landed work, which review would no longer show");
+            let hint = format!("take it back first: cuer review --reject {id} --reason REASON");
+            bail!(Failure::new(message).hint(hint));
+        }
         let sql = "DELETE FROM dependency WHERE plan = ? AND needs = ? RETURNING task";
         for dependent in self.db.values(sql, (self.number, id))? {
             self.add_dependencies(dependent, &task.depends_on)?;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Queue, Status, StatusReport, Task, Trigger};
+use super::{Outcome, Queue, Status, StatusReport, Task, Trigger};
 use crate::error::Failure;
 use crate::ids::{CommitId, TaskId};
 use crate::store::Sql;
@@ -35,6 +35,16 @@ impl Queue<'_> {
             commits.extend(standing.filter_map(|artifact| artifact.commit));
         }
         Ok(commits)
+    }
+
+    /// Of those, the ones that a run has put on the plan's branch, oldest first.
+    pub fn landed_commits(&self, task: TaskId) -> Result<Vec<CommitId>> {
+        let standing = self.commits_of(&[task])?;
+        let attempts = self.attempts(task)?.into_iter();
+        let landed = attempts
+            .filter(|attempt| attempt.job.is_some() && attempt.outcome == Some(Outcome::Done))
+            .filter_map(|attempt| attempt.commit);
+        Ok(landed.filter(|commit| standing.contains(commit)).collect())
     }
 
     /// Reopens the tasks that `done_downstream` gave for `rejected`, unless that has changed since.

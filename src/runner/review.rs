@@ -1,6 +1,6 @@
 //! The morning after: what each task did, and what it cost.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -35,7 +35,7 @@ pub struct ReviewRecord {
     pub diff: Option<String>,
 }
 
-/// The size of a commit.
+/// The size of a task's changes.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct DiffStat {
     pub files: u64,
@@ -51,32 +51,45 @@ pub fn review(queue: &Queue, meter: &Meter, only: Option<TaskId>) -> Result<Vec<
         None => queue.tasks()?,
     };
     let mut reviews = Vec::new();
+    let mut commits_by_review = Vec::new();
     for task in tasks {
         let last = match task.attempts {
             0 => None,
             _ => queue.last_attempt(task.id)?,
         };
+        commits_by_review.push(commits_to_show(queue, last.as_ref())?);
         let spend = spends.get(&task.id).copied().unwrap_or_default();
         reviews.push(ReviewRecord::new(task, last.as_ref(), spend));
     }
 
-    let commits: Vec<_> = reviews
-        .iter()
-        .filter_map(|review| review.commit.clone())
-        .collect();
-    if !commits.is_empty()
+    let all_commits = commits_by_review.concat();
+    if !all_commits.is_empty()
         && let Some(Branch { git, .. }) = Branch::of(queue, meter.machine)?
     {
-        let stats = diff_stats(&git, &commits)?;
-        for review in &mut reviews {
-            let stat = review.commit.as_ref().and_then(|commit| stats.get(commit));
-            review.changes = stat.copied().unwrap_or_default();
+        let numstats = numstats(&git, &all_commits)?;
+        for (review, commits) in reviews.iter_mut().zip(&commits_by_review) {
+            let own = commits.iter().filter_map(|commit| numstats.get(commit));
+            review.changes = DiffStat::of_numstat(&join(own, "\n"));
             if only.is_some() {
-                review.diff = Some(show(&git, &commits, ["--format=", "--patch"])?);
+                review.diff = Some(show(&git, commits, ["--format=", "--patch"])?);
             }
         }
     }
     Ok(reviews)
+}
+
+/// The last attempt's commit, after any that landed before the task was reopened.
+fn commits_to_show(queue: &Queue, last: Option<&Attempt>) -> Result<Vec<CommitId>> {
+    let Some(last) = last else {
+        return Ok(Vec::new());
+    };
+    let mut commits = match last.number {
+        1 => Vec::new(),
+        _ => queue.landed_commits(last.task)?,
+    };
+    commits.extend(last.commit.clone());
+    commits.dedup();
+    Ok(commits)
 }
 
 impl ReviewRecord {
@@ -105,32 +118,35 @@ impl DiffStat {
     /// Sums the lines of `git log --numstat`, where a binary file has `-` for its counts.
     fn of_numstat(numstat: &str) -> Self {
         let mut stat = Self::default();
-        for line in numstat.lines().filter(|line| !line.is_empty()) {
-            let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
-            stat.files += 1;
-            stat.insertions += counts.next().unwrap_or(0);
-            stat.deletions += counts.next().unwrap_or(0);
+        let mut paths = HashSet::new();
+        for line in numstat.lines() {
+            if let [insertions, deletions, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] {
+                stat.insertions += insertions.parse().unwrap_or(0);
+                stat.deletions += deletions.parse().unwrap_or(0);
+                paths.insert(path);
+            }
         }
+        stat.files = paths.len() as u64;
         stat
     }
 }
 
-fn diff_stats(git: &Git, commits: &[CommitId]) -> Result<HashMap<CommitId, DiffStat>> {
+fn numstats(git: &Git, commits: &[CommitId]) -> Result<HashMap<CommitId, String>> {
     let listing = show(git, commits, ["--format=%x00%H", "--numstat"])?;
-    let mut stats = HashMap::new();
+    let mut numstats = HashMap::new();
     for entry in listing.split('\0') {
         if let Some((commit, numstat)) = entry.split_once('\n') {
-            stats.insert(commit.parse()?, DiffStat::of_numstat(numstat));
+            numstats.insert(commit.parse()?, numstat.to_owned());
         }
     }
-    Ok(stats)
+    Ok(numstats)
 }
 
 /// What one `git log` says of all the commits that the repository still has.
 fn show(git: &Git, commits: &[CommitId], format: [&str; 2]) -> Result<String> {
     let log = [
         "log",
-        "--no-walk",
+        "--no-walk=unsorted",
         "--ignore-missing",
         "--no-color",
         "--no-ext-diff",

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
@@ -79,9 +80,29 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Those that this call has given so far.
+    /// Those that this call has given so far, and those that were left for it.
     pub fn take_warnings(&self) -> Vec<Warning> {
-        self.warnings.try_iter().collect()
+        let mut warnings = std::mem::take(&mut *self.waiting_warnings());
+        self.add_warnings_to(&mut warnings);
+        warnings
+    }
+
+    /// Leaves this call's warnings for the next one that is answered.
+    pub fn leave_warnings(&self) {
+        self.add_warnings_to(&mut self.waiting_warnings());
+    }
+
+    fn add_warnings_to(&self, warnings: &mut Vec<Warning>) {
+        for warning in self.warnings.try_iter() {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+    }
+
+    fn waiting_warnings(&self) -> MutexGuard<'_, Vec<Warning>> {
+        let waiting = self.site.waiting_warnings.lock();
+        waiting.unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The server's own workspace first, then those that the user has initialised.

@@ -32,6 +32,7 @@ fn send_events(call: &Call, client: &mut impl Write) -> Result<()> {
     let mut changes = ChangeWatcher::new();
     while !shutting_down() {
         let has_changed = changes.poll(&meter, workspace.as_ref())?;
+        call.leave_warnings();
         if has_changed {
             send_chunk(client, EVENT)?;
         }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -53,6 +53,7 @@ impl Server {
             directory,
             auth: Authenticator::new(port, token),
             serves,
+            waiting_warnings: Mutex::default(),
         });
 
         let http = tiny_http::Server::from_listener(listener, None);

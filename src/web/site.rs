@@ -1,6 +1,7 @@
 //! Which address gets which answer, and which need the token.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -12,6 +13,7 @@ use super::reply::{Rejection, Reply};
 use super::{api, assets, changes};
 use crate::meter::Meter;
 use crate::store::{Env, Machine};
+use crate::warnings::Warning;
 
 /// How much of the site a server offers.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +29,8 @@ pub struct Site {
     pub directory: PathBuf,
     pub auth: Authenticator,
     pub serves: Serves,
+    /// Those of a stream of changes, which has no answer of its own. The next call takes them.
+    pub waiting_warnings: Mutex<Vec<Warning>>,
 }
 
 enum Answer<'a> {

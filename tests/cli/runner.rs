@@ -327,3 +327,25 @@ fn a_long_log_loses_its_middle() {
     assert_eq!(lab.text("find .cuer/logs -size +6000k"), "");
     assert_eq!(lab.text("tail -n1 .cuer/logs/*T1-1.log"), "the end");
 }
+
+#[test]
+fn a_task_whose_work_has_landed_is_dropped_only_once_it_is_rejected() {
+    let lab = staffed(&independent(1), "touch made");
+    lab.ok("cuer run");
+    lab.fails(1, "cuer update-task T1 --drop", "cuer review --reject T1");
+    lab.ok("cuer review --reject T1 --reason no && cuer update-task T1 --drop");
+}
+
+#[test]
+fn review_shows_all_that_a_reopened_task_has_landed() {
+    let agent = "echo $CUER_ATTEMPT | tee only-$CUER_ATTEMPT >> both";
+    let lab = staffed(&independent(1), agent);
+    lab.ok("cuer run && cuer update-task T1 --status ready && cuer run");
+    let review = lab.one("cuer review --task T1");
+    assert_eq!(review["files"], 3);
+    assert_eq!(review["insertions"], 4);
+    assert!(review["diff"].as_str().unwrap().contains("only-1"));
+
+    lab.ok("cuer review --reject T1 --reason no && cuer run");
+    assert_eq!(lab.one("cuer review")["files"], 2);
+}

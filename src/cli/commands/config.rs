@@ -11,7 +11,7 @@ use crate::cli::{App, Output};
 use crate::error::Failure;
 use crate::install::coverage;
 use crate::meter::Meter;
-use crate::settings::{Config, Layer, Mode, Origin, Preset, Price, SettingRecord};
+use crate::settings::{Config, Layer, Origin, Preset, Price, SettingRecord};
 use crate::store::Workspace;
 use crate::watchdog::Watchdog;
 
@@ -113,11 +113,7 @@ fn save(changes: &Layer, global: bool, app: &App, out: &mut Output) -> Result<()
         Workspace::locate(&app.cwd()?)
     };
     let watchdog = Watchdog::save_settings(machine, changes, root.as_deref())?;
-    if changes.values.get("mode") == Some(&json!(Mode::Enforce)) {
-        for unguarded in coverage::unguarded(&watchdog) {
-            app.env.warnings.warn(unguarded);
-        }
-    }
+    coverage::warn_if_enforcing(&watchdog, changes);
     let mut settings = app.config()?.explain()?;
     settings.retain(|setting| changes.values.contains_key(&setting.key));
     out.list(&settings, table)

@@ -19,6 +19,7 @@ impl Meter<'_> {
         let describe = |mismatch| match mismatch {
             Mismatch::Index => "the index does not match the stored requests",
             Mismatch::Rollup => "the sums do not match the stored requests",
+            Mismatch::Bounds => "some requests are filed under the wrong time",
             Mismatch::Duplicates => "some requests are stored twice",
         };
         let message = join(mismatches.into_iter().map(describe), "; ");

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::{Call, Records, accounts, list_of};
 use crate::error::Failure;
 use crate::events::{EventKind, EventRecord, JournalCursor};
+use crate::install::coverage;
 use crate::meter::{self, Filter};
 use crate::overview::{self, Overview, UsageOptions};
 use crate::settings::{Declaration, Group, Layer};
@@ -139,6 +140,7 @@ pub fn set_policy(call: &Call) -> Result<Records> {
     };
     let changes = Layer::of_flags(&changes)?;
     let watchdog = Watchdog::save_settings(&call.machine, &changes, root.as_deref())?;
+    coverage::warn_if_enforcing(&watchdog, &changes);
     policy_of(&watchdog, call)
 }
 

@@ -84,6 +84,15 @@ fn each_call_ends_with_its_own_warnings() {
 }
 
 #[test]
+fn turning_on_enforce_mode_names_the_agents_that_nothing_guards() {
+    let lab = Lab::new();
+    lab.session("a");
+    let server = Server::start(&lab, "serve");
+    let records = server.post("config", json!({ "mode": "enforce" }));
+    assert!(column(&records, "message").contains("Claude Code is not guarded"));
+}
+
+#[test]
 fn thresholds_are_checked_saved_and_noted_in_the_ledger() {
     let lab = Lab::with_plan(&independent(1));
     let server = Server::start(&lab, "serve");

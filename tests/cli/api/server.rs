@@ -86,6 +86,27 @@ fn a_change_in_a_log_or_a_store_is_announced() {
 }
 
 #[test]
+fn what_the_stream_of_changes_warns_of_comes_with_the_next_answer() {
+    let lab = Lab::new();
+    let session = lab.session("a");
+    let server = Server::start(&lab, "serve");
+    let lines = BufReader::new(server.send("GET /v1/changes", &[BEARER], "")).lines();
+    let mut events = lines
+        .map(Result::unwrap)
+        .filter(|line| line == "data: changed");
+    events.next();
+    lab.append(
+        ".claude/projects/app/a.jsonl",
+        "{\"type\":\"assistant\",bad\n",
+    );
+    session.spend(70);
+    events.next();
+    eventually("the warning", || {
+        column(&server.get("providers"), "message").contains("malformed")
+    });
+}
+
+#[test]
 fn app_opens_the_instance_that_is_running() {
     let lab = Lab::new();
     lab.program("xdg-open", "echo \"$1\" >> ~/opened");

@@ -80,6 +80,21 @@ pub fn with_room_for(db: &Connection, stored: &StoredRequest) -> Result<Option<B
     }
 }
 
+/// The bundles whose `first` and `last` are wrong, so that a search by position could miss them.
+pub fn with_wrong_bounds(db: &Connection) -> Result<Vec<Bundle>> {
+    let mut wrong = Vec::new();
+    scan(db, "true", [], |bundle| {
+        let positions = || bundle.requests.iter().map(|stored| stored.request.position);
+        let sql = "SELECT first = ? AND last >= ? FROM bundle WHERE id = ?";
+        let is_right = db.value(sql, (positions().min(), positions().max(), bundle.id))?;
+        if is_right != Some(true) {
+            wrong.push(bundle);
+        }
+        Ok(())
+    })?;
+    Ok(wrong)
+}
+
 fn read(row: &Row) -> Result<Bundle> {
     let (id, thread, log, revision, is_outdated, model) = row.try_into()?;
     let header = Header {

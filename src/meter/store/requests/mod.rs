@@ -63,6 +63,8 @@ impl Loaded {
 pub enum Mismatch {
     Index,
     Rollup,
+    /// The positions by which a bundle is searched for are not those of its requests.
+    Bounds,
     /// A request is stored twice, as happens when it is read again while the index lacks it.
     Duplicates,
 }
@@ -252,6 +254,9 @@ impl Requests<'_> {
             if !derived.rollup.matches_table(self.db)? {
                 mismatches.push(Mismatch::Rollup);
             }
+            if !bundle::with_wrong_bounds(self.db)?.is_empty() {
+                mismatches.push(Mismatch::Bounds);
+            }
             if !duplicates.is_empty() {
                 mismatches.push(Mismatch::Duplicates);
             }
@@ -259,13 +264,16 @@ impl Requests<'_> {
         })
     }
 
-    /// Makes the index and the rollup anew from the bundles.
+    /// Makes the index, the rollup and the bundles' bounds anew from the requests.
     pub fn rebuild(self) -> Result<()> {
         self.db.write(|| {
             let (derived, duplicates) = self.derive()?;
             request_index::clear(self.db)?;
             rollup::clear(self.db)?;
             derived.save(self.db)?;
+            for bundle in bundle::with_wrong_bounds(self.db)? {
+                bundle.save(self.db)?;
+            }
             self.keep_one_of_each(&duplicates)
         })
     }

@@ -1,3 +1,5 @@
+//! `Requests` against a plain map as its model, and against damage.
+
 use std::collections::BTreeMap;
 
 use proptest::collection::vec;
@@ -280,6 +282,8 @@ fn damage_to_what_is_derived_is_found_and_mended() {
         ("UPDATE rollup SET output = output + 1", Mismatch::Rollup),
         ("UPDATE rollup SET output = -1", Mismatch::Rollup),
         ("UPDATE rollup SET thread = 9", Mismatch::Rollup),
+        ("UPDATE bundle SET first = 0", Mismatch::Bounds),
+        ("UPDATE bundle SET last = 0", Mismatch::Bounds),
     ] {
         let db = store();
         add(&db, 1, "a", [request("r", 10, 1), request("s", 20, 2)]);
