@@ -308,3 +308,10 @@ fn a_session_that_ended_with_its_job_is_not_working_until_it_is_continued() {
     lab.ok("spend wild 1");
     assert_eq!(events(&lab, pass), "stop_pending");
 }
+
+#[test]
+fn a_session_that_began_a_moment_before_a_task_is_not_charged_to_it() {
+    let lab = with_spend(staffed(&independent(1), "touch made; spend own 7"));
+    lab.ok("spend users 9; cuer run --in-place");
+    assert_eq!(fresh_by_task(&lab), "(none) T1: 9 7");
+}

@@ -56,6 +56,8 @@ pub struct JobInfo<'a> {
 pub struct JobStart {
     at: Time,
     revision: Revision,
+    /// The newest thread in the store by then.
+    last_thread: ThreadId,
 }
 
 /// A session's tie to a running job.
@@ -143,8 +145,14 @@ impl Meter<'_> {
             ];
             self.machine.save(&[Statement::new(sql, values)])?;
         }
-        let revision = threads::revision(&self.machine.db())?;
-        Ok((id, JobStart { at, revision }))
+        let db = self.machine.db();
+        let last_thread = db.value("SELECT max(id) FROM thread", [])?;
+        let start = JobStart {
+            at,
+            revision: threads::revision(&db)?,
+            last_thread: last_thread.unwrap_or_default(),
+        };
+        Ok((id, start))
     }
 
     /// Ends its bindings too, except that of its own session. Each takes in all that its session
@@ -213,13 +221,22 @@ impl Meter<'_> {
         let sql = "WITH touched AS (
                 SELECT coalesce(parent, id) AS id, active FROM thread WHERE active >= ?1
                 UNION ALL SELECT coalesce(parent, id), active FROM thread WHERE revision > ?2)
-            SELECT key, max(touched.active), max(coalesce(began, 0), coalesce(born, 0)) >= ?1,
+            SELECT key, max(touched.active),
+                max(coalesce(began, 0), coalesce(born, 0)) >= iif(thread.id > ?4, ?1, ?5),
                 (SELECT max(until) FROM binding WHERE session = key AND until < ?3),
                 (SELECT job FROM binding WHERE session = key AND until = ?3)
             FROM touched JOIN thread USING (id) LEFT JOIN log ON log.id = thread.log
             WHERE NOT EXISTS (SELECT 1 FROM binding WHERE session = key AND until = ?3 AND is_proof)
             GROUP BY key";
-        let values = (start.at - CLOCK_SLACK, start.revision, Time::MAX);
+        // A session that was stored before the job began gets no benefit of the doubt.
+        let earliest = start.at - CLOCK_SLACK;
+        let values = (
+            earliest,
+            start.revision,
+            Time::MAX,
+            start.last_thread,
+            start.at,
+        );
         let sessions = self.machine.db().rows(sql, values, |row| {
             let last_active = row.get(1)?;
             let began_since: bool = row.get(2)?;
