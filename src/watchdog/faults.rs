@@ -14,6 +14,7 @@ use super::thresholds::Alert;
 use crate::events::{Event, EventKind};
 use crate::meter::LogRoot;
 use crate::platform;
+use crate::text::join;
 use crate::units::Time;
 
 /// A fault that lasts is announced again after this long.
@@ -51,6 +52,13 @@ impl Watchdog<'_> {
     pub(super) fn note_fault(&self, fault: Fault) {
         self.machine.env.warnings.warn(&fault.message);
         self.faults.borrow_mut().push(fault);
+    }
+
+    /// What has been noted and not yet reported, for a view that draws over stderr.
+    pub fn describe_faults(&self) -> Option<String> {
+        let faults = self.faults.borrow();
+        let messages = faults.iter().map(|fault| &fault.message);
+        (!faults.is_empty()).then(|| join(messages, "; "))
     }
 
     /// Notes it if the store is not in use. A lock passes by itself and loses nothing, so that is

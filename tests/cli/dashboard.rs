@@ -133,6 +133,9 @@ fn it_follows_the_logs_the_plan_and_the_size_of_the_terminal() {
     lab.write(".cuer/config.json", "{");
     first.spend(1);
     terminal.shows("config.json: EOF");
+    let redrawn = terminal.press(&"k ".repeat(40), "> claude:first");
+    assert!(redrawn.contains("config.json"), "{redrawn}");
+
     terminal.press("q", "ended 0");
 }
 

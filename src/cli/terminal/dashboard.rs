@@ -89,7 +89,8 @@ impl Dashboard<'_> {
         if has_changed {
             self.watchdog.reload()?;
             self.data = DashboardData::read(&self.watchdog, self.workspace)?;
-            self.controls.fault = None;
+            self.watchdog.note_store_fault();
+            self.controls.fault = self.watchdog.describe_faults();
         }
         Ok(has_changed)
     }

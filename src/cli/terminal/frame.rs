@@ -30,7 +30,7 @@ pub struct Controls {
     pub selected: Option<SessionKey>,
     /// The outcome of the last key, or a question.
     pub message: Option<String>,
-    /// Why the view is out of date.
+    /// What a guard lacks, or why the view is out of date.
     pub fault: Option<String>,
 }
 
