@@ -67,6 +67,7 @@ def add_opencode_messages(database: sqlite3.Connection, first: int, count: int) 
         tokens = {"input": 900, "output": 90, "reasoning": 0, "cache": {"read": 9000, "write": 0}}
         info: dict[str, object] = {"role": "assistant" if number % 10 else "user", "tokens": tokens}
         info |= {"providerID": "openai", "modelID": "gpt-5", "time": {"created": at, "completed": at}}
+        info["finish"] = "stop"
         database.execute(
             "INSERT OR IGNORE INTO session (id, project_id, slug, directory, title, version, time_created,"
             " time_updated) VALUES (?, 'global', '', '/app', '', '1', ?, ?)",
