@@ -80,21 +80,6 @@ pub fn with_room_for(db: &Connection, stored: &StoredRequest) -> Result<Option<B
     }
 }
 
-/// The bundles whose `first` and `last` are wrong, so that a search by position could miss them.
-pub fn with_wrong_bounds(db: &Connection) -> Result<Vec<Bundle>> {
-    let mut wrong = Vec::new();
-    scan(db, "true", [], |bundle| {
-        let positions = || bundle.requests.iter().map(|stored| stored.request.position);
-        let sql = "SELECT first = ? AND last >= ? FROM bundle WHERE id = ?";
-        let is_right = db.value(sql, (positions().min(), positions().max(), bundle.id))?;
-        if is_right != Some(true) {
-            wrong.push(bundle);
-        }
-        Ok(())
-    })?;
-    Ok(wrong)
-}
-
 fn read(row: &Row) -> Result<Bundle> {
     let (id, thread, log, revision, is_outdated, model) = row.try_into()?;
     let header = Header {
@@ -116,6 +101,14 @@ pub fn create(db: &Connection, requests: &[StoredRequest]) -> Result<BundleId> {
 }
 
 impl Bundle {
+    /// Whether its row's `first` and `last` let a search by position find all its requests.
+    pub fn has_right_bounds(&self, db: &Connection) -> Result<bool> {
+        let positions = || self.requests.iter().map(|stored| stored.request.position);
+        let sql = "SELECT first = ? AND last >= ? FROM bundle WHERE id = ?";
+        let is_right = db.value(sql, (positions().min(), positions().max(), self.id))?;
+        Ok(is_right == Some(true))
+    }
+
     /// Deletes the row if no request is left.
     pub fn save(&self, db: &Connection) -> Result<()> {
         if self.requests.is_empty() {

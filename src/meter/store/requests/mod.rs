@@ -246,7 +246,11 @@ impl Requests<'_> {
 impl Requests<'_> {
     pub fn check(self) -> Result<Vec<Mismatch>> {
         self.db.snapshot(|| {
-            let (derived, duplicates) = self.derive()?;
+            let Survey {
+                derived,
+                duplicates,
+                with_wrong_bounds,
+            } = self.survey()?;
             let mut mismatches = Vec::new();
             if !derived.index.matches_table(self.db)? {
                 mismatches.push(Mismatch::Index);
@@ -254,7 +258,7 @@ impl Requests<'_> {
             if !derived.rollup.matches_table(self.db)? {
                 mismatches.push(Mismatch::Rollup);
             }
-            if !bundle::with_wrong_bounds(self.db)?.is_empty() {
+            if !with_wrong_bounds.is_empty() {
                 mismatches.push(Mismatch::Bounds);
             }
             if !duplicates.is_empty() {
@@ -267,29 +271,40 @@ impl Requests<'_> {
     /// Makes the index, the rollup and the bundles' bounds anew from the requests.
     pub fn rebuild(self) -> Result<()> {
         self.db.write(|| {
-            let (derived, duplicates) = self.derive()?;
+            let Survey {
+                derived,
+                duplicates,
+                with_wrong_bounds,
+            } = self.survey()?;
             request_index::clear(self.db)?;
             rollup::clear(self.db)?;
             derived.save(self.db)?;
-            for bundle in bundle::with_wrong_bounds(self.db)? {
+            for bundle in with_wrong_bounds {
                 bundle.save(self.db)?;
             }
             self.keep_one_of_each(&duplicates)
         })
     }
 
-    /// What the derived tables should hold, and the ids that are stored twice, in order.
-    fn derive(self) -> Result<(Derived, Vec<RequestId>)> {
+    fn survey(self) -> Result<Survey> {
+        let mut with_wrong_bounds = Vec::new();
         let mut derived = Derived::default();
         let mut ids = Vec::new();
         bundle::scan(self.db, "true", [], |bundle| {
             derived.add(bundle.id, &bundle.requests);
             ids.extend(bundle.requests.iter().map(|stored| stored.request.id));
+            if !bundle.has_right_bounds(self.db)? {
+                with_wrong_bounds.push(bundle);
+            }
             Ok(())
         })?;
         ids.sort_unstable();
         let repeated = ids.chunk_by(|a, b| a == b).filter(|same| same.len() > 1);
-        Ok((derived, repeated.map(|same| same[0]).collect()))
+        Ok(Survey {
+            derived,
+            duplicates: repeated.map(|same| same[0]).collect(),
+            with_wrong_bounds,
+        })
     }
 
     /// Keeps the furthest reading of each of these requests.
@@ -308,6 +323,15 @@ impl Requests<'_> {
         kept.sort_by_key(|stored| (stored.thread, stored.request.position));
         self.replace(loaded, is_duplicate, &kept)
     }
+}
+
+/// What one pass over every bundle finds.
+struct Survey {
+    /// What the derived tables should hold.
+    derived: Derived,
+    /// The ids that are stored twice, in order.
+    duplicates: Vec<RequestId>,
+    with_wrong_bounds: Vec<Bundle>,
 }
 
 /// What follows for the derived tables from requests entering and leaving bundles.
